@@ -1,0 +1,264 @@
+/* Helmert: sparse nonlinear least squares on the CPU and on NVIDIA GPUs.
+ *
+ * A problem holds variables and factors. A solver minimises its chi2, the sum of e^T W e over all
+ * factors, and leaves the estimate in the problem.
+ *
+ * Arrays are copied on the way in. A call that fails changes nothing, and leaves a message on the
+ * handle that it was given. Separate handles may be used from separate threads. Structs begin with
+ * their own size, which the caller sets, so that they can grow. `options` may always be NULL. */
+#ifndef HELMERT_HELMERT_H
+#define HELMERT_HELMERT_H
+
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define HLM_API __attribute__((visibility("default")))
+#else
+#define HLM_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* "MAJOR.MINOR.PATCH" of the library in use. */
+HLM_API const char *hlm_version(void);
+
+typedef int32_t hlm_status;
+enum {
+    HLM_OK = 0,
+    HLM_NOT_CONVERGED = 1,     /* stopped early; the problem holds the best estimate */
+    HLM_BAD_INPUT = 2,         /* an argument, an option or a file is wrong */
+    HLM_NUMERICAL_FAILURE = 3, /* the message names the variable at fault */
+    HLM_UNAVAILABLE = 4,       /* a device, a library or the output file */
+    HLM_OUT_OF_MEMORY = 5      /* on the host or on the device */
+};
+
+/* ---- Options: set by name, with the names and values of the command's flags ---- */
+
+typedef struct hlm_options hlm_options;
+
+HLM_API hlm_status hlm_options_create(hlm_options **options);
+HLM_API void hlm_options_destroy(hlm_options *options);
+HLM_API hlm_status hlm_options_set(hlm_options *options, const char *name, const char *value);
+HLM_API const char *hlm_options_message(const hlm_options *options);
+
+/* The calls that read an option. */
+enum { HLM_FOR_SOLVE = 1, HLM_FOR_READ = 2, HLM_FOR_GENERATE = 4 };
+
+typedef struct {
+    uint32_t size;
+    uint32_t used_for; /* HLM_FOR_ bits */
+    const char *name;
+    const char *values; /* "a|b|c" or a placeholder such as "N"; NULL for "true" or "false" */
+    const char *default_value;
+    const char *help;
+} hlm_option_info;
+
+/* Describes option `index`, counted from 0. Past the last one it returns HLM_BAD_INPUT. */
+HLM_API hlm_status hlm_option_describe(int32_t index, hlm_option_info *info);
+
+/* ---- Problems ---- */
+
+typedef struct hlm_problem hlm_problem;
+
+/* Poses map body to world. Steps, and so Jacobians, are in the world frame: they add to every
+ * value, except that SE(3)'s rotation becomes exp(r) q for a rotation vector r. */
+typedef int32_t hlm_manifold;
+enum {
+    HLM_VECTOR = 0, /* any number of values; a landmark has 2 or 3 */
+    HLM_SE2 = 1,    /* x y theta */
+    HLM_SE3 = 2     /* x y z qx qy qz qw; the step is x y z rx ry rz */
+};
+
+/* The residuals are g2o's. The error of a pose D is (x, y, wrapped theta) in the plane, and
+ * (x, y, z, qx, qy, qz) with qw >= 0 in space. O is the pose of a sensor on the body. */
+typedef int32_t hlm_factor_type;
+enum {
+    /*                             variables    measurement   residual                  */
+    HLM_SE2_BETWEEN = 0,        /* SE2 A, B     Z (3)         error of Z^-1 A^-1 B  (3) */
+    HLM_SE2_POINT = 1,          /* SE2 A, p     z (2)         A^-1 p - z            (2) */
+    HLM_SE2_PRIOR = 2,          /* SE2 A        Z (3)         error of Z^-1 A       (3) */
+    HLM_SE2_POSITION_PRIOR = 3, /* SE2 A        z (2)         A's position - z      (2) */
+    HLM_POINT2_PRIOR = 4,       /* p            z (2)         p - z                 (2) */
+    HLM_SE3_BETWEEN = 5,        /* SE3 A, B     Z (7)         error of Z^-1 A^-1 B  (6) */
+    HLM_SE3_POINT = 6,          /* SE3 A, p     z, O (10)     (A O)^-1 p - z        (3) */
+    HLM_SE3_PRIOR = 7,          /* SE3 A        Z, O (14)     error of Z^-1 A O     (6) */
+    HLM_SE3_POSITION_PRIOR = 8, /* SE3 A        z (3)         A's position - z      (3) */
+    HLM_POINT3_PRIOR = 9        /* p            z (3)         p - z                 (3) */
+};
+
+HLM_API hlm_status hlm_problem_create(hlm_problem **problem);
+HLM_API void hlm_problem_destroy(hlm_problem *problem);
+HLM_API const char *hlm_problem_message(const hlm_problem *problem);
+
+/* Adds `count` variables of `value_size` numbers each (3 for SE2, 7 for SE3). Ids are any distinct
+ * labels. With NULL for `values`, the solver derives a start from the factors. */
+HLM_API hlm_status hlm_problem_add_variables(hlm_problem *problem, hlm_manifold manifold,
+                                             int32_t value_size, int64_t count, const uint64_t *ids,
+                                             const double *values);
+
+/* Adds `count` factors. For each in turn, the arrays hold its variables' ids, its measurement, and
+ * the upper triangle of its information matrix W by rows. NULL information is the identity. */
+HLM_API hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type,
+                                           int64_t count, const uint64_t *ids,
+                                           const double *measurements, const double *information);
+
+/* Replaces the numbers of `count` factors, starting with the `first` that was added of this type.
+ * A NULL array leaves that part as it is. */
+HLM_API hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type,
+                                           int64_t first, int64_t count, const double *measurements,
+                                           const double *information);
+
+/* `values` holds each named variable's numbers in turn. */
+HLM_API hlm_status hlm_problem_set_values(hlm_problem *problem, int64_t count, const uint64_t *ids,
+                                          const double *values);
+HLM_API hlm_status hlm_problem_get_values(hlm_problem *problem, int64_t count, const uint64_t *ids,
+                                          double *values);
+
+/* Holds the named variables at their values, or with 0 for `fixed` releases them. */
+HLM_API hlm_status hlm_problem_set_fixed(hlm_problem *problem, int64_t count, const uint64_t *ids,
+                                         int32_t fixed);
+
+typedef struct {
+    uint32_t size;
+    hlm_manifold manifold;
+    uint64_t id;
+    int32_t value_size;
+    int32_t fixed;
+} hlm_variable_info;
+
+/* Describes variable `index`, counted from 0 in the order of addition. */
+HLM_API hlm_status hlm_problem_variable(hlm_problem *problem, int64_t index,
+                                        hlm_variable_info *info);
+
+typedef struct {
+    uint32_t size;
+    uint32_t reserved;
+    int64_t variables, poses, fixed_variables, unused_variables;
+    int64_t factors;
+    int64_t components; /* connected, and with at least one factor */
+    double chi2;        /* at the start that `init=file` gives */
+} hlm_problem_info;
+
+HLM_API hlm_status hlm_problem_describe(hlm_problem *problem, hlm_problem_info *info);
+
+/* ---- Factors that the caller evaluates ---- */
+
+/* A run of factors of one type. All arrays are in host memory, with one entry after the other. */
+typedef struct {
+    uint32_t size;
+    int32_t count;
+    int64_t first;               /* the run's first factor, among those of its type */
+    const double *const *values; /* per variable of the factor: count x value_size */
+    const double *measurements;  /* count x measurement_size */
+    double *residuals;           /* to fill: count x residual_size, not weighted */
+    double *const *jacobians;    /* NULL, or per variable: count x residual_size x step size */
+} hlm_evaluation;
+
+typedef struct {
+    uint32_t size;
+    int32_t variable_count;
+    const hlm_manifold *manifolds; /* per variable */
+    const int32_t *value_sizes;    /* per variable */
+    int32_t residual_size;
+    int32_t measurement_size;
+    /* Runs on the thread that called the library. Anything but 0 ends that call with an error. */
+    int32_t (*evaluate)(void *user, const hlm_evaluation *evaluation);
+    void *user;
+} hlm_factor_definition;
+
+/* Makes a new factor type for this problem, to use with hlm_problem_add_factors. */
+HLM_API hlm_status hlm_problem_define_factor(hlm_problem *problem,
+                                             const hlm_factor_definition *definition,
+                                             hlm_factor_type *type);
+
+/* ---- Files and generated problems ---- */
+
+/* Receives warnings about the problem, one line of text each. Without one they are dropped. */
+typedef void (*hlm_warning_callback)(void *user, const char *text);
+HLM_API void hlm_problem_on_warning(hlm_problem *problem, hlm_warning_callback callback,
+                                    void *user);
+
+/* Told how much of a file has been read. `total` is 0 where it is not known. */
+typedef void (*hlm_read_callback)(void *user, int64_t bytes, int64_t total);
+HLM_API void hlm_problem_on_read(hlm_problem *problem, hlm_read_callback callback, void *user);
+
+/* Fills an empty problem from a g2o file, plain or compressed. "-" is standard input. */
+HLM_API hlm_status hlm_problem_read(hlm_problem *problem, const char *path,
+                                    const hlm_options *options);
+
+/* Writes a g2o file, compressed if the name ends in .gz or .bz2. A problem that was read comes
+ * back as it went in, with the new estimates. A failure leaves an existing file as it was. */
+HLM_API hlm_status hlm_problem_write(hlm_problem *problem, const char *path,
+                                     const hlm_options *options);
+
+/* Fills an empty problem with a "manhattan", "sphere" or "grid" world. An empty `truth`, unless
+ * NULL, gets the same factors with the true poses. */
+HLM_API hlm_status hlm_problem_generate(hlm_problem *problem, const char *kind,
+                                        const hlm_options *options, hlm_problem *truth);
+
+/* ---- Solving ---- */
+
+typedef struct hlm_solver hlm_solver;
+
+/* The problem must outlive its solver. */
+HLM_API hlm_status hlm_solver_create(hlm_problem *problem, hlm_solver **solver);
+HLM_API void hlm_solver_destroy(hlm_solver *solver);
+HLM_API const char *hlm_solver_message(const hlm_solver *solver);
+
+typedef struct {
+    uint32_t size;
+    int32_t iteration; /* 0 is the start */
+    int32_t accepted;  /* whether this iteration moved the estimate */
+    int32_t reserved;
+    double chi2;    /* of the estimate after this iteration */
+    double damping; /* relative to the diagonal of the normal matrix */
+    double seconds; /* since the solve began */
+} hlm_iteration;
+
+/* Called after each iteration, on the solving thread. Anything but 0 stops the solve. */
+typedef int32_t (*hlm_iteration_callback)(void *user, const hlm_iteration *iteration);
+HLM_API void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback callback,
+                                     void *user);
+
+/* Optimises the problem from its current values. A later call reuses the plan and the memory,
+ * unless variables or factors were added, fixed or released, or the device or threads changed. */
+HLM_API hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options);
+
+/* The strings last until the solver's next solve. */
+typedef struct {
+    uint32_t size;
+    int32_t iterations;
+    /* "converged", "max-iterations", "time-limit", "stopped", "stalled" or "failed" */
+    const char *termination;
+    const char *device;      /* "cpu" or "cuda:N" */
+    const char *device_name; /* the instruction set, or the card */
+    const char *method, *solver, *precision, *init, *ordering; /* as chosen, never "auto" */
+    const char *gauge;                                         /* what was held, in words */
+    int32_t threads;
+    int32_t plan_reused;
+    double initial_chi2; /* at the problem's own values, whatever the start */
+    double final_chi2;
+    double final_cost;           /* what was minimised; without a robust loss, final_chi2 */
+    double seconds;              /* from problem in host memory to answer in host memory */
+    double device_start_seconds; /* loading the driver and kernels; not part of `seconds` */
+    int64_t unknowns;
+    int64_t factorizations;
+    int64_t factor_nonzeros;
+    double factor_flops; /* of one factorization */
+    int64_t device_bytes;
+} hlm_summary;
+
+/* Describes the last solve. */
+HLM_API hlm_status hlm_solver_summary(const hlm_solver *solver, hlm_summary *summary);
+
+/* The time of stage `index` in the last solve. Past the last stage it returns HLM_BAD_INPUT. */
+HLM_API hlm_status hlm_solver_stage(const hlm_solver *solver, int32_t index, const char **name,
+                                    double *seconds);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,91 @@
+/* First touches of fresh memory cost more than the arithmetic of a small solve, so all but the
+ * first arrays of an arena lie on huge pages where the system offers them. */
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, FIRST_CHUNK = 120 << 10, HUGE_PAGE = 2 << 20 };
+
+/* AddressSanitizer sees an overrun only where each array is an allocation of its own. */
+#if defined(__SANITIZE_ADDRESS__)
+enum { SHARE_CHUNKS = 0 };
+#else
+enum { SHARE_CHUNKS = 1 };
+#endif
+
+struct hlm_chunk {
+    struct hlm_chunk *next;
+};
+
+static char *add_chunk(hlm_arena *arena, size_t size) {
+    const bool huge = size >= HUGE_PAGE;
+    void *memory = NULL;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, size) != 0) return NULL;
+#if defined(MADV_HUGEPAGE)
+    if (huge) (void)madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    struct hlm_chunk *chunk = memory;
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+    return (char *)memory + CACHE_LINE;
+}
+
+static char *take_bytes(hlm_arena *arena, size_t bytes) {
+    if (!SHARE_CHUNKS) return add_chunk(arena, CACHE_LINE + bytes);
+    bytes = HLM_ROUND_UP(HLM_MAX(bytes, 1), CACHE_LINE);
+    const size_t left = arena->next ? (size_t)(arena->end - arena->next) : 0;
+    if (bytes <= left) {
+        arena->next += bytes;
+        return arena->next - bytes;
+    }
+    const size_t needed = CACHE_LINE + bytes;
+    const size_t size =
+        !arena->chunks && needed <= FIRST_CHUNK ? FIRST_CHUNK : HLM_ROUND_UP(needed, HUGE_PAGE);
+    char *memory = add_chunk(arena, size);
+    if (memory && size - needed > left) {
+        arena->next = memory + bytes;
+        arena->end = memory + (size - CACHE_LINE);
+    }
+    return memory;
+}
+
+static bool fits_in_memory(int64_t count, size_t element_size) {
+    return count >= 0 && (uint64_t)count <= PTRDIFF_MAX / 4 / element_size;
+}
+
+void *hlm_arena_take(hlm_arena *arena, int64_t count, size_t element_size) {
+    void *memory = NULL;
+    if (!arena->failed && fits_in_memory(count, element_size))
+        memory = take_bytes(arena, (size_t)count * element_size);
+    arena->failed = !memory;
+    return memory;
+}
+
+void *hlm_arena_take_filled(hlm_arena *arena, int64_t count, size_t element_size, int byte) {
+    void *memory = hlm_arena_take(arena, count, element_size);
+    return memory ? memset(memory, byte, (size_t)count * element_size) : NULL;
+}
+
+void hlm_arena_release(hlm_arena *arena) {
+    while (arena->chunks) {
+        struct hlm_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->next;
+        free(chunk);
+    }
+    *arena = (hlm_arena){0};
+}
+
+bool hlm_reserve(void *array, int64_t *capacity, int64_t count, size_t element_size) {
+    if (count <= *capacity) return true;
+    if (!fits_in_memory(count, element_size)) return false;
+    const int64_t grown = HLM_MAX(count, *capacity + *capacity / 2 + 16);
+    void *memory = NULL;
+    memcpy(&memory, array, sizeof memory);
+    memory = realloc(memory, (size_t)grown * element_size);
+    if (!memory) return false;
+    memcpy(array, &memory, sizeof memory);
+    *capacity = grown;
+    return true;
+}

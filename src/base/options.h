@@ -1,0 +1,45 @@
+/* The options as the library reads them. One table in options.c names, parses and explains them. */
+#ifndef HLM_BASE_OPTIONS_H
+#define HLM_BASE_OPTIONS_H
+
+#include "base/common.h"
+#include "base/error.h"
+
+/* Each enum follows the order of its option's choices. */
+typedef enum { HLM_DEVICE_AUTO, HLM_DEVICE_CPU, HLM_DEVICE_CUDA } hlm_device_kind;
+typedef enum { HLM_METHOD_LM, HLM_METHOD_GN, HLM_METHOD_DOGLEG } hlm_method;
+typedef enum { HLM_INIT_AUTO, HLM_INIT_FILE, HLM_INIT_TREE } hlm_init;
+typedef enum {
+    HLM_ISA_AUTO,
+    HLM_ISA_SCALAR,
+    HLM_ISA_SSE2,
+    HLM_ISA_AVX2,
+    HLM_ISA_AVX512,
+    HLM_ISA_NEON
+} hlm_isa;
+
+typedef struct {
+    hlm_device_kind kind;
+    int32_t index;
+} hlm_device_choice;
+
+struct hlm_options {
+    hlm_device_choice device;
+    int32_t threads; /* 0 for every processor that the process may use */
+    int32_t method;  /* hlm_method */
+    int32_t solver;
+    int32_t precision;
+    int32_t init; /* hlm_init */
+    int32_t max_iterations;
+    double tolerance;
+    double time_limit;      /* infinite for none */
+    int32_t instructions;   /* hlm_isa */
+    char cuda_plugin[1024]; /* empty for the one beside the library */
+    bool lenient;
+    hlm_error error;
+};
+
+/* `given`, or if that is NULL, `storage` filled with the defaults. */
+const hlm_options *hlm_options_or_defaults(const hlm_options *given, hlm_options *storage);
+
+#endif

@@ -1,0 +1,30 @@
+/* Threads that last for one solve.
+ *
+ * OpenMP is not used: its runtime exits the process when it cannot start a thread, and hangs in a
+ * child after fork. */
+#ifndef HLM_BASE_POOL_H
+#define HLM_BASE_POOL_H
+
+#include "base/common.h"
+
+typedef struct hlm_pool hlm_pool;
+
+/* `thread` is below the pool's size, and is 0 on the thread that made the call. */
+typedef void (*hlm_task)(void *context, int32_t index, int32_t thread);
+
+/* The processors that this process may run on. */
+int32_t hlm_processor_count(void);
+
+/* Starts as many of `threads` as the system allows. NULL is the valid pool of one thread. */
+hlm_pool *hlm_pool_create(int32_t threads);
+void hlm_pool_destroy(hlm_pool *pool);
+int32_t hlm_pool_size(const hlm_pool *pool);
+
+/* Runs tasks 0 to count - 1 and waits for them. They start in order, so a task may wait for an
+ * earlier one. The caller runs task 0. Tasks must not use the pool themselves. */
+void hlm_pool_run(hlm_pool *pool, int32_t count, hlm_task task, void *context);
+
+/* One turn of a loop that waits for another thread. `turns` starts at 0. */
+void hlm_pause(uint32_t *turns);
+
+#endif

@@ -1,0 +1,17 @@
+/* The values that a solve starts from. */
+#ifndef HLM_MINIMIZE_START_H
+#define HLM_MINIMIZE_START_H
+
+#include "base/options.h"
+#include "problem/problem.h"
+
+/* Whether every variable has a value of its own. */
+bool hlm_has_all_values(const hlm_problem *problem);
+
+/* Fills `state`, which is laid out as the problem's values, with unit quaternions throughout.
+ *
+ * HLM_INIT_FILE keeps the values that are there, and chains odometry for the others.
+ * HLM_INIT_TREE keeps only what anchors each component, and follows a spanning tree from there. */
+hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, hlm_error *error);
+
+#endif

@@ -1,0 +1,163 @@
+/* Adding and changing factors. Every call checks all of its input before it writes. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "problem/information.h"
+#include "problem/problem.h"
+
+static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_batch **batch) {
+    if (!problem) return HLM_BAD_INPUT;
+    for (int32_t b = 0; b < problem->batch_count; b++) {
+        *batch = &problem->batches[b];
+        if ((*batch)->type == type) return HLM_OK;
+    }
+    return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                    "there is no factor type %d; use a built-in one or define it first", type);
+}
+
+static hlm_status refuse_factor(hlm_error *error, int64_t factor, const char *cause) {
+    return HLM_FAIL(error, HLM_BAD_INPUT, "factor %" PRId64 " of this call %s", factor, cause);
+}
+
+/* Where a measurement's quaternion number `which` lies, or 0. */
+static int32_t quaternion_at(const hlm_batch *batch, int32_t which) {
+    return batch->evaluate ? 0 : hlm_shape_of(batch->type).quaternion_at[which];
+}
+
+static hlm_status check_measurements(const hlm_batch *batch, int64_t count,
+                                     const double *measurements, hlm_error *error) {
+    const int32_t size = batch->measurement_size;
+    for (int64_t f = 0; f < count; f++)
+        if (!hlm_all_finite(measurements + f * size, size))
+            return refuse_factor(error, f, "has a measurement that is not finite; correct it");
+    for (int32_t which = 0; which < HLM_MAX_QUATERNIONS; which++) {
+        const int32_t at = quaternion_at(batch, which);
+        for (int64_t f = 0; at && f < count; f++)
+            if (!hlm_is_rotation(measurements + f * size + at))
+                return refuse_factor(
+                    error, f, "has a quaternion that cannot be normalised; the identity is 0 0 0 1");
+    }
+    return HLM_OK;
+}
+
+static hlm_status check_information(const hlm_batch *batch, int64_t count,
+                                    const double *information, hlm_error *error) {
+    const int32_t n = batch->residual_size, size = HLM_TRIANGLE(n);
+    double *scratch = malloc((size_t)size * sizeof *scratch);
+    if (!scratch) return HLM_FAIL_MEMORY(error);
+    hlm_status status = HLM_OK;
+    for (int64_t f = 0; f < count && status == HLM_OK; f++) {
+        const double *matrix = information + f * size;
+        if (!hlm_all_finite(matrix, size))
+            status = refuse_factor(error, f, "has information that is not finite; correct it");
+        else if (!hlm_information_is_semidefinite(n, matrix, scratch))
+            status = refuse_factor(error, f,
+                                   "has an indefinite information matrix; pass the upper triangle "
+                                   "of the inverse covariance, by rows");
+    }
+    free(scratch);
+    return status;
+}
+
+static hlm_status check_numbers(const hlm_batch *batch, int64_t count, const double *measurements,
+                                const double *information, hlm_error *error) {
+    if (measurements) HLM_TRY(check_measurements(batch, count, measurements, error));
+    return information ? check_information(batch, count, information, error) : HLM_OK;
+}
+
+static void store_numbers(hlm_batch *batch, int64_t first, int64_t count,
+                          const double *measurements, const double *information) {
+    const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
+    if (information)
+        memcpy(batch->information + first * triangle, information,
+               (size_t)(count * triangle) * sizeof(double));
+    if (!measurements || size == 0) return;
+    double *stored = batch->measurements + first * size;
+    memcpy(stored, measurements, (size_t)(count * size) * sizeof(double));
+    for (int32_t which = 0; which < HLM_MAX_QUATERNIONS; which++) {
+        const int32_t at = quaternion_at(batch, which);
+        for (int64_t f = 0; at && f < count; f++) hlm_quat_normalise(stored + f * size + at);
+    }
+}
+
+static void store_identities(hlm_batch *batch, int64_t first, int64_t count) {
+    const int32_t n = batch->residual_size;
+    double *entry = batch->information + first * HLM_TRIANGLE(n);
+    for (int64_t f = 0; f < count; f++)
+        for (int32_t row = 0; row < n; row++)
+            for (int32_t column = row; column < n; column++) *entry++ = row == column;
+}
+
+/* Turns one factor's ids into indices. */
+static hlm_status find_variables(hlm_problem *problem, const hlm_batch *batch, int64_t factor,
+                                 const uint64_t *ids, int32_t *indices) {
+    for (int32_t i = 0; i < batch->arity; i++) {
+        indices[i] = hlm_problem_find(problem, ids[i]);
+        const char *fault = NULL;
+        if (indices[i] == HLM_NONE)
+            fault = ", which does not exist; add it first";
+        else if (problem->variables[indices[i]].manifold != batch->spaces[i].manifold ||
+                 problem->variables[indices[i]].value_size != batch->spaces[i].value_size)
+            fault = ", which is of another kind than the factor takes; check the order of its ids";
+        for (int32_t earlier = 0; earlier < i; earlier++)
+            if (ids[earlier] == ids[i]) fault = " twice; leave the factor out";
+        if (fault)
+            return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                            "factor %" PRId64 " of this call names variable %" PRIu64 "%s", factor,
+                            ids[i], fault);
+    }
+    return HLM_OK;
+}
+
+static bool reserve_factors(hlm_batch *batch, int64_t total) {
+    return hlm_reserve(&batch->variables, &batch->variables_capacity, total * batch->arity,
+                       sizeof(int32_t)) &&
+           hlm_reserve(&batch->measurements, &batch->measurements_capacity,
+                       total * batch->measurement_size + 1, sizeof(double)) &&
+           hlm_reserve(&batch->information, &batch->information_capacity,
+                       total * HLM_TRIANGLE(batch->residual_size), sizeof(double));
+}
+
+hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, int64_t count,
+                                   const uint64_t *ids, const double *measurements,
+                                   const double *information) {
+    hlm_batch *batch = NULL;
+    HLM_TRY(find_batch(problem, type, &batch));
+    hlm_error *error = &problem->error;
+    if (count == 0) return HLM_OK;
+    if (count < 0 || !ids || (!measurements && batch->measurement_size > 0))
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "the count is negative, or ids or measurements are NULL; pass `count` "
+                        "entries");
+    if (count > INT32_MAX / 2 - batch->count)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "there would be 2^30 factors of one type or more; split the problem");
+    HLM_TRY(check_numbers(batch, count, measurements, information, error));
+    if (!reserve_factors(batch, batch->count + count)) return HLM_FAIL_MEMORY(error);
+    for (int64_t f = 0; f < count; f++)
+        HLM_TRY(find_variables(problem, batch, f, ids + f * batch->arity,
+                               batch->variables + (batch->count + f) * batch->arity));
+    store_numbers(batch, batch->count, count, measurements, information);
+    if (!information) store_identities(batch, batch->count, count);
+    batch->count += (int32_t)count;
+    problem->structure_revision++;
+    return HLM_OK;
+}
+
+hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type, int64_t first,
+                                   int64_t count, const double *measurements,
+                                   const double *information) {
+    hlm_batch *batch = NULL;
+    HLM_TRY(find_batch(problem, type, &batch));
+    if (first < 0 || count < 0 || count > batch->count - first)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "%" PRId64 " factors from number %" PRId64 " are out of range; there are "
+                        "%d of type %d",
+                        count, first, batch->count, type);
+    if (count == 0) return HLM_OK;
+    HLM_TRY(check_numbers(batch, count, measurements, information, &problem->error));
+    store_numbers(batch, first, count, measurements, information);
+    problem->factors_revision++;
+    return HLM_OK;
+}

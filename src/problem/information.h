@@ -1,0 +1,11 @@
+/* Checks on information matrices, which are stored as their upper triangle by rows. */
+#ifndef HLM_PROBLEM_INFORMATION_H
+#define HLM_PROBLEM_INFORMATION_H
+
+#include "base/common.h"
+
+/* Whether a finite matrix of order n is positive semidefinite, up to the rounding of a file with
+ * six digits. `scratch` holds a matrix. */
+bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch);
+
+#endif

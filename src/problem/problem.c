@@ -1,0 +1,144 @@
+/* The life of a problem, and its factor types. */
+#include "problem/problem.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+
+/* Appends an empty batch with room for the spaces of its variables. */
+static hlm_batch *add_batch(hlm_problem *problem, hlm_factor_type type, int32_t arity) {
+    if (!hlm_reserve(&problem->batches, &problem->batches_capacity, problem->batch_count + 1,
+                     sizeof(hlm_batch)))
+        return NULL;
+    hlm_space *spaces = malloc((size_t)arity * sizeof *spaces);
+    if (!spaces) return NULL;
+    hlm_batch *batch = &problem->batches[problem->batch_count++];
+    *batch = (hlm_batch){.type = type, .arity = arity, .spaces = spaces};
+    return batch;
+}
+
+hlm_status hlm_problem_create(hlm_problem **problem) {
+    if (!problem) return HLM_BAD_INPUT;
+    *problem = NULL;
+    hlm_problem *fresh = calloc(1, sizeof *fresh);
+    if (!fresh) return HLM_OUT_OF_MEMORY;
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
+        const hlm_factor_shape shape = hlm_shape_of(type);
+        hlm_batch *batch = add_batch(fresh, type, shape.arity);
+        if (!batch) {
+            hlm_problem_destroy(fresh);
+            return HLM_OUT_OF_MEMORY;
+        }
+        batch->residual_size = shape.residual_size;
+        batch->measurement_size = shape.measurement_size;
+        memcpy(batch->spaces, shape.spaces, (size_t)shape.arity * sizeof(hlm_space));
+    }
+    *problem = fresh;
+    return HLM_OK;
+}
+
+void hlm_problem_clear(hlm_problem *problem) {
+    for (int32_t b = 0; b < problem->batch_count; b++) problem->batches[b].count = 0;
+    problem->variable_count = problem->value_count = 0;
+    hlm_id_map_release(&problem->ids);
+    if (problem->source) problem->release_source(problem->source);
+    problem->source = NULL;
+    problem->structure_revision++;
+}
+
+void hlm_problem_destroy(hlm_problem *problem) {
+    if (!problem) return;
+    hlm_problem_clear(problem);
+    for (int32_t b = 0; b < problem->batch_count; b++) {
+        const hlm_batch *batch = &problem->batches[b];
+        free(batch->spaces);
+        free(batch->variables);
+        free(batch->measurements);
+        free(batch->information);
+    }
+    free(problem->batches);
+    free(problem->variables);
+    free(problem->values);
+    free(problem);
+}
+
+const char *hlm_problem_message(const hlm_problem *problem) {
+    return problem ? problem->error.text : "there is no problem handle; create one first";
+}
+
+void hlm_problem_on_warning(hlm_problem *problem, hlm_warning_callback callback, void *user) {
+    if (!problem) return;
+    problem->on_warning = callback;
+    problem->warning_user = user;
+}
+
+void hlm_problem_on_read(hlm_problem *problem, hlm_read_callback callback, void *user) {
+    if (!problem) return;
+    problem->on_read = callback;
+    problem->read_user = user;
+}
+
+void hlm_problem_warn(const hlm_problem *problem, const char *format, ...) {
+    if (!problem->on_warning) return;
+    hlm_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(warning.text, sizeof warning.text, format, arguments);
+    va_end(arguments);
+    problem->on_warning(problem->warning_user, warning.text);
+}
+
+int64_t hlm_problem_factor_count(const hlm_problem *problem) {
+    int64_t count = 0;
+    for (int32_t b = 0; b < problem->batch_count; b++) count += problem->batches[b].count;
+    return count;
+}
+
+static hlm_status check_definition(const hlm_factor_definition *definition, hlm_error *error) {
+    if (!definition || definition->size < sizeof *definition)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "the factor definition is missing or its size is not set; set `size` to "
+                        "sizeof(hlm_factor_definition)");
+    if (!definition->evaluate || !definition->manifolds || !definition->value_sizes)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "the factor definition is incomplete; set evaluate, manifolds and "
+                        "value_sizes");
+    if (definition->variable_count < 1 || definition->residual_size < 1 ||
+        definition->residual_size > HLM_MAX_BLOCK || definition->measurement_size < 0)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "a size in the factor definition is out of range; give at least one "
+                        "variable, 1 to %d residuals, and a measurement size of 0 or more",
+                        HLM_MAX_BLOCK);
+    int64_t steps = 0;
+    for (int32_t i = 0; i < definition->variable_count; i++) {
+        const hlm_space space = {definition->manifolds[i], definition->value_sizes[i]};
+        HLM_TRY(hlm_check_space(space, error));
+        steps += hlm_space_steps(space);
+    }
+    if (steps > HLM_MAX_BLOCK)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "the factor's variables have more than %d unknowns; split the factor",
+                        HLM_MAX_BLOCK);
+    return HLM_OK;
+}
+
+hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_definition *definition,
+                                     hlm_factor_type *type) {
+    if (!problem) return HLM_BAD_INPUT;
+    if (!type) return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`type` is NULL; pass its address");
+    HLM_TRY(check_definition(definition, &problem->error));
+    const hlm_factor_type next = HLM_FIRST_DEFINED_TYPE + problem->batch_count - HLM_BUILT_IN_TYPES;
+    hlm_batch *batch = add_batch(problem, next, definition->variable_count);
+    if (!batch) return HLM_FAIL_MEMORY(&problem->error);
+    batch->residual_size = definition->residual_size;
+    batch->measurement_size = definition->measurement_size;
+    batch->evaluate = definition->evaluate;
+    batch->user = definition->user;
+    for (int32_t i = 0; i < batch->arity; i++)
+        batch->spaces[i] = (hlm_space){definition->manifolds[i], definition->value_sizes[i]};
+    problem->structure_revision++;
+    *type = next;
+    return HLM_OK;
+}

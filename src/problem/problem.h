@@ -1,0 +1,91 @@
+/* A problem: a list of variables over one array of values, and a batch of factors per type. */
+#ifndef HLM_PROBLEM_PROBLEM_H
+#define HLM_PROBLEM_PROBLEM_H
+
+#include "base/error.h"
+#include "math/factor_table.h"
+#include "math/terms.h"
+#include "problem/id_map.h"
+
+enum {
+    HLM_FIRST_DEFINED_TYPE = 1024, /* leaves room for more built-in types */
+    HLM_MAX_BLOCK = 16384          /* steps of a factor's variables together; residuals too */
+};
+
+typedef struct {
+    uint64_t id;
+    int32_t offset; /* of its numbers in `values` */
+    int16_t value_size;
+    uint8_t manifold;
+    bool fixed : 1;
+    bool has_value : 1; /* if not, it holds the origin, and a start is derived from the factors */
+} hlm_variable;
+
+typedef struct {
+    hlm_factor_type type;
+    int32_t residual_size, measurement_size, arity;
+    hlm_space *spaces; /* per variable of a factor */
+    int32_t (*evaluate)(void *user, const hlm_evaluation *evaluation); /* NULL if built in */
+    void *user;
+
+    int32_t count;
+    int32_t *variables;   /* count x arity indices into the problem's variables */
+    double *measurements; /* count x measurement_size, with unit quaternions */
+    double *information;  /* count x upper triangle, positive semidefinite up to rounding */
+    int64_t variables_capacity, measurements_capacity, information_capacity;
+} hlm_batch;
+
+struct hlm_problem {
+    int32_t variable_count, value_count, batch_count;
+    hlm_variable *variables;
+    double *values;     /* as given: quaternions need not be of unit length */
+    hlm_batch *batches; /* the built-in types by value, then the defined ones */
+    int64_t variables_capacity, values_capacity, batches_capacity;
+    hlm_id_map ids;
+
+    uint64_t structure_revision; /* grows when variables or factors are added, fixed or released */
+    uint64_t factors_revision;   /* grows when hlm_problem_set_factors changes numbers */
+
+    /* What a reader keeps in order to write the file back. */
+    void *source;
+    void (*release_source)(void *source);
+
+    hlm_warning_callback on_warning;
+    hlm_read_callback on_read;
+    void *warning_user, *read_user;
+    hlm_error error;
+};
+
+static inline int32_t hlm_variable_steps(const hlm_variable *variable) {
+    return hlm_step_size(variable->manifold, variable->value_size);
+}
+
+static inline bool hlm_variable_is_pose(const hlm_variable *variable) {
+    return variable->manifold != HLM_VECTOR;
+}
+
+static inline int32_t hlm_batch_steps(const hlm_batch *batch) {
+    return hlm_steps_before(batch->spaces, batch->arity);
+}
+
+int64_t hlm_problem_factor_count(const hlm_problem *problem);
+
+/* Removes all variables, factors and the source. Callbacks, types and the message stay. */
+void hlm_problem_clear(hlm_problem *problem);
+
+/* Whether the space exists; if not, `error` says why. */
+hlm_status hlm_check_space(hlm_space space, hlm_error *error);
+
+/* Whether the numbers are finite, and whether a quaternion can be normalised. */
+bool hlm_all_finite(const double *numbers, int64_t count);
+bool hlm_is_rotation(const double quaternion[4]);
+
+/* The index of the variable with this id, or HLM_NONE. */
+static inline int32_t hlm_problem_find(const hlm_problem *problem, uint64_t id) {
+    return hlm_id_map_find(&problem->ids, id);
+}
+
+void hlm_problem_warn(const hlm_problem *problem, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

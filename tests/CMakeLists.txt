@@ -1,0 +1,11 @@
+# Each test_*.c is a cmocka program that may use the library's internal headers.
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+
+file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE helmert_static helmert_internal ${CMOCKA_LIBRARY} m)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
