@@ -17,6 +17,8 @@ typedef enum {
     HLM_ISA_AVX512,
     HLM_ISA_NEON
 } hlm_isa;
+typedef enum { HLM_FORMAT_AUTO, HLM_FORMAT_G2O } hlm_format;
+typedef enum { HLM_START_ODOMETRY, HLM_START_TRUTH } hlm_generated_start;
 
 typedef struct {
     hlm_device_kind kind;
@@ -35,7 +37,16 @@ struct hlm_options {
     double time_limit;      /* infinite for none */
     int32_t instructions;   /* hlm_isa */
     char cuda_plugin[1024]; /* empty for the one beside the library */
+
+    int32_t format; /* hlm_format */
     bool lenient;
+
+    int32_t poses;
+    uint64_t seed;
+    double translation_noise, rotation_noise;
+    int32_t start; /* hlm_generated_start */
+    double start_noise;
+
     hlm_error error;
 };
 

@@ -1,5 +1,6 @@
 #include "problem/information.h"
 
+#include "math/factor_table.h"
 #include "math/terms.h"
 
 /* Six digits move each entry of a matrix with a unit diagonal by up to this much. */
@@ -7,11 +8,25 @@ static const double ROUNDING = 5e-6;
 /* A diagonal entry that should be zero may come out as this much of the largest, of either sign. */
 static const double NOISE = 1e-14;
 
-/* Gaussian elimination succeeds once the diagonal is raised by what rounding could have taken. */
-bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch) {
+static double largest_entry(int32_t n, const double *information) {
     double largest = 0;
     for (int32_t i = 0; i < HLM_TRIANGLE(n); i++) largest = HLM_MAX(largest, fabs(information[i]));
-    if (largest == 0) return true;
+    return largest;
+}
+
+static bool is_nonnegative_diagonal(int32_t n, const double *entry) {
+    for (int32_t row = 0; row < n; row++) {
+        if (*entry++ < 0) return false;
+        for (int32_t column = row + 1; column < n; column++)
+            if (*entry++ != 0) return false;
+    }
+    return true;
+}
+
+/* Gaussian elimination succeeds once the diagonal is raised by what rounding could have taken. */
+bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch) {
+    if (is_nonnegative_diagonal(n, information)) return true;
+    const double largest = largest_entry(n, information);
     for (int32_t i = 0; i < HLM_TRIANGLE(n); i++) scratch[i] = information[i] / largest;
     for (int32_t i = 0; i < n; i++) {
         double *diagonal = &scratch[hlm_information_index(n, i, i)];
@@ -27,4 +42,52 @@ bool hlm_information_is_semidefinite(int32_t n, const double *information, doubl
         }
     }
     return true;
+}
+
+typedef double square[HLM_MAX_RESIDUALS][HLM_MAX_RESIDUALS];
+
+static void rotate_pair(double *x, double *y, double cosine, double sine) {
+    const double old_x = *x;
+    *x = cosine * old_x - sine * *y;
+    *y = sine * old_x + cosine * *y;
+}
+
+/* One sweep of Jacobi's method, which turns `a` into its eigenvalues and gathers the eigenvectors
+ * in the columns of `vectors`. Returns whether there was anything left to do. */
+static bool jacobi_sweep(int32_t n, square a, square vectors) {
+    bool rotated = false;
+    for (int32_t p = 0; p < n; p++)
+        for (int32_t q = p + 1; q < n; q++) {
+            if (fabs(a[p][q]) < 1e-30) continue;
+            const double ratio = (a[q][q] - a[p][p]) / (2 * a[p][q]);
+            const double tangent = copysign(1, ratio) / (fabs(ratio) + sqrt(ratio * ratio + 1));
+            const double cosine = 1 / sqrt(tangent * tangent + 1), sine = tangent * cosine;
+            for (int32_t i = 0; i < n; i++) rotate_pair(&a[i][p], &a[i][q], cosine, sine);
+            for (int32_t i = 0; i < n; i++) rotate_pair(&a[p][i], &a[q][i], cosine, sine);
+            for (int32_t i = 0; i < n; i++)
+                rotate_pair(&vectors[i][p], &vectors[i][q], cosine, sine);
+            a[p][q] = a[q][p] = 0;
+            rotated = true;
+        }
+    return rotated;
+}
+
+void hlm_information_repair(int32_t n, double *information) {
+    const double largest = largest_entry(n, information);
+    if (largest == 0) return;
+    square a, vectors;
+    for (int32_t r = 0; r < n; r++)
+        for (int32_t c = 0; c < n; c++) {
+            a[r][c] = information[hlm_information_index(n, r, c)] / largest;
+            vectors[r][c] = r == c;
+        }
+    for (int32_t sweep = 0; sweep < 50; sweep++)
+        if (!jacobi_sweep(n, a, vectors)) break;
+    for (int32_t r = 0; r < n; r++)
+        for (int32_t c = r; c < n; c++) {
+            double sum = 0;
+            for (int32_t k = 0; k < n; k++)
+                sum += HLM_MAX(a[k][k], 0) * vectors[r][k] * vectors[c][k];
+            *information++ = sum * largest;
+        }
 }

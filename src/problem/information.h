@@ -1,4 +1,4 @@
-/* Checks on information matrices, which are stored as their upper triangle by rows. */
+/* Checks and repairs of information matrices, which are stored as their upper triangle by rows. */
 #ifndef HLM_PROBLEM_INFORMATION_H
 #define HLM_PROBLEM_INFORMATION_H
 
@@ -7,5 +7,8 @@
 /* Whether a finite matrix of order n is positive semidefinite, up to the rounding of a file with
  * six digits. `scratch` holds a matrix. */
 bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch);
+
+/* Sets the negative eigenvalues of a built-in factor's finite matrix to zero. */
+void hlm_information_repair(int32_t n, double *information);
 
 #endif

@@ -1,0 +1,243 @@
+#include "base/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/decimal.h"
+
+typedef struct option option;
+
+/* How text becomes a field. `parse` leaves the field alone if it fails. */
+typedef struct {
+    bool (*parse)(const option *row, const char *text, void *field);
+    const char *expected; /* NULL where the option's `values` list them */
+} value_kind;
+
+struct option {
+    const char *name, *values, *default_value;
+    uint32_t used_for;
+    const value_kind *kind;
+    size_t offset;
+    const char *help;
+};
+
+static bool parse_choice(const option *row, const char *text, void *field) {
+    const char *choice = row->values;
+    for (int32_t index = 0; *choice; index++) {
+        const size_t length = strcspn(choice, "|");
+        if (strlen(text) == length && memcmp(text, choice, length) == 0) {
+            *(int32_t *)field = index;
+            return true;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    return false;
+}
+
+static bool parse_whole(const char *text, uint64_t least, uint64_t most, int32_t *field) {
+    uint64_t value = 0;
+    const char *end = hlm_parse_unsigned(text, &value);
+    if (!end || *end || value < least || value > most) return false;
+    *field = (int32_t)value;
+    return true;
+}
+
+/* A comma is refused: "1,000" has two readings. */
+static bool parse_within(const char *text, double least, double most, double *field) {
+    double value = 0;
+    char mark = '.';
+    const char *end = hlm_parse_real(text, &value, &mark);
+    if (!end || *end || mark != '.' || value < least || value > most) return false;
+    *field = value;
+    return true;
+}
+
+/* The parsers below share a signature, and need no row. */
+#define PARSER(name)                                                                               \
+    static bool name(const option *row __attribute__((unused)), const char *text, void *field)
+
+PARSER(parse_device) {
+    hlm_device_choice device = {HLM_DEVICE_CUDA, 0};
+    if (strcmp(text, "auto") == 0)
+        device.kind = HLM_DEVICE_AUTO;
+    else if (strcmp(text, "cpu") == 0)
+        device.kind = HLM_DEVICE_CPU;
+    else if (strcmp(text, "cuda") != 0 && (strncmp(text, "cuda:", 5) != 0 ||
+                                           !parse_whole(text + 5, 0, INT32_MAX, &device.index)))
+        return false;
+    *(hlm_device_choice *)field = device;
+    return true;
+}
+
+PARSER(parse_threads) {
+    if (strcmp(text, "auto") != 0) return parse_whole(text, 1, 1024, field);
+    *(int32_t *)field = 0;
+    return true;
+}
+
+PARSER(parse_count) {
+    return parse_whole(text, 0, INT32_MAX, field);
+}
+
+PARSER(parse_poses) {
+    return parse_whole(text, 2, 300000000, field);
+}
+
+PARSER(parse_seed) {
+    uint64_t seed = 0;
+    const char *end = hlm_parse_unsigned(text, &seed);
+    if (!end || *end) return false;
+    *(uint64_t *)field = seed;
+    return true;
+}
+
+PARSER(parse_fraction) {
+    return parse_within(text, 0, 1, field);
+}
+
+PARSER(parse_noise) {
+    return parse_within(text, 1e-9, 1e3, field);
+}
+
+PARSER(parse_multiple) {
+    return parse_within(text, 0, 1e6, field);
+}
+
+PARSER(parse_seconds) {
+    if (strcmp(text, "none") != 0) return parse_within(text, 0, HUGE_VAL, field);
+    *(double *)field = HUGE_VAL;
+    return true;
+}
+
+PARSER(parse_switch) {
+    if (strcmp(text, "true") != 0 && strcmp(text, "false") != 0) return false;
+    *(bool *)field = text[0] == 't';
+    return true;
+}
+
+PARSER(parse_path) {
+    const size_t size = strlen(text) + 1;
+    if (size > sizeof((hlm_options *)NULL)->cuda_plugin) return false;
+    memcpy(field, text, size);
+    return true;
+}
+
+static const value_kind CHOICE = {parse_choice, NULL};
+static const value_kind DEVICE = {parse_device, NULL};
+static const value_kind THREADS = {parse_threads, "auto, or a whole number from 1 to 1024"};
+static const value_kind COUNT = {parse_count, "a whole number from 0 to 2147483647"};
+static const value_kind POSES = {parse_poses, "a whole number from 2 to 300000000"};
+static const value_kind SEED = {parse_seed, "a whole number from 0 to 2^64 - 1"};
+static const value_kind FRACTION = {parse_fraction, "a number from 0 to 1, such as 1e-6"};
+static const value_kind NOISE = {parse_noise, "a number from 1e-9 to 1000, such as 0.05"};
+static const value_kind MULTIPLE = {parse_multiple, "a number from 0 to 1e6, such as 2.5"};
+static const value_kind SECONDS = {parse_seconds, "none, or a number of seconds such as 0.5"};
+static const value_kind SWITCH = {parse_switch, "true or false"};
+static const value_kind PATH = {parse_path, "a path of at most 1023 bytes"};
+
+#define FIELD(name) offsetof(hlm_options, name)
+
+static const option TABLE[] = {
+    {"device", "auto|cpu|cuda|cuda:N", "auto", HLM_FOR_SOLVE, &DEVICE, FIELD(device),
+     "Where to solve. auto takes a GPU only where its start-up time pays."},
+    {"threads", "auto|N", "auto", HLM_FOR_SOLVE, &THREADS, FIELD(threads),
+     "CPU threads. auto allows every core that the process may use. The result is the same for "
+     "any number."},
+    {"method", "lm|gn|dogleg", "lm", HLM_FOR_SOLVE, &CHOICE, FIELD(method),
+     "Levenberg-Marquardt, Gauss-Newton or Powell's dogleg."},
+    {"solver", "auto|cholesky", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(solver),
+     "The linear solver for each step."},
+    {"precision", "double", "double", HLM_FOR_SOLVE, &CHOICE, FIELD(precision),
+     "The arithmetic of the linear solver."},
+    {"init", "auto|file|tree", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(init),
+     "The start: the file's values, with odometry chained for missing ones, or a spanning tree. "
+     "auto takes the file's values, or the tree where it has none."},
+    {"max-iterations", "N", "100", HLM_FOR_SOLVE, &COUNT, FIELD(max_iterations),
+     "Stop after this many iterations. 0 gives the start."},
+    {"tolerance", "X", "1e-6", HLM_FOR_SOLVE, &FRACTION, FIELD(tolerance),
+     "The relative fall in chi2 below which the solve has converged."},
+    {"time-limit", "none|SECONDS", "none", HLM_FOR_SOLVE, &SECONDS, FIELD(time_limit),
+     "Start no iteration after this much solving time."},
+    {"instructions", "auto|scalar|sse2|avx2|avx512|neon", "auto", HLM_FOR_SOLVE, &CHOICE,
+     FIELD(instructions), "The CPU's vector instructions. auto takes the widest that it has."},
+    {"cuda-plugin", "PATH", "", HLM_FOR_SOLVE, &PATH, FIELD(cuda_plugin),
+     "The CUDA plug-in, if it is not beside the library."},
+
+    {"format", "auto|g2o", "auto", HLM_FOR_READ, &CHOICE, FIELD(format),
+     "The file's format. auto goes by its content."},
+    {"lenient", NULL, "false", HLM_FOR_READ, &SWITCH, FIELD(lenient),
+     "Skip or repair doubtful records, with a warning, rather than refuse the file."},
+
+    {"poses", "N", "3500", HLM_FOR_GENERATE, &POSES, FIELD(poses), "The number of poses."},
+    {"seed", "N", "1", HLM_FOR_GENERATE, &SEED, FIELD(seed),
+     "The same seed and options give the same problem."},
+    {"translation-noise", "METRES", "0.02", HLM_FOR_GENERATE, &NOISE, FIELD(translation_noise),
+     "The standard deviation of a measurement along each axis. Poses are about 1 m apart."},
+    {"rotation-noise", "RADIANS", "0.005", HLM_FOR_GENERATE, &NOISE, FIELD(rotation_noise),
+     "The standard deviation of a measurement about each axis."},
+    {"start", "odometry|truth", "odometry", HLM_FOR_GENERATE, &CHOICE, FIELD(start),
+     "The poses' values: chained odometry, or the true poses with noise added."},
+    {"start-noise", "X", "10", HLM_FOR_GENERATE, &MULTIPLE, FIELD(start_noise),
+     "The noise of a start from the truth, as a multiple of a measurement's."},
+};
+
+static bool set_field(hlm_options *options, const option *row, const char *text) {
+    return row->kind->parse(row, text, (char *)options + row->offset);
+}
+
+const hlm_options *hlm_options_or_defaults(const hlm_options *given, hlm_options *storage) {
+    if (given) return given;
+    memset(storage, 0, sizeof *storage);
+    for (int32_t i = 0; i < HLM_COUNT_OF(TABLE); i++)
+        set_field(storage, &TABLE[i], TABLE[i].default_value);
+    return storage;
+}
+
+hlm_status hlm_options_create(hlm_options **options) {
+    if (!options) return HLM_BAD_INPUT;
+    *options = malloc(sizeof **options);
+    if (!*options) return HLM_OUT_OF_MEMORY;
+    hlm_options_or_defaults(NULL, *options);
+    return HLM_OK;
+}
+
+void hlm_options_destroy(hlm_options *options) {
+    free(options);
+}
+
+const char *hlm_options_message(const hlm_options *options) {
+    return options ? options->error.text : "there is no options handle; create one first";
+}
+
+static hlm_status refuse_name(hlm_error *error, const char *name) {
+    hlm_error_set(error, "there is no option \"%.100s\"; use one of %s", name, TABLE[0].name);
+    for (int32_t i = 1; i < HLM_COUNT_OF(TABLE); i++)
+        hlm_error_set(error, "%s, %s", error->text, TABLE[i].name);
+    return HLM_BAD_INPUT;
+}
+
+hlm_status hlm_options_set(hlm_options *options, const char *name, const char *value) {
+    if (!options) return HLM_BAD_INPUT;
+    hlm_error *error = &options->error;
+    if (!name || !value)
+        return HLM_FAIL(error, HLM_BAD_INPUT, "an option's name or value is NULL; pass both");
+    for (const option *row = TABLE; row < TABLE + HLM_COUNT_OF(TABLE); row++) {
+        if (strcmp(name, row->name) != 0) continue;
+        if (set_field(options, row, value)) return HLM_OK;
+        return HLM_FAIL(error, HLM_BAD_INPUT, "%s cannot be \"%.100s\"; use %s", name, value,
+                        row->kind->expected ? row->kind->expected : row->values);
+    }
+    return refuse_name(error, name);
+}
+
+hlm_status hlm_option_describe(int32_t index, hlm_option_info *info) {
+    if (index < 0 || index >= HLM_COUNT_OF(TABLE)) return HLM_BAD_INPUT;
+    const option *row = &TABLE[index];
+    const hlm_option_info ours = {.used_for = row->used_for,
+                                  .name = row->name,
+                                  .values = row->values,
+                                  .default_value = row->default_value,
+                                  .help = row->help};
+    return hlm_export_struct(info, &ours, sizeof ours);
+}
