@@ -1,0 +1,99 @@
+/* g2o's text format: its records, and what the reader leaves for the writer.
+ *
+ * The reader keeps no note per line. The writer goes through the text again, and finds each line's
+ * factor by counting, since factors of a type are added in the file's order. */
+#ifndef HLM_IO_G2O_H
+#define HLM_IO_G2O_H
+
+#include "io/output.h"
+#include "io/scanner.h"
+#include "problem/problem.h"
+
+enum {
+    HLM_G2O_MAX_IDS = 3,
+    HLM_G2O_MAX_NUMBERS = 28,
+    HLM_G2O_OFFSET_SIZE = 7 /* a sensor's pose on the body, which ends a measurement */
+};
+
+typedef enum {
+    HLM_G2O_VERTEX,
+    HLM_G2O_EDGE,
+    HLM_G2O_OFFSET,
+    HLM_G2O_FIX,
+    HLM_G2O_PARAMETER, /* of another kind than an offset; carried through */
+    HLM_G2O_CARRIED,   /* a blank line, a comment, or a record that is no constraint */
+    HLM_G2O_UNKNOWN
+} hlm_g2o_role;
+
+/* A line is the tag, the ids, the values, and for an edge the triangle of its information. An
+ * edge's ids are its variables', and then possibly an offset's. */
+typedef struct {
+    const char *tag;
+    size_t tag_length;
+    hlm_g2o_role role;
+    int32_t id_count, value_count, information_count;
+    int32_t kind; /* a vertex's manifold, or an edge's factor type */
+} hlm_g2o_record;
+
+typedef struct {
+    uint64_t ids[HLM_G2O_MAX_IDS];
+    double numbers[HLM_G2O_MAX_NUMBERS]; /* the values, then the information */
+    const char *after_ids;               /* in the line */
+} hlm_g2o_fields;
+
+/* Never NULL. The roles after HLM_G2O_FIX have no tag and no fields. */
+const hlm_g2o_record *hlm_g2o_record_of_tag(hlm_word tag);
+
+/* NULL where g2o has no such record. */
+const hlm_g2o_record *hlm_g2o_vertex_record(hlm_manifold manifold, int32_t value_size);
+const hlm_g2o_record *hlm_g2o_edge_record(hlm_factor_type type);
+const hlm_g2o_record *hlm_g2o_offset_record(void);
+
+/* Reads and checks the fields that follow a record's tag. */
+hlm_status hlm_g2o_scan_fields(hlm_scanner *scanner, const hlm_g2o_record *record,
+                               hlm_g2o_fields *fields);
+
+/* Whether the edge's measurement ends with the offset that its last id names. */
+static inline bool hlm_g2o_uses_offset(const hlm_g2o_record *edge, const hlm_batch *batch) {
+    return batch->measurement_size > edge->value_count;
+}
+
+static inline bool hlm_g2o_is_self_edge(const hlm_batch *batch, const hlm_g2o_fields *fields) {
+    return batch->arity == 2 && fields->ids[0] == fields->ids[1];
+}
+
+typedef struct {
+    uint64_t id;
+    double pose[HLM_G2O_OFFSET_SIZE]; /* as in the file */
+} hlm_g2o_offset;
+
+/* What a file said beyond the problem. Zeroed, it describes no file. */
+typedef struct {
+    hlm_g2o_offset *offsets;
+    int64_t offset_count, offsets_capacity;
+    hlm_id_map offset_ids;
+    uint64_t unused_parameter_id; /* above all that the file names */
+
+    uint8_t *has_vertex_line; /* per variable */
+    int32_t variable_count;
+    uint64_t factors_revision;
+    char decimal_mark; /* 0 if the file has none */
+    char line_ending[3];
+} hlm_g2o_notes;
+
+void hlm_g2o_notes_release(hlm_g2o_notes *notes);
+
+/* The pose of offset `id`. Where the file has none, that is the identity and the result false. */
+bool hlm_g2o_find_offset(const hlm_g2o_notes *notes, uint64_t id, double *pose);
+
+hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, bool lenient,
+                        hlm_g2o_notes *notes);
+
+/* Whether g2o has records for all of the problem. */
+hlm_status hlm_g2o_check_writable(const hlm_problem *problem, const char *name, hlm_error *error);
+
+/* `original` scans the text that was read, which is empty for a problem built by other means. */
+hlm_status hlm_g2o_write(const hlm_problem *problem, hlm_scanner *original,
+                         const hlm_g2o_notes *notes, hlm_output *output);
+
+#endif

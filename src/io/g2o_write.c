@@ -1,0 +1,298 @@
+/* Writes the text that was read again, changing only the lines that no longer match the problem.
+ *
+ * Vertices that had no line go before the first line that could name them, where g2o needs them.
+ * New edges follow the text, and new FIX lines come last, since GTSAM reads no edge after one. A
+ * problem that was not read is the case with no text. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "io/g2o.h"
+#include "problem/information.h"
+
+/* Edges share a line with an equal offset among this many. Robots have few sensors. */
+enum { KNOWN_OFFSETS = 64 };
+
+/* Bits per variable. */
+enum { HAS_FIX_LINE = 1, HAS_FACTOR = 2 };
+
+typedef struct {
+    const hlm_problem *problem;
+    const hlm_g2o_notes *notes;
+    hlm_scanner *scanner;
+    hlm_output *output;
+    char decimal_mark;
+    const char *line_ending;
+    bool line_is_open; /* the text's last line had no ending */
+
+    uint8_t *flags;
+    const hlm_variable **missing; /* those that still need a vertex line, by id */
+    int32_t missing_count;
+    int32_t factors_written[HLM_BUILT_IN_TYPES];
+    hlm_g2o_offset known[KNOWN_OFFSETS]; /* with unit quaternions */
+    int64_t known_count;
+    uint64_t next_offset_id;
+} g2o_writer;
+
+hlm_status hlm_g2o_check_writable(const hlm_problem *problem, const char *name, hlm_error *error) {
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
+        if (problem->batches[b].count > 0)
+            return HLM_FAIL(error, HLM_BAD_INPUT,
+                            "%s: g2o has no record for factors of your own type %d; save the "
+                            "estimate with hlm_problem_get_values",
+                            name, problem->batches[b].type);
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        const hlm_variable *variable = &problem->variables[v];
+        if (!hlm_g2o_vertex_record(variable->manifold, variable->value_size))
+            return HLM_FAIL(error, HLM_BAD_INPUT,
+                            "%s: g2o has no record for variable %" PRIu64 ", a vector of %d; save "
+                            "the estimate with hlm_problem_get_values",
+                            name, variable->id, variable->value_size);
+    }
+    return HLM_OK;
+}
+
+static bool same_bits(const double *a, const double *b, int32_t count) {
+    return memcmp((const char *)a, (const char *)b, (size_t)count * sizeof *a) == 0;
+}
+
+/* ---- New lines ---- */
+
+static void put_reals(g2o_writer *writer, char separator, const double *numbers, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        hlm_put_real(writer->output, separator, numbers[i], writer->decimal_mark);
+}
+
+static void begin_line(g2o_writer *writer, const char *tag) {
+    if (writer->line_is_open) hlm_put_text(writer->output, writer->line_ending);
+    writer->line_is_open = false;
+    hlm_put_text(writer->output, tag);
+}
+
+static void put_line(g2o_writer *writer, const char *tag, uint64_t id, const double *numbers,
+                     int32_t count) {
+    begin_line(writer, tag);
+    hlm_put_unsigned(writer->output, ' ', id);
+    put_reals(writer, ' ', numbers, count);
+    hlm_put_text(writer->output, writer->line_ending);
+}
+
+static void put_missing_vertices(g2o_writer *writer) {
+    for (int32_t i = 0; i < writer->missing_count; i++) {
+        const hlm_variable *variable = writer->missing[i];
+        put_line(writer, hlm_g2o_vertex_record(variable->manifold, variable->value_size)->tag,
+                 variable->id, writer->problem->values + variable->offset, variable->value_size);
+    }
+    writer->missing_count = 0;
+}
+
+static hlm_g2o_offset *remember_offset(g2o_writer *writer, uint64_t id, const double *pose) {
+    hlm_g2o_offset *slot = &writer->known[writer->known_count++ % KNOWN_OFFSETS];
+    slot->id = id;
+    memcpy(slot->pose, pose, sizeof slot->pose);
+    return slot;
+}
+
+/* The id of an offset with this pose, which gets a line if it has none. */
+static uint64_t offset_id_for(g2o_writer *writer, const double *pose) {
+    for (int64_t i = 0; i < HLM_MIN(writer->known_count, KNOWN_OFFSETS); i++)
+        if (same_bits(writer->known[i].pose, pose, HLM_G2O_OFFSET_SIZE)) return writer->known[i].id;
+    while (hlm_id_map_find(&writer->notes->offset_ids, writer->next_offset_id) != HLM_NONE)
+        writer->next_offset_id++;
+    put_line(writer, hlm_g2o_offset_record()->tag, writer->next_offset_id, pose,
+             HLM_G2O_OFFSET_SIZE);
+    return remember_offset(writer, writer->next_offset_id++, pose)->id;
+}
+
+/* Writes the next factor of the edge's type, without a line ending. */
+static void put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
+    static const double unused_offset[HLM_G2O_OFFSET_SIZE] = {0, 0, 0, 0, 0, 0, 1};
+    const hlm_batch *batch = &writer->problem->batches[edge->kind];
+    const int64_t factor = writer->factors_written[edge->kind]++;
+    const double *measurement = batch->measurements + factor * batch->measurement_size;
+    uint64_t ids[HLM_G2O_MAX_IDS] = {0};
+    for (int32_t i = 0; i < batch->arity; i++)
+        ids[i] = writer->problem->variables[batch->variables[factor * batch->arity + i]].id;
+    if (edge->id_count > batch->arity)
+        ids[batch->arity] =
+            offset_id_for(writer, hlm_g2o_uses_offset(edge, batch) ? measurement + edge->value_count
+                                                                   : unused_offset);
+    begin_line(writer, edge->tag);
+    for (int32_t i = 0; i < edge->id_count; i++) hlm_put_unsigned(writer->output, ' ', ids[i]);
+    put_reals(writer, ' ', measurement, edge->value_count);
+    put_reals(writer, ' ', batch->information + factor * edge->information_count,
+              edge->information_count);
+}
+
+static void put_additions(g2o_writer *writer) {
+    const hlm_problem *problem = writer->problem;
+    put_missing_vertices(writer);
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
+        const hlm_g2o_record *edge = hlm_g2o_edge_record(type);
+        while (writer->factors_written[type] < problem->batches[type].count) {
+            put_edge(writer, edge);
+            hlm_put_text(writer->output, writer->line_ending);
+        }
+    }
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        if (problem->variables[v].fixed && !(writer->flags[v] & HAS_FIX_LINE))
+            put_line(writer, "FIX", problem->variables[v].id, NULL, 0);
+}
+
+/* ---- Lines of the text. `*rest` is where the part that has not been written begins. ---- */
+
+static void copy_until(g2o_writer *writer, const char **rest, const char *end) {
+    hlm_put(writer->output, *rest, (size_t)(end - *rest));
+    *rest = end;
+}
+
+static hlm_status update_vertex(g2o_writer *writer, const hlm_g2o_record *record,
+                                const char **rest) {
+    const hlm_problem *problem = writer->problem;
+    hlm_g2o_fields fields;
+    HLM_TRY(hlm_g2o_scan_fields(writer->scanner, record, &fields));
+    const double *value =
+        problem->values + problem->variables[hlm_problem_find(problem, fields.ids[0])].offset;
+    if (same_bits(value, fields.numbers, record->value_count)) return HLM_OK;
+    copy_until(writer, rest, fields.after_ids);
+    put_reals(writer, *fields.after_ids, value, record->value_count);
+    *rest = writer->scanner->at;
+    return HLM_OK;
+}
+
+/* Whether reading the fields gives the numbers of the next factor of their type. */
+static bool edge_is_current(const g2o_writer *writer, const hlm_g2o_record *edge,
+                            hlm_g2o_fields *fields) {
+    const hlm_batch *batch = &writer->problem->batches[edge->kind];
+    const int64_t factor = writer->factors_written[edge->kind];
+    double measurement[HLM_MAX_MEASUREMENT], scratch[HLM_TRIANGLE(HLM_MAX_RESIDUALS)];
+    memcpy(measurement, fields->numbers, (size_t)edge->value_count * sizeof(double));
+    if (hlm_g2o_uses_offset(edge, batch))
+        hlm_g2o_find_offset(writer->notes, fields->ids[batch->arity],
+                            measurement + edge->value_count);
+    const hlm_factor_shape shape = hlm_shape_of(edge->kind);
+    for (int32_t i = 0; i < HLM_MAX_QUATERNIONS && shape.quaternion_at[i]; i++)
+        hlm_quat_normalise(measurement + shape.quaternion_at[i]);
+    double *information = fields->numbers + edge->value_count;
+    if (!hlm_information_is_semidefinite(batch->residual_size, information, scratch))
+        hlm_information_repair(batch->residual_size, information);
+    return same_bits(measurement, batch->measurements + factor * batch->measurement_size,
+                     batch->measurement_size) &&
+           same_bits(information, batch->information + factor * edge->information_count,
+                     edge->information_count);
+}
+
+static hlm_status update_edge(g2o_writer *writer, const hlm_g2o_record *edge, const char **rest) {
+    const bool may_differ = writer->problem->factors_revision != writer->notes->factors_revision;
+    hlm_g2o_fields fields;
+    if (may_differ)
+        HLM_TRY(hlm_g2o_scan_fields(writer->scanner, edge, &fields));
+    else
+        hlm_scan_unsigned(writer->scanner, edge->id_count, fields.ids);
+    if (hlm_g2o_is_self_edge(&writer->problem->batches[edge->kind], &fields)) return HLM_OK;
+    if (!may_differ || edge_is_current(writer, edge, &fields)) {
+        writer->factors_written[edge->kind]++;
+        return HLM_OK;
+    }
+    put_edge(writer, edge);
+    *rest = writer->scanner->at;
+    return HLM_OK;
+}
+
+static bool had_vertex_line(const hlm_g2o_notes *notes, int32_t variable) {
+    return variable < notes->variable_count && notes->has_vertex_line[variable];
+}
+
+/* Drops the ids that have been released, and returns whether any are left. */
+static bool update_fix(g2o_writer *writer, const char **rest) {
+    const hlm_problem *problem = writer->problem;
+    hlm_scanner *scanner = writer->scanner;
+    const char *first_id = scanner->at;
+    bool any_left = false;
+    uint64_t id = 0;
+    while (hlm_scan_unsigned(scanner, 1, &id)) {
+        const int32_t v = hlm_problem_find(problem, id);
+        any_left |= v == HLM_NONE || problem->variables[v].fixed;
+        if (v == HLM_NONE) continue;
+        writer->flags[v] |= HAS_FIX_LINE;
+        if (!had_vertex_line(writer->notes, v)) put_missing_vertices(writer);
+    }
+    scanner->at = first_id;
+    for (const char *field = first_id; any_left && hlm_scan_unsigned(scanner, 1, &id);
+         field = scanner->at) {
+        const int32_t v = hlm_problem_find(problem, id);
+        if (v == HLM_NONE || problem->variables[v].fixed) continue;
+        copy_until(writer, rest, field);
+        *rest = scanner->at;
+    }
+    return any_left;
+}
+
+static hlm_status update_line(g2o_writer *writer) {
+    hlm_scanner *scanner = writer->scanner;
+    const char *rest = scanner->line_start;
+    copy_until(writer, &rest, scanner->at); /* a byte-order mark stays ahead of added lines */
+    const hlm_g2o_record *record = hlm_g2o_record_of_tag(hlm_scan_word(scanner));
+    if (record->role == HLM_G2O_VERTEX) HLM_TRY(update_vertex(writer, record, &rest));
+    if (record->role == HLM_G2O_FIX && !update_fix(writer, &rest)) return HLM_OK;
+    if (record->role == HLM_G2O_EDGE) {
+        put_missing_vertices(writer);
+        HLM_TRY(update_edge(writer, record, &rest));
+    }
+    const char *ending = hlm_scan_finish_line(scanner);
+    writer->line_is_open = ending == scanner->at;
+    copy_until(writer, &rest, scanner->at);
+    return writer->output->status;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    const uint64_t left = (*(const hlm_variable *const *)a)->id;
+    const uint64_t right = (*(const hlm_variable *const *)b)->id;
+    return (left > right) - (left < right);
+}
+
+/* A variable with no value gets no line, so that it still has none when it is read, unless
+ * nothing else in the file would name it. */
+static void list_missing_vertices(g2o_writer *writer) {
+    const hlm_problem *problem = writer->problem;
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + HLM_BUILT_IN_TYPES;
+         batch++)
+        for (int64_t i = 0; i < (int64_t)batch->count * batch->arity; i++)
+            writer->flags[batch->variables[i]] = HAS_FACTOR;
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        if (!had_vertex_line(writer->notes, v) &&
+            (problem->variables[v].has_value || !(writer->flags[v] & HAS_FACTOR)))
+            writer->missing[writer->missing_count++] = &problem->variables[v];
+    qsort(writer->missing, (size_t)writer->missing_count, sizeof(hlm_variable *), compare_ids);
+}
+
+static hlm_status write_all(g2o_writer *writer) {
+    list_missing_vertices(writer);
+    while (hlm_scan_line(writer->scanner)) HLM_TRY(update_line(writer));
+    HLM_TRY(writer->scanner->status);
+    /* Only now, because g2o wants an offset above the edges that name it. */
+    const hlm_g2o_notes *notes = writer->notes;
+    for (int64_t i = 0; i < HLM_MIN(notes->offset_count, KNOWN_OFFSETS); i++)
+        hlm_quat_normalise(
+            remember_offset(writer, notes->offsets[i].id, notes->offsets[i].pose)->pose + 3);
+    put_additions(writer);
+    return HLM_OK;
+}
+
+hlm_status hlm_g2o_write(const hlm_problem *problem, hlm_scanner *original,
+                         const hlm_g2o_notes *notes, hlm_output *output) {
+    const size_t count = (size_t)problem->variable_count + 1;
+    g2o_writer writer = {.problem = problem,
+                         .notes = notes,
+                         .scanner = original,
+                         .output = output,
+                         .decimal_mark = notes->decimal_mark == ',' ? ',' : '.',
+                         .line_ending = notes->line_ending[0] ? notes->line_ending : "\n",
+                         .flags = calloc(count, 1),
+                         .missing = malloc(count * sizeof(hlm_variable *)),
+                         .next_offset_id = notes->unused_parameter_id};
+    const hlm_status status =
+        writer.flags && writer.missing ? write_all(&writer) : HLM_FAIL_MEMORY(output->error);
+    free(writer.flags);
+    free(writer.missing);
+    return status;
+}

@@ -1,0 +1,42 @@
+#include "io/system.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LONGEST_SHOWN_PATH = 512 };
+
+static bool worth_retrying(int file, short event) {
+    if (errno != EAGAIN) return errno == EINTR;
+    struct pollfd wanted = {.fd = file, .events = event};
+    return poll(&wanted, 1, -1) >= 0 || errno == EINTR;
+}
+
+int64_t hlm_read_some(int file, char *buffer, size_t capacity) {
+    for (;;) {
+        const ssize_t count = read(file, buffer, capacity);
+        if (count >= 0 || !worth_retrying(file, POLLIN)) return count;
+    }
+}
+
+bool hlm_write_all(int file, const char *bytes, size_t count) {
+    while (count > 0) {
+        const ssize_t written = write(file, bytes, count);
+        if (written < 0 && !worth_retrying(file, POLLOUT)) return false;
+        if (written > 0) bytes += written, count -= (size_t)written;
+    }
+    return true;
+}
+
+hlm_status hlm_fail_errno(hlm_error *error, hlm_status status, const char *name, const char *action,
+                          const char *remedy) {
+    if (errno == ENOMEM) return HLM_FAIL_MEMORY(error);
+    return HLM_FAIL(error, status, "%s: cannot %s: %s; %s", name, action, strerror(errno), remedy);
+}
+
+const char *hlm_shown_path(const char *path, const char *name_for_dash) {
+    if (strcmp(path, "-") == 0) return name_for_dash;
+    const size_t length = strlen(path);
+    return path + (length - HLM_MIN(length, LONGEST_SHOWN_PATH));
+}
