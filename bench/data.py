@@ -22,6 +22,7 @@ class Graph:
     path: Path  # plain text with every vertex, so that all solvers start from the same values
     optimum: float
     planar: bool
+    has_landmarks: bool
 
     @property
     def target(self) -> float:
@@ -50,6 +51,14 @@ def odometry_vertices(text: str) -> str:
     return "".join(lines)
 
 
+def checksum(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
 def find_file(folder: Path, *places: str) -> Path:
     for place in places:
         if (folder / place).is_file():
@@ -63,7 +72,7 @@ class DataFolder:
         self.scorer = find_file(folder, "score.py", "tools/score.py", "../tools/score.py")
         self.scratch = scratch
         self.graphs: dict[str, Graph] = {}
-        self.scores: dict[tuple[Path, bytes], float] = {}
+        self.scores: dict[tuple[Path, str], float] = {}
 
     def graph(self, name: str) -> Graph:
         if name not in self.graphs:
@@ -85,15 +94,12 @@ class DataFolder:
             text = odometry_vertices(text) + text
         path = self.scratch / f"{name}.g2o"
         path.write_text(text)
-        return Graph(name, path, float(rows[name]["best_chi2"]), "SE3" not in text)
+        optimum = float(rows[name]["best_chi2"])
+        return Graph(name, path, optimum, "SE3" not in text, "VERTEX_XY" in text)
 
     def score(self, problem: Path, estimate: Path) -> float:
         """chi2 of `problem` at the vertices of `estimate`. The same bytes are scored once."""
-        digest = hashlib.sha256()
-        with estimate.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                digest.update(chunk)
-        key = (problem, digest.digest())
+        key = (problem, checksum(estimate))
         if key not in self.scores:
             output = run([sys.executable, self.scorer, problem, "--estimate", estimate]).output
             self.scores[key] = float(output.split()[1])

@@ -23,7 +23,9 @@ class BenchError(Exception):
 
 @dataclass(frozen=True)
 class Finished:
+    status: int
     output: str
+    complaint: str  # the last line of standard error
     seconds: float
     peak_bytes: int  # resident
 
@@ -39,9 +41,11 @@ def note(text: str) -> None:
 
 
 def run(
-    command: Command, environment: Mapping[str, str] | None = None, statuses: Collection[int] = (0,)
+    command: Command,
+    environment: Mapping[str, str] | None = None,
+    statuses: Collection[int] | None = (0,),
 ) -> Finished:
-    """`environment` adds to this process's. An exit status outside `statuses` is an error."""
+    """`environment` adds to this process's. An exit status outside `statuses`, if given, raises."""
     name = Path(command[0]).name
     variables = {**os.environ, **(environment or {})}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
@@ -55,10 +59,10 @@ def run(
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
-        if child.returncode not in statuses:
-            cause = errors.read().strip().rpartition("\n")[2]
-            raise BenchError(f"{name} ended with status {child.returncode}: {cause}")
-        return Finished(output.read(), seconds, usage.ru_maxrss * 1024)
+        complaint = errors.read().strip().rpartition("\n")[2]
+        if statuses and child.returncode not in statuses:
+            raise BenchError(f"{name} ended with status {child.returncode}: {complaint}")
+        return Finished(child.returncode, output.read(), complaint, seconds, usage.ru_maxrss * 1024)
 
 
 def run_aloud(command: Command) -> None:

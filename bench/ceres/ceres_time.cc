@@ -83,10 +83,11 @@ void run(const std::vector<std::string> &words) {
     }
 
     std::printf("{\"version\": \"%s\", \"blas_kernel\": \"%s\", \"iterations\": %d, "
-                "\"initial_chi2\": %.17g, \"final_chi2\": %.17g, \"seconds\": [",
+                "\"initial_chi2\": %.17g, \"final_chi2\": %.17g, \"solves\": [",
                 CERES_VERSION_STRING, blas_kernel(), summary.iterations.back().iteration,
                 2 * summary.initial_cost, 2 * summary.final_cost);
-    for (size_t i = 0; i < seconds.size(); i++) std::printf("%s%.6g", i ? ", " : "", seconds[i]);
+    for (size_t i = 0; i < seconds.size(); i++)
+        std::printf("%s{\"seconds\": %.6g}", i ? ", " : "", seconds[i]);
     std::printf("]}\n");
 }
 

@@ -1,0 +1,21 @@
+# The benchmark's C runners. `python3 -m bench` builds and drives them; see README.md.
+set(HELMERT_CUDSS "" CACHE PATH "The folder with cuDSS 0.7's include/ and lib/, for cudss_time")
+
+add_executable(solve_time solve_time.c)
+target_link_libraries(solve_time PRIVATE helmert_shared m)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/factor_time.c)
+  add_executable(factor_time factor_time.c)
+  target_link_libraries(factor_time PRIVATE helmert_static helmert_internal m)
+endif()
+
+if(HELMERT_CUDSS)
+  find_package(CUDAToolkit 13 REQUIRED)
+  find_package(Threads REQUIRED)
+  add_executable(cudss_time cudss_time.c linear_system.c)
+  target_include_directories(cudss_time SYSTEM PRIVATE ${HELMERT_CUDSS}/include)
+  # cuDSS needs cuBLAS. Naming it here lets the loader find the toolkit's copy.
+  target_link_options(cudss_time PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(cudss_time PRIVATE helmert_internal ${HELMERT_CUDSS}/lib/libcudss.so.0
+    CUDA::cublas CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS} m)
+endif()
