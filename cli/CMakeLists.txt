@@ -1,0 +1,3 @@
+# The command sees the public header only.
+add_executable(helmert arguments.c console.c generate.c help.c info.c json.c main.c solve.c)
+target_link_libraries(helmert PRIVATE helmert_static)

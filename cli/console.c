@@ -1,0 +1,116 @@
+#include "console.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 30 };
+static const double BAR_DELAY = 0.3, BAR_INTERVAL = 0.1;
+
+hlm_status fail(hlm_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fputs("helmert: ", stderr);
+    (void)vfprintf(stderr, format, arguments);
+    (void)fputc('\n', stderr);
+    va_end(arguments);
+    return status;
+}
+
+hlm_status fail_for_memory(void) {
+    return fail(HLM_OUT_OF_MEMORY, "out of host memory; free some, or use a larger machine");
+}
+
+hlm_status reported(const hlm_problem *problem, hlm_status status) {
+    return status == HLM_OK ? HLM_OK : fail(status, "%s", hlm_problem_message(problem));
+}
+
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+typedef struct {
+    double next_draw;
+    bool shown;
+} read_bar;
+
+static void draw_bar(void *user, int64_t bytes, int64_t total) {
+    read_bar *bar = user;
+    if (now() < bar->next_draw) return;
+    *bar = (read_bar){now() + BAR_INTERVAL, true};
+    (void)fprintf(stderr, "\rreading %.0f MB", (double)bytes / 1e6);
+    if (total < bytes || total == 0) return;
+    char cells[BAR_WIDTH + 1] = {0};
+    for (int i = 0; i < BAR_WIDTH; i++) cells[i] = i < bytes * BAR_WIDTH / total ? '#' : '-';
+    (void)fprintf(stderr, " of %.0f [%s]", (double)total / 1e6, cells);
+}
+
+static void clear_bar(read_bar *bar) {
+    if (bar->shown) (void)fputs("\r\033[K", stderr);
+    bar->shown = false;
+}
+
+/* `bar` is NULL once the file has been read. */
+static void print_warning(void *bar, const char *text) {
+    if (bar) clear_bar(bar);
+    (void)fprintf(stderr, "helmert: warning: %s\n", text);
+}
+
+hlm_status read_problem(const invocation *call, hlm_problem *problem) {
+    read_bar bar = {.next_draw = now() + BAR_DELAY};
+    hlm_problem_on_warning(problem, print_warning, &bar);
+    if (!call->flags[FLAG_QUIET] && isatty(STDERR_FILENO))
+        hlm_problem_on_read(problem, draw_bar, &bar);
+    const hlm_status status = hlm_problem_read(problem, call->operand, call->options);
+    clear_bar(&bar);
+    hlm_problem_on_warning(problem, print_warning, NULL);
+    hlm_problem_on_read(problem, NULL, NULL);
+    return reported(problem, status);
+}
+
+static bool is_standard_output(const char *path) {
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
+                    strcmp(path, "/dev/fd/1") == 0);
+}
+
+/* If not, errno says why. */
+static bool looks_writable(const char *path) {
+    struct stat about;
+    if (lstat(path, &about) != 0) {
+        if (errno != ENOENT) return false;
+    } else if (stat(path, &about) == 0 && S_ISDIR(about.st_mode)) {
+        errno = EISDIR;
+        return false;
+    } else if (access(path, W_OK) != 0) {
+        return errno == ENOENT; /* a link to a file that is yet to be made */
+    } else if (lstat(path, &about) != 0 || !S_ISREG(about.st_mode)) {
+        return true;
+    }
+    /* A regular file is made in its folder and renamed. */
+    char copy[PATH_MAX];
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    return access(dirname(copy), W_OK | X_OK) == 0;
+}
+
+hlm_status check_output(const char *path) {
+    if (!path || is_standard_output(path) || looks_writable(path)) return HLM_OK;
+    return fail(HLM_UNAVAILABLE, "%s: cannot write: %s; name a writable file in a writable folder",
+                path, strerror(errno));
+}
+
+FILE *summary_stream(const invocation *call) {
+    const bool taken =
+        is_standard_output(call->flags[FLAG_OUTPUT]) || is_standard_output(call->flags[FLAG_TRUTH]);
+    return taken ? stderr : stdout;
+}

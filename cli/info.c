@@ -1,0 +1,46 @@
+/* helmert info */
+#include <inttypes.h>
+
+#include "console.h"
+#include "json.h"
+
+static void print_json(const invocation *call, const hlm_problem_info *info, double read_seconds) {
+    json_writer json = {.stream = stdout};
+    json_open(&json, NULL);
+    json_text(&json, "file", call->operand);
+    json_integer(&json, "variables", info->variables);
+    json_integer(&json, "poses", info->poses);
+    json_integer(&json, "fixed_variables", info->fixed_variables);
+    json_integer(&json, "unused_variables", info->unused_variables);
+    json_integer(&json, "factors", info->factors);
+    json_integer(&json, "components", info->components);
+    json_real(&json, "chi2", info->chi2);
+    json_open(&json, "seconds");
+    json_real(&json, "read", read_seconds);
+    json_close(&json);
+    json_close(&json);
+}
+
+static void print_words(const hlm_problem_info *info) {
+    const int64_t landmarks = info->variables - info->poses;
+    printf("variables   %" PRId64 " (%" PRId64 " pose%s, %" PRId64 " landmark%s; %" PRId64
+           " fixed, %" PRId64 " without factors)\n",
+           info->variables, info->poses, plural(info->poses), landmarks, plural(landmarks),
+           info->fixed_variables, info->unused_variables);
+    printf("factors     %" PRId64 "\n", info->factors);
+    printf("components  %" PRId64 "\n", info->components);
+    printf("chi2        %.10g\n", info->chi2);
+}
+
+hlm_status run_info(const invocation *call, hlm_problem *problem) {
+    const double start = now();
+    TRY(read_problem(call, problem));
+    const double read_seconds = now() - start;
+    hlm_problem_info info = {.size = sizeof info};
+    TRY(reported(problem, hlm_problem_describe(problem, &info)));
+    if (call->flags[FLAG_JSON])
+        print_json(call, &info, read_seconds);
+    else if (!call->flags[FLAG_QUIET])
+        print_words(&info);
+    return HLM_OK;
+}

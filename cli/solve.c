@@ -1,0 +1,146 @@
+/* helmert solve */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "console.h"
+#include "json.h"
+
+typedef struct {
+    hlm_summary summary;
+    double read_seconds, write_seconds;
+} solve_report;
+
+/* When Ctrl-C first came, in milliseconds; else 0. */
+static atomic_llong interrupted_at;
+
+/* Some programs pass one signal on twice, so only a later Ctrl-C ends the process. */
+static void on_interrupt(int number) {
+    const long long milliseconds = (long long)(1000 * now()) + 1;
+    if (interrupted_at == 0) interrupted_at = milliseconds;
+    if (milliseconds - interrupted_at < 500) return;
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+static void catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+}
+
+static int32_t after_iteration(void *progress, const hlm_iteration *step) {
+    if (progress)
+        (void)fprintf(progress, "iteration %3d  chi2 %-16.10g  damping %-7.2g  %9.3f ms%s\n",
+                      step->iteration, step->chi2, step->damping, 1000 * step->seconds,
+                      step->iteration > 0 && !step->accepted ? "  rejected" : "");
+    return interrupted_at != 0;
+}
+
+static void print_json(const invocation *call, const hlm_solver *solver,
+                       const solve_report *report) {
+    const hlm_summary *summary = &report->summary;
+    json_writer json = {.stream = summary_stream(call)};
+    json_open(&json, NULL);
+    json_text(&json, "file", call->operand);
+    json_text(&json, "output", call->flags[FLAG_OUTPUT]);
+    json_text(&json, "termination", summary->termination);
+    json_integer(&json, "iterations", summary->iterations);
+    json_real(&json, "initial_chi2", summary->initial_chi2);
+    json_real(&json, "final_chi2", summary->final_chi2);
+    json_real(&json, "final_cost", summary->final_cost);
+    json_text(&json, "device", summary->device);
+    json_text(&json, "device_name", summary->device_name);
+    json_integer(&json, "threads", summary->threads);
+    json_text(&json, "method", summary->method);
+    json_text(&json, "solver", summary->solver);
+    json_text(&json, "precision", summary->precision);
+    json_text(&json, "init", summary->init);
+    json_text(&json, "ordering", summary->ordering);
+    json_text(&json, "gauge", summary->gauge);
+    json_boolean(&json, "plan_reused", summary->plan_reused);
+    json_integer(&json, "unknowns", summary->unknowns);
+    json_integer(&json, "factorizations", summary->factorizations);
+    json_integer(&json, "factor_nonzeros", summary->factor_nonzeros);
+    json_real(&json, "factor_flops", summary->factor_flops);
+    json_integer(&json, "device_bytes", summary->device_bytes);
+
+    json_open(&json, "seconds");
+    json_real(&json, "read", report->read_seconds);
+    json_real(&json, "solve", summary->seconds);
+    json_real(&json, "write", report->write_seconds);
+    json_real(&json, "device_start", summary->device_start_seconds);
+    json_close(&json);
+
+    json_open(&json, "stages");
+    const char *stage = NULL;
+    double seconds = 0;
+    for (int32_t i = 0; hlm_solver_stage(solver, i, &stage, &seconds) == HLM_OK; i++)
+        json_real(&json, stage, seconds);
+    json_close(&json);
+    json_close(&json);
+}
+
+static void print_time(FILE *stream, const char *label, double seconds) {
+    if (seconds < 1)
+        (void)fprintf(stream, "%s %.1f ms", label, 1000 * seconds);
+    else
+        (void)fprintf(stream, "%s %.2f s", label, seconds);
+}
+
+static void print_words(const invocation *call, const solve_report *report) {
+    const hlm_summary *summary = &report->summary;
+    FILE *stream = summary_stream(call);
+    (void)fprintf(stream, "result  %s after %d iteration%s\n", summary->termination,
+                  summary->iterations, plural(summary->iterations));
+    (void)fprintf(stream, "chi2    %.10g, from %.10g\n", summary->final_chi2,
+                  summary->initial_chi2);
+    (void)fprintf(stream, "device  %s (%s), %d thread%s\n", summary->device, summary->device_name,
+                  summary->threads, plural(summary->threads));
+    (void)fprintf(stream, "method  %s, %s in %s, init %s, %" PRId64 " unknown%s\n", summary->method,
+                  summary->solver, summary->precision, summary->init, summary->unknowns,
+                  plural(summary->unknowns));
+    (void)fprintf(stream, "gauge   %s\n", summary->gauge);
+    print_time(stream, "time    read", report->read_seconds);
+    if (summary->device_start_seconds > 0)
+        print_time(stream, ", device start", summary->device_start_seconds);
+    print_time(stream, ", solve", summary->seconds);
+    if (call->flags[FLAG_OUTPUT]) print_time(stream, ", write", report->write_seconds);
+    (void)fprintf(stream, "\noutput  %s\n",
+                  call->flags[FLAG_OUTPUT] ? call->flags[FLAG_OUTPUT]
+                                           : "none; pass -o OUT to keep the estimate");
+}
+
+static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver *solver,
+                        solve_report *report) {
+    hlm_solver_on_iteration(solver, after_iteration, call->flags[FLAG_QUIET] ? NULL : stderr);
+    catch_interrupts();
+    const hlm_status status = hlm_solver_solve(solver, call->options);
+    if (status != HLM_OK) fail(status, "%s", hlm_solver_message(solver));
+    if (status > HLM_NOT_CONVERGED) return status;
+
+    if (call->flags[FLAG_OUTPUT]) {
+        const double start = now();
+        TRY(reported(problem, hlm_problem_write(problem, call->flags[FLAG_OUTPUT], call->options)));
+        report->write_seconds = now() - start;
+    }
+    hlm_solver_summary(solver, &report->summary);
+    if (call->flags[FLAG_JSON])
+        print_json(call, solver, report);
+    else if (!call->flags[FLAG_QUIET])
+        print_words(call, report);
+    return status;
+}
+
+hlm_status run_solve(const invocation *call, hlm_problem *problem) {
+    TRY(check_output(call->flags[FLAG_OUTPUT]));
+    solve_report report = {.summary.size = sizeof report.summary};
+    const double start = now();
+    TRY(read_problem(call, problem));
+    report.read_seconds = now() - start;
+    hlm_solver *solver = NULL;
+    if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
+    const hlm_status status = solve(call, problem, solver, &report);
+    hlm_solver_destroy(solver);
+    return status;
+}
