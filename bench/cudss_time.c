@@ -11,8 +11,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { ANALYSES = 3, STEPS = 11, TYPICAL_ITERATIONS = 6 };
+enum { LONGEST_TRIAL = 15 };            /* seconds, after which a hung trial ends the process */
 static const double STEP_BUDGET = 0.05; /* seconds, so that a slow setting is soon left */
 static const double WORST_RESIDUAL = 1e-6;
 
@@ -200,6 +202,7 @@ static bool time_steps(const trial *t, timing *result) {
 
 static bool measure(trial *t, settings chosen, timing *result) {
     bool ok = true;
+    alarm(LONGEST_TRIAL);
     MUST(cudssConfigCreate(&t->config));
     for (int k = 0; ok && k < KNOBS; k++)
         if (chosen.value[k] != UNSET && knobs[k].parameter != UNSET)
