@@ -57,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--gpu", default="cuda", metavar="DEVICE", help="Helmert's device in gpu (cuda)")
     add("--devices", type=names, default="cpu,cuda", metavar="A,B", help="for scale (cpu,cuda)")
     add("--poses", type=counts, default="100000,1000000", metavar="N,M", help="scale's sizes")
-    add("--start", choices=scale.STARTS, default="odometry", help="scale's start (odometry)")
+    add("--start", choices=scale.STARTS, default="truth", help="scale's start (truth)")
     add("--build", type=absolute, default=BENCH.parent / "build", metavar="FOLDER", help="(build)")
     add("--peers", type=absolute, metavar="FOLDER", help="where to install peers (BUILD/peers)")
     add("--ceres", type=absolute, metavar="PREFIX", help="an existing Ceres 2.2")

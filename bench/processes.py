@@ -27,7 +27,7 @@ class Finished:
     output: str
     complaint: str  # the last line of standard error
     seconds: float
-    peak_bytes: int  # resident
+    peak_bytes: int  # resident; Linux reports no less than this interpreter's own, about 25 MB
 
     def json(self) -> Json:
         try:

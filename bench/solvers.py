@@ -13,7 +13,7 @@ from bench.processes import BenchError, Command, Json, note, run
 from bench.timing import Contender, Settings, tune
 
 SOLVES = 4  # in each process: the first, and three warm ones
-TUNING_SOLVES = 2
+TUNING_SOLVES = 3
 UNAVAILABLE = 4  # the command's exit status
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}
 BLAS_KERNEL = "OPENBLAS_CORETYPE="

@@ -13,9 +13,10 @@ from bench.sections import Plan
 from bench.solvers import ONE_THREAD, Solvers
 
 MEGABYTE = 1e6
+# A million poses of chained odometry can drift too far to converge, hence the second start.
 STARTS = {
     "odometry": "chained odometry",
-    "truth": "the true poses with the generator's default noise added",
+    "truth": "the true poses with ten times a measurement's noise added",
 }
 
 
@@ -28,7 +29,7 @@ def solve(solvers: Solvers, world: Path, device: str) -> Json:
 
 
 def ceres_peak(solvers: Solvers, world: Path) -> int:
-    """The lower of its two orderings. The first iteration allocates all that the others use."""
+    """The lower of its two orderings. One iteration comes within a few percent of the peak."""
     commands = (
         solvers.ceres_command(world, 1, ("radius=1e16", "max-iterations=1", f"ordering={ordering}"))
         for ordering in ("amd", "nesdis")
@@ -38,7 +39,7 @@ def ceres_peak(solvers: Solvers, world: Path) -> int:
 
 def measure_world(solvers: Solvers, plan: Plan, poses: int, report: Report) -> Json:
     world, truth = solvers.data.scratch / "world.g2o", solvers.data.scratch / "truth.g2o"
-    flags = ("--poses", str(poses), "--seed", "1", "--start", plan.start)
+    flags = ("--poses", str(poses), "--seed", "1", "--start", plan.start, "--start-noise", "10")
     run([solvers.tools.helmert, "generate", "manhattan", *flags, "-o", world, "--truth", truth])
     solves = {}
     for device in plan.devices:
