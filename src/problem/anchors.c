@@ -14,7 +14,7 @@
 enum { MOTIONS = 6, TURN = 3 /* the first rotation among the motions */, PLACES_TRIED = 2 };
 
 static const double NEGLIGIBLE = 1e-10;       /* in a constraint whose entries are about 1 */
-static const double LOST_TO_ROUNDING = 1e-14; /* of a diagonal entry of the information */
+static const double LOST_TO_ROUNDING = 1e-12; /* of a diagonal entry of the information */
 static const double AXIS_JITTER = 1e-3;
 
 typedef struct {
@@ -58,8 +58,8 @@ static bool normalise(double v[3]) {
 
 /* ---- What one anchor restrains ---- */
 
-/* The range of the diagonal block of `size` at `first` in an information matrix of order n. The
- * block's axes are the last `size` of `frame` if it is an angle, and otherwise the first. */
+/* The range of the diagonal block of `size` at `first` in an information matrix of order n. Its
+ * axes are those of `frame`; a block of size 1 is a heading, and so goes with the z axis. */
 static direction_set weighted_directions(const double *information, int32_t n, int32_t first,
                                          int32_t size, const double frame[4]) {
     double block[3][3] = {{0}};

@@ -5,7 +5,7 @@
 
 static int32_t find_root(int32_t *parents, int32_t v) {
     if (parents[v] == HLM_NONE) parents[v] = v;
-    while (parents[v] != v) v = parents[v] = parents[parents[v]];
+    for (; parents[v] != v; v = parents[v]) parents[v] = parents[parents[v]];
     return v;
 }
 

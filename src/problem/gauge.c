@@ -79,13 +79,12 @@ static hlm_hold choose_hold(const hlm_problem *problem, const component *part) {
                    sizeof(summary)->text - strlen((summary)->text), __VA_ARGS__)
 
 static void name_hold(const hlm_variable *pose, hlm_hold hold, hlm_gauge_summary *summary) {
-    static const char *const plane[] = {"x", "y", "theta"};
-    static const char *const space[] = {"x", "y", "z", "rx", "ry", "rz"};
+    static const char *const names[] = {"x", "y", "z", "rx", "ry", "rz"};
     APPEND(summary, "%s", summary->text[0] ? ", " : "held ");
     if (hold != HLM_HOLD_ALL) {
-        for (int32_t i = 0; i < hlm_variable_steps(pose); i++)
+        for (int32_t i = 0; i < HLM_COUNT_OF(names); i++)
             if (hold >> i & 1)
-                APPEND(summary, "%s ", (pose->manifold == HLM_SE2 ? plane : space)[i]);
+                APPEND(summary, "%s ", pose->manifold == HLM_SE2 && i == 2 ? "theta" : names[i]);
         APPEND(summary, "of ");
     }
     APPEND(summary, "pose %" PRIu64, pose->id);

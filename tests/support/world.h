@@ -1,0 +1,67 @@
+/* Small problems whose factors agree exactly with known true values. */
+#ifndef HLM_TESTS_SUPPORT_WORLD_H
+#define HLM_TESTS_SUPPORT_WORLD_H
+
+#include "problem/problem.h"
+#include "support/near.h"
+#include "support/poses.h"
+
+enum { WORLD_VARIABLES = 40 };
+
+/* Variables go by their index in the problem. Factors go by their planar type, which a world in
+ * space replaces with its own. */
+typedef struct {
+    hlm_problem *problem;
+    uint64_t *seed;
+    int32_t dimension;
+    double centre, scale; /* of the positions of variables yet to be added */
+    double truth[WORLD_VARIABLES][7];
+} world;
+
+static inline world world_create(uint64_t *seed, int32_t dimension) {
+    world w = {.seed = seed, .dimension = dimension, .scale = 1};
+    assert_int_equal(hlm_problem_create(&w.problem), HLM_OK);
+    return w;
+}
+
+static inline hlm_space world_space(const world *w, int32_t v) {
+    return (hlm_space){w->problem->variables[v].manifold, w->problem->variables[v].value_size};
+}
+
+static inline hlm_factor_type world_type(const world *w, hlm_factor_type planar) {
+    return w->dimension == 2 ? planar : planar - HLM_SE2_BETWEEN + HLM_SE3_BETWEEN;
+}
+
+static inline int32_t world_add(world *w, uint64_t id, bool is_pose, bool with_value) {
+    const hlm_space space = hlm_shape_of(world_type(w, HLM_SE2_POINT)).spaces[!is_pose];
+    const int32_t v = w->problem->variable_count;
+    assert_true(v < WORLD_VARIABLES);
+    random_value(w->seed, space, w->truth[v]);
+    for (int32_t i = 0; i < w->dimension; i++)
+        w->truth[v][i] = w->centre + w->scale * w->truth[v][i];
+    assert_int_equal(hlm_problem_add_variables(w->problem, space.manifold, space.value_size, 1, &id,
+                                               with_value ? w->truth[v] : NULL),
+                     HLM_OK);
+    return v;
+}
+
+static inline void world_fix(world *w, int32_t v) {
+    assert_int_equal(hlm_problem_set_fixed(w->problem, 1, &w->problem->variables[v].id, 1), HLM_OK);
+}
+
+/* A prior has the same variable for `a` and `b`. Returns the stored measurement, so that the caller
+ * can spoil it. */
+static inline double *world_measure(world *w, hlm_factor_type planar, int32_t a, int32_t b,
+                                    const double *information) {
+    const hlm_factor_type type = world_type(w, planar);
+    const uint64_t ids[2] = {w->problem->variables[a].id, w->problem->variables[b].id};
+    double x[HLM_MAX_VALUES], z[HLM_MAX_MEASUREMENT] = {0};
+    memcpy(x, w->truth[a], sizeof w->truth[a]);
+    memcpy(x + world_space(w, a).value_size, w->truth[b], sizeof w->truth[b]);
+    exact_measurement(w->seed, type, x, z);
+    assert_int_equal(hlm_problem_add_factors(w->problem, type, 1, ids, z, information), HLM_OK);
+    const hlm_batch *batch = &w->problem->batches[type];
+    return batch->measurements + (batch->count - 1) * batch->measurement_size;
+}
+
+#endif
