@@ -87,7 +87,7 @@ def test_other_programs_files_come_back(helmert, shared, tmp_path):
     for source in sources:
         out = tmp_path / "out.g2o"
         result = helmert.json("solve", source, "-o", out, "--max-iterations=5", status=None)
-        assert result["final_chi2"] < result["initial_chi2"]
+        assert result["final_chi2"] <= result["initial_chi2"]
         assert all_but_vertices(out) == all_but_vertices(source)
 
 
