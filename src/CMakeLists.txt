@@ -17,6 +17,22 @@ target_include_directories(helmert_objects SYSTEM PRIVATE ${AMD_INCLUDE_DIR})
 target_compile_definitions(helmert_objects PRIVATE HLM_VERSION="${PROJECT_VERSION}")
 set(objects $<TARGET_OBJECTS:helmert_objects>)
 
+# The kernels in cpu/simd, once per instruction set.
+function(add_kernels isa)
+  add_library(helmert_${isa} OBJECT cpu/simd/factors.c cpu/simd/panels.c)
+  target_link_libraries(helmert_${isa} PRIVATE helmert_internal)
+  target_compile_options(helmert_${isa} PRIVATE -DHLM_ISA=${isa} -ffp-contract=fast ${ARGN})
+  set(objects ${objects} $<TARGET_OBJECTS:helmert_${isa}> PARENT_SCOPE)
+endfunction()
+add_kernels(scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(sse2 -DHLM_VECTOR_BYTES=16)
+  add_kernels(avx2 -DHLM_VECTOR_BYTES=32 -mavx2 -mfma -mtune=haswell)
+  add_kernels(avx512 -DHLM_VECTOR_BYTES=64 -mavx512f -mavx512dq -mavx512vl -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernels(neon -DHLM_VECTOR_BYTES=16)
+endif()
+
 add_library(helmert_shared SHARED ${objects})
 add_library(helmert_static STATIC ${objects})
 foreach(library helmert_shared helmert_static)
@@ -30,3 +46,22 @@ set_target_properties(helmert_shared PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/api/helmert.map)
 target_link_options(helmert_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/helmert.map)
+
+# A plug-in takes the host code that it needs from the static library, and exports one symbol.
+function(helmert_plugin target name)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_compile_definitions(${target} PRIVATE HLM_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${target} PRIVATE helmert_internal helmert_static ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE LINKER:--as-needed
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/cuda/plugin.map)
+endfunction()
+
+if(HELMERT_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(HELMERT_CUDA AND CMAKE_CUDA_COMPILER)
+  add_subdirectory(cuda)
+else()
+  message(STATUS "Helmert: building for the CPU only")
+endif()

@@ -9,3 +9,5 @@ foreach(source ${programs})
   target_link_libraries(${name} PRIVATE helmert_static helmert_internal ${CMOCKA_LIBRARY} m)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(emulator)

@@ -97,6 +97,7 @@ HLM_INLINE void hlm_se3_retract(const double pose[7], const double step[6], doub
     hlm_quat_normalise(moved + 3);
 }
 
+/* `moved` may be `step`. */
 HLM_INLINE void hlm_retract(hlm_manifold manifold, int32_t step_size, const double *value,
                             const double *step, double *moved) {
     if (manifold == HLM_SE3) {

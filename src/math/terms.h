@@ -1,6 +1,7 @@
 /* What one factor adds to chi2 and to the normal equations.
  *
- * Its `terms` are the lower triangle of J^T W J by rows, and then -J^T W e as one more row. */
+ * Its `terms` are the lower triangle, by rows, of [-e J]^T W [-e J]: chi2 in the corner, its share of
+ * the right-hand side under that, and J^T W J in the rest. */
 #ifndef HLM_MATH_TERMS_H
 #define HLM_MATH_TERMS_H
 
@@ -8,10 +9,13 @@
 
 /* The entries in a triangle of order n. */
 #define HLM_TRIANGLE(n) ((n) * ((n) + 1) / 2)
-#define HLM_TERM_COUNT(steps) (HLM_TRIANGLE(steps) + (steps))
+#define HLM_TERM_COUNT(steps) HLM_TRIANGLE((steps) + 1)
+
+/* Rows and columns count as the Jacobian's columns do, and the residual is the one before. */
+enum { HLM_RESIDUAL_COLUMN = -1 };
 
 HLM_INLINE int32_t hlm_term_index(int32_t row, int32_t column) {
-    return row >= column ? HLM_TRIANGLE(row) + column : HLM_TRIANGLE(column) + row;
+    return HLM_TRIANGLE(HLM_MAX(row, column) + 1) + HLM_MIN(row, column) + 1;
 }
 
 /* Into an information matrix of order n, which is stored as its upper triangle by rows. */
@@ -50,14 +54,15 @@ HLM_INLINE hlm_lane hlm_chi2(int32_t residuals, const hlm_lane *w, const hlm_lan
 HLM_INLINE void hlm_normal_terms(int32_t residuals, int32_t steps, const hlm_lane *w,
                                  const hlm_lane *e, const hlm_lane *j, hlm_lane *scratch,
                                  hlm_lane *terms) {
+    terms[0] = hlm_chi2(residuals, w, e, scratch);
     HLM_UNROLL
     for (int32_t row = 0; row < steps; row++) {
         hlm_weigh(residuals, w, j + row, steps, scratch);
         HLM_UNROLL
         for (int32_t column = 0; column <= row; column++)
-            terms[HLM_TRIANGLE(row) + column] =
+            terms[hlm_term_index(row, column)] =
                 hlm_strided_dot(residuals, scratch, j + column, steps);
-        terms[HLM_TRIANGLE(steps) + row] = -hlm_strided_dot(residuals, scratch, e, 1);
+        terms[hlm_term_index(row, HLM_RESIDUAL_COLUMN)] = -hlm_strided_dot(residuals, scratch, e, 1);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "problem/problem.h"
 
 static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_batch **batch) {
-    if (!problem) return HLM_BAD_INPUT;
+    HLM_TRY(hlm_check_editable(problem));
     for (int32_t b = 0; b < problem->batch_count; b++) {
         *batch = &problem->batches[b];
         if ((*batch)->type == type) return HLM_OK;

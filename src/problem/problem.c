@@ -96,6 +96,13 @@ int64_t hlm_problem_factor_count(const hlm_problem *problem) {
     return count;
 }
 
+hlm_status hlm_check_editable(hlm_problem *problem) {
+    if (!problem) return HLM_BAD_INPUT;
+    if (!problem->solving) return HLM_OK;
+    return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                    "the problem is being solved; change it once the solve has returned");
+}
+
 static hlm_status check_definition(const hlm_factor_definition *definition, hlm_error *error) {
     if (!definition || definition->size < sizeof *definition)
         return HLM_FAIL(error, HLM_BAD_INPUT,
@@ -126,7 +133,7 @@ static hlm_status check_definition(const hlm_factor_definition *definition, hlm_
 
 hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_definition *definition,
                                      hlm_factor_type *type) {
-    if (!problem) return HLM_BAD_INPUT;
+    HLM_TRY(hlm_check_editable(problem));
     if (!type) return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`type` is NULL; pass its address");
     HLM_TRY(check_definition(definition, &problem->error));
     const hlm_factor_type next = HLM_FIRST_DEFINED_TYPE + problem->batch_count - HLM_BUILT_IN_TYPES;

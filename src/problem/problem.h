@@ -46,6 +46,8 @@ struct hlm_problem {
     uint64_t structure_revision; /* grows when variables or factors are added, fixed or released */
     uint64_t factors_revision;   /* grows when hlm_problem_set_factors changes numbers */
 
+    bool solving; /* callbacks must not change a problem under its solver */
+
     /* What a reader keeps in order to write the file back. */
     void *source;
     void (*release_source)(void *source);
@@ -72,6 +74,9 @@ int64_t hlm_problem_factor_count(const hlm_problem *problem);
 
 /* Removes all variables, factors and the source. Callbacks, types and the message stay. */
 void hlm_problem_clear(hlm_problem *problem);
+
+/* Whether there is a problem, and it may be changed. */
+hlm_status hlm_check_editable(hlm_problem *problem);
 
 /* Whether the space exists; if not, `error` says why. */
 hlm_status hlm_check_space(hlm_space space, hlm_error *error);

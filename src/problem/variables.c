@@ -81,6 +81,7 @@ static void append_variable(hlm_problem *problem, uint64_t id, hlm_space space,
 hlm_status hlm_problem_add_variables(hlm_problem *problem, hlm_manifold manifold,
                                      int32_t value_size, int64_t count, const uint64_t *ids,
                                      const double *values) {
+    HLM_TRY(hlm_check_editable(problem));
     HLM_TRY(check_list(problem, count, ids));
     hlm_error *error = &problem->error;
     const hlm_space space = {manifold, value_size};
@@ -111,6 +112,7 @@ static hlm_variable *known_variable(const hlm_problem *problem, uint64_t id) {
 
 hlm_status hlm_problem_set_values(hlm_problem *problem, int64_t count, const uint64_t *ids,
                                   const double *values) {
+    HLM_TRY(hlm_check_editable(problem));
     HLM_TRY(check_list(problem, count, ids && values));
     HLM_TRY(check_known(problem, count, ids));
     const double *value = values;
@@ -143,6 +145,7 @@ hlm_status hlm_problem_get_values(hlm_problem *problem, int64_t count, const uin
 
 hlm_status hlm_problem_set_fixed(hlm_problem *problem, int64_t count, const uint64_t *ids,
                                  int32_t fixed) {
+    HLM_TRY(hlm_check_editable(problem));
     HLM_TRY(check_list(problem, count, ids));
     HLM_TRY(check_known(problem, count, ids));
     for (int64_t i = 0; i < count; i++) {

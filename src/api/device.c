@@ -1,0 +1,79 @@
+/* Where a solve runs. The choice rests on the problem alone, never on threads or timings, so that
+ * it cannot change the answer's bits from one run to the next. */
+#include <stdio.h>
+
+#include "api/plugin.h"
+#include "api/solver.h"
+#include "base/clock.h"
+#include "cpu/backend.h"
+
+/* A model of a typical solve on the CPU, against the time that a GPU takes to start. */
+static const double ITERATIONS = 8, SECONDS_PER_TERM = 4e-9, SECONDS_PER_FLOP = 2e-11;
+static const double GPU_PAYS_FROM_SECONDS = 0.5;
+/* Below this many terms a thread, starting it costs more than it saves. */
+static const double TERMS_PER_THREAD = 15000;
+
+static double term_count(const hlm_problem *problem) {
+    double terms = 0;
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
+         batch++) {
+        const int32_t steps = hlm_batch_steps(batch), each = HLM_TERM_COUNT(steps);
+        terms += (double)batch->count * each;
+    }
+    return terms;
+}
+
+static bool gpu_pays(const hlm_problem *problem, double flops) {
+    return ITERATIONS * (SECONDS_PER_TERM * term_count(problem) + SECONDS_PER_FLOP * flops) >
+           GPU_PAYS_FROM_SECONDS;
+}
+
+int32_t hlm_solver_threads(const hlm_solver *solver) {
+    if (solver->options.threads > 0) return solver->options.threads;
+    const double useful = 1 + term_count(solver->problem) / TERMS_PER_THREAD;
+    return useful < 2 ? 1 : (int32_t)fmin(useful, hlm_processor_count());
+}
+
+static hlm_status open_cuda(hlm_solver *solver, const hlm_backend **backend) {
+    double mark = hlm_now();
+    hlm_status status = hlm_load_cuda_backend(&solver->options, backend, &solver->error);
+    if (status == HLM_OK)
+        status = (*backend)->open(&solver->options, solver->device_name, sizeof solver->device_name,
+                                  &solver->error);
+    solver->summary.device_start_seconds += hlm_lap(&mark);
+    return status;
+}
+
+static hlm_status build_on(hlm_solver *solver, const hlm_backend *backend, double *chi2) {
+    hlm_engine_release(&solver->engine);
+    if (backend == &hlm_cpu_backend) {
+        (void)snprintf(solver->device, sizeof solver->device, "cpu");
+        HLM_TRY(backend->open(&solver->options, solver->device_name, sizeof solver->device_name,
+                              &solver->error));
+    } else {
+        (void)snprintf(solver->device, sizeof solver->device, "cuda:%d",
+                       solver->options.device.index);
+    }
+    return hlm_engine_build(&solver->engine, backend, solver->holds, solver->state, chi2);
+}
+
+hlm_status hlm_solver_build_engine(hlm_solver *solver, double *chi2) {
+    const hlm_backend *cuda = NULL;
+    if (solver->options.device.kind == HLM_DEVICE_CUDA) {
+        HLM_TRY(open_cuda(solver, &cuda));
+        return build_on(solver, cuda, chi2);
+    }
+    /* Unless the size settles it, the CPU's analysis gives the flops that do. */
+    const bool may_choose = solver->options.device.kind == HLM_DEVICE_AUTO;
+    if (!may_choose || !gpu_pays(solver->problem, 0)) {
+        HLM_TRY(build_on(solver, &hlm_cpu_backend, chi2));
+        if (!may_choose || !gpu_pays(solver->problem, solver->engine.analysis.flops)) return HLM_OK;
+    }
+    if (open_cuda(solver, &cuda) == HLM_OK) {
+        const hlm_status status = build_on(solver, cuda, chi2);
+        if (status != HLM_OUT_OF_MEMORY && status != HLM_UNAVAILABLE) return status;
+    } else if (solver->engine.work) {
+        return HLM_OK;
+    }
+    return build_on(solver, &hlm_cpu_backend, chi2);
+}

@@ -1,0 +1,231 @@
+/* The public solver: start, gauge, plan, minimizer, and the estimate back into the problem. */
+#include "api/solver.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "minimize/minimizer.h"
+#include "minimize/start.h"
+#include "problem/chi2.h"
+
+static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {
+    "start",  "analysis",   "allocation", "transfer", "linearize",
+    "factor", "substitute", "update",     "other"};
+
+static const struct {
+    const char *name, *message;
+} TERMINATIONS[] = {
+    [HLM_CONVERGED] = {"converged", ""},
+    [HLM_MAX_ITERATIONS] = {"max-iterations",
+                            "the solve has not converged in its iterations; raise max-iterations"},
+    [HLM_TIME_LIMIT] = {"time-limit", "the solve has not converged in its time; raise time-limit"},
+    [HLM_STOPPED] = {"stopped", "the solve was stopped on request; solve again to go on"},
+    [HLM_STALLED] = {"stalled", "the solve found no way further down, short of an optimum; try "
+                                "another start or method, and check any Jacobians of your own"},
+    [HLM_FAILED] = {"failed", ""}};
+
+static const char *const METHOD_NAMES[] = {"lm", "gn", "dogleg"};
+
+hlm_status hlm_solver_create(hlm_problem *problem, hlm_solver **solver) {
+    if (solver) *solver = NULL;
+    if (!problem || !solver) return HLM_BAD_INPUT;
+    hlm_solver *fresh = *solver = calloc(1, sizeof *fresh);
+    if (!fresh) return HLM_OUT_OF_MEMORY;
+    fresh->problem = problem;
+    fresh->engine.context =
+        (hlm_context){.problem = problem, .options = &fresh->options, .error = &fresh->error};
+    return HLM_OK;
+}
+
+static void forget_plan(hlm_solver *solver) {
+    hlm_engine_release(&solver->engine);
+    hlm_arena_release(&solver->arena);
+    solver->state = NULL;
+}
+
+void hlm_solver_destroy(hlm_solver *solver) {
+    if (!solver) return;
+    forget_plan(solver);
+    free(solver);
+}
+
+const char *hlm_solver_message(const hlm_solver *solver) {
+    return solver ? solver->error.text : "there is no solver handle; create one first";
+}
+
+void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback callback, void *user) {
+    if (!solver) return;
+    solver->on_iteration = callback;
+    solver->user = user;
+}
+
+/* Takes the options, and drops a plan that they or the problem have outdated. */
+static void adopt_options(hlm_solver *solver, const hlm_options *options) {
+    const hlm_options *old = &solver->options;
+    if (solver->structure_revision != solver->problem->structure_revision ||
+        options->device.kind != old->device.kind || options->device.index != old->device.index ||
+        options->threads != old->threads || options->instructions != old->instructions ||
+        strcmp(options->cuda_plugin, old->cuda_plugin) != 0)
+        forget_plan(solver);
+    solver->options = *options;
+    solver->structure_revision = solver->problem->structure_revision;
+}
+
+static hlm_status choose_start(hlm_solver *solver) {
+    const hlm_problem *problem = solver->problem;
+    const hlm_init init = solver->options.init;
+    bool any_value = false;
+    for (int32_t v = 0; v < problem->variable_count && !any_value; v++)
+        any_value = problem->variables[v].has_value && !problem->variables[v].fixed;
+    const bool tree = init == HLM_INIT_TREE || (init == HLM_INIT_AUTO && !any_value);
+    solver->summary.init = tree ? "tree" : "file";
+    HLM_TRY(hlm_start(problem, HLM_INIT_FILE, solver->state, &solver->error));
+    if (!tree) return HLM_OK;
+    /* Values that overflow are no obstacle to a start that leaves them aside. */
+    const hlm_status status =
+        hlm_problem_chi2(problem, solver->state, &solver->summary.initial_chi2, &solver->error);
+    if (status != HLM_NUMERICAL_FAILURE) HLM_TRY(status);
+    return hlm_start(problem, HLM_INIT_TREE, solver->state, &solver->error);
+}
+
+static hlm_status choose_start_and_gauge(hlm_solver *solver) {
+    const hlm_problem *problem = solver->problem;
+    const size_t count = (size_t)problem->variable_count;
+    if (!solver->state) {
+        solver->holds = HLM_NEW_ZEROED(&solver->arena, hlm_hold, problem->variable_count);
+        solver->fresh_holds = HLM_NEW(&solver->arena, hlm_hold, problem->variable_count);
+        solver->state = HLM_NEW(&solver->arena, double, problem->value_count);
+        if (solver->arena.failed) return HLM_FAIL_MEMORY(&solver->error);
+    }
+    HLM_TRY(choose_start(solver));
+    HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
+    if (memcmp(solver->holds, solver->fresh_holds, count) != 0) hlm_engine_release(&solver->engine);
+    memcpy(solver->holds, solver->fresh_holds, count);
+    return HLM_OK;
+}
+
+static hlm_status begin(hlm_solver *solver, double *chi2) {
+    hlm_engine *engine = &solver->engine;
+    const bool factors_changed = solver->factors_revision != solver->problem->factors_revision;
+    solver->factors_revision = solver->problem->factors_revision;
+    solver->summary.plan_reused = engine->work != NULL;
+    if (!engine->work) return hlm_solver_build_engine(solver, chi2);
+    if (factors_changed) HLM_TRY(engine->backend->load_factors(engine->work));
+    return hlm_engine_begin(engine, solver->state, chi2);
+}
+
+/* Variables that were held at values of their own keep them bit for bit. */
+static void write_estimate(hlm_solver *solver) {
+    hlm_problem *problem = solver->problem;
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        hlm_variable *variable = &problem->variables[v];
+        double *value = problem->values + variable->offset, own[7];
+        const double *estimate = solver->state + variable->offset;
+        const size_t bytes = variable->value_size * sizeof(double);
+        if (solver->holds[v] == HLM_HOLD_ALL && variable->manifold == HLM_SE3) {
+            memcpy(own, value, sizeof own);
+            hlm_quat_normalise(own + 3);
+            if (variable->has_value && memcmp(own, estimate, bytes) == 0) continue;
+        }
+        memcpy(value, estimate, bytes);
+        variable->has_value = true;
+    }
+}
+
+static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
+    hlm_engine *engine = &solver->engine;
+    hlm_summary *summary = &solver->summary;
+    HLM_TRY(choose_start_and_gauge(solver));
+    engine->context.stage_seconds[HLM_STAGE_START] = hlm_now() - run->began;
+    HLM_TRY(begin(solver, &run->chi2));
+    if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
+        summary->initial_chi2 = run->chi2;
+    summary->ordering = engine->analysis.ordering;
+    summary->unknowns = hlm_pattern_order(&engine->layout.pattern);
+    summary->factor_nonzeros = engine->analysis.nonzeros;
+    summary->factor_flops = engine->analysis.flops;
+    summary->device_bytes = engine->context.device_bytes;
+
+    run->began += summary->device_start_seconds;
+    run->backend = engine->backend;
+    run->work = engine->work;
+    run->state = solver->state;
+    HLM_TRY(hlm_minimize(run));
+    write_estimate(solver);
+    summary->final_chi2 = summary->final_cost = run->chi2;
+    if (run->termination == HLM_CONVERGED) return HLM_OK;
+    return HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s", TERMINATIONS[run->termination].message);
+}
+
+static void open_summary(hlm_solver *solver) {
+    hlm_context *context = &solver->engine.context;
+    memset(context->stage_seconds, 0, sizeof context->stage_seconds);
+    solver->summary = (hlm_summary){.device = solver->device,
+                                    .device_name = solver->device_name,
+                                    .method = METHOD_NAMES[solver->options.method],
+                                    .solver = "cholesky",
+                                    .precision = "double",
+                                    .init = "",
+                                    .ordering = "",
+                                    .gauge = solver->gauge.text,
+                                    .threads = hlm_pool_size(context->pool),
+                                    .initial_chi2 = (double)NAN,
+                                    .final_chi2 = (double)NAN,
+                                    .final_cost = (double)NAN};
+}
+
+static void close_summary(hlm_solver *solver, const hlm_minimizer *run, double seconds) {
+    hlm_summary *summary = &solver->summary;
+    double *stages = solver->engine.context.stage_seconds;
+    summary->termination = TERMINATIONS[run->termination].name;
+    summary->iterations = run->iterations;
+    summary->factorizations = run->factorizations;
+    double other = summary->seconds = seconds - summary->device_start_seconds;
+    for (int32_t stage = 0; stage < HLM_STAGE_OTHER; stage++) other -= stages[stage];
+    stages[HLM_STAGE_OTHER] = fmax(other, 0);
+    solver->solved = true;
+}
+
+hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
+    if (!solver) return HLM_BAD_INPUT;
+    if (solver->problem->solving)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "the problem is being solved; solve again once that has returned");
+    const double began = hlm_now();
+    hlm_options defaults;
+    adopt_options(solver, hlm_options_or_defaults(options, &defaults));
+    hlm_context *context = &solver->engine.context;
+    if (!solver->engine.work) context->threads = hlm_solver_threads(solver);
+    context->pool = hlm_pool_create(context->threads);
+    open_summary(solver);
+
+    hlm_minimizer run = {.context = context,
+                   .on_iteration = solver->on_iteration,
+                   .user = solver->user,
+                   .began = began};
+    solver->problem->solving = true;
+    const hlm_status status = solve(solver, &run);
+    solver->problem->solving = false;
+    hlm_pool_destroy(context->pool);
+    context->pool = NULL;
+    if (status == HLM_OK) solver->error.text[0] = '\0';
+    if (status != HLM_OK && status != HLM_NOT_CONVERGED) {
+        run.termination = HLM_FAILED;
+        forget_plan(solver);
+    }
+    close_summary(solver, &run, hlm_now() - began);
+    return status;
+}
+
+hlm_status hlm_solver_summary(const hlm_solver *solver, hlm_summary *summary) {
+    if (!solver || !solver->solved) return HLM_BAD_INPUT;
+    return hlm_export_struct(summary, &solver->summary, sizeof solver->summary);
+}
+
+hlm_status hlm_solver_stage(const hlm_solver *solver, int32_t index, const char **name,
+                            double *seconds) {
+    if (!solver || !solver->solved || index < 0 || index >= HLM_STAGE_COUNT) return HLM_BAD_INPUT;
+    if (name) *name = STAGE_NAMES[index];
+    if (seconds) *seconds = solver->engine.context.stage_seconds[index];
+    return HLM_OK;
+}

@@ -1,0 +1,32 @@
+#ifndef HLM_API_SOLVER_H
+#define HLM_API_SOLVER_H
+
+#include "minimize/engine.h"
+
+struct hlm_solver {
+    hlm_problem *problem;
+    hlm_iteration_callback on_iteration;
+    void *user;
+    hlm_options options; /* of the last solve */
+
+    hlm_engine engine;
+    /* What the engine was built for, if it has work. */
+    uint64_t structure_revision, factors_revision;
+    hlm_arena arena;
+    hlm_hold *holds, *fresh_holds;
+    double *state; /* the start, and then the estimate */
+
+    bool solved;
+    hlm_summary summary;
+    char device[24], device_name[256];
+    hlm_gauge_summary gauge;
+    hlm_error error;
+};
+
+/* Chooses and starts the device, and builds the engine on it from the solver's state. */
+hlm_status hlm_solver_build_engine(hlm_solver *solver, double *chi2);
+
+/* The number of threads to solve with. */
+int32_t hlm_solver_threads(const hlm_solver *solver);
+
+#endif

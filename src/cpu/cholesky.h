@@ -1,0 +1,69 @@
+/* Left-looking supernodal Cholesky, by the schedule of plan/panels.h.
+ *
+ * A panel is stored by columns, each padded to whole vectors, and is followed by one spare vector.
+ * Its diagonal holds reciprocals, and what lies above the diagonal means nothing. */
+#ifndef HLM_CPU_CHOLESKY_H
+#define HLM_CPU_CHOLESKY_H
+
+#include <stdatomic.h>
+
+#include "base/lane.h"
+#include "plan/analysis.h"
+
+typedef struct {
+    hlm_real *numbers;
+    int32_t stride;
+    int32_t width;
+} hlm_panel;
+
+/* Up to a vector of rows that are consecutive both in an update's source and in its target. */
+typedef struct {
+    int32_t source, target, count;
+} hlm_strip;
+
+/* One thread's. */
+typedef struct {
+    _Alignas(64) int32_t *local; /* per row of the factor */
+    hlm_strip *strips;
+    hlm_real **columns;
+    hlm_real *known;
+    int32_t failed_column;
+} hlm_panel_scratch;
+
+typedef struct {
+    const hlm_supernodes *supernodes;
+    const hlm_panels *schedule;
+    const struct hlm_panel_kernels *kernels;
+    hlm_panel *panels;
+    hlm_real *solution; /* in the factor's order */
+    int32_t threads;
+    hlm_panel_scratch *scratch;
+    atomic_uint *finished; /* per panel: the last pass that it has been through */
+    uint32_t pass;
+
+    /* The arguments of the pass under way. */
+    const hlm_real *matrix, *rhs, *scale;
+    hlm_real damping;
+    hlm_real *x;
+} hlm_cpu_cholesky;
+
+/* False if memory ran out. */
+bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, const struct hlm_panel_kernels *kernels,
+                             int32_t threads, hlm_arena *arena, hlm_cpu_cholesky *cholesky);
+
+/* Factors matrix + damping diag(scale), and substitutes `rhs` forward. Returns a row of the matrix
+ * at which it is not positive definite, or HLM_NONE. */
+int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const hlm_real *matrix,
+                                const hlm_real *scale, hlm_real damping, const hlm_real *rhs);
+
+/* Completes the solve. */
+void hlm_cpu_cholesky_substitute(hlm_cpu_cholesky *cholesky, hlm_pool *pool, hlm_real *x);
+
+static inline void hlm_await_panel(const hlm_cpu_cholesky *cholesky, int32_t panel) {
+    const atomic_uint *finished = &cholesky->finished[panel];
+    for (uint32_t turns = 0;
+         atomic_load_explicit(finished, memory_order_acquire) != cholesky->pass;)
+        hlm_pause(&turns);
+}
+
+#endif

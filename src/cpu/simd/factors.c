@@ -1,0 +1,47 @@
+/* The built-in factors, a vector of them at a time. */
+#include "cpu/kernels.h"
+
+HLM_INLINE double sum_chi2(hlm_factor_type type, hlm_batch_view view, int32_t first, int32_t end) {
+    hlm_lane sum = hlm_splat(0), number = hlm_splat(0);
+    for (int32_t i = 0; i < HLM_LANES; i++) HLM_LANE(number, i) = i;
+    for (; first < end; first += HLM_LANES) {
+        int32_t factors[HLM_LANES];
+        HLM_UNROLL
+        for (int32_t i = 0; i < HLM_LANES; i++) factors[i] = HLM_MIN(first + i, end - 1);
+        const hlm_mask wanted = number < (hlm_real)(end - first);
+        sum += hlm_select(wanted, hlm_batch_chi2(type, view, factors), hlm_splat(0));
+    }
+    return hlm_lane_sum(sum);
+}
+
+HLM_INLINE void assemble(hlm_factor_type type, hlm_batch_view view, const int32_t *pair_blocks,
+                         const int32_t *listed, int32_t count, const hlm_share *share) {
+    const hlm_factor_shape shape = hlm_shape_of(type);
+    for (int32_t first = 0; first < count; first += HLM_LANES) {
+        int32_t factors[HLM_LANES];
+        HLM_UNROLL
+        for (int32_t i = 0; i < HLM_LANES; i++) {
+            const int32_t index = HLM_MIN(first + i, count - 1);
+            factors[i] = listed ? listed[index] : index;
+        }
+        hlm_lane terms[HLM_TERM_COUNT(HLM_MAX_STEPS)];
+        hlm_batch_terms(type, view, factors, terms);
+        for (int32_t i = 0; i < HLM_MIN(HLM_LANES, count - first); i++)
+            hlm_add_terms(shape.arity, shape.spaces, view.variables + factors[i] * shape.arity,
+                          pair_blocks + factors[i] * hlm_pair_count(shape.arity),
+                          (const hlm_real *)terms + i, HLM_LANES, share);
+    }
+}
+
+#define DEFINE_KERNELS(type, function, ...)                                                        \
+    static double function##_chi2(hlm_batch_view view, int32_t first, int32_t end) {               \
+        return sum_chi2(type, view, first, end);                                                   \
+    }                                                                                              \
+    static void function##_assemble(hlm_batch_view view, const int32_t *pair_blocks,               \
+                                    const int32_t *listed, int32_t count, const hlm_share *share) { \
+        assemble(type, view, pair_blocks, listed, count, share);                                   \
+    }
+HLM_FACTOR_TABLE(DEFINE_KERNELS)
+
+#define KERNELS_ROW(type, function, ...) [type] = {function##_chi2, function##_assemble},
+const hlm_factor_kernels HLM_FOR_ISA(hlm_factor_kernels)[] = {HLM_FACTOR_TABLE(KERNELS_ROW)};

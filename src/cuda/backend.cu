@@ -1,0 +1,322 @@
+/* The iteration on the GPU. The host waits once per trial step, for a few scalars. Only factors that
+ * the caller evaluates make the state travel. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cuda/cholesky.cuh"
+#include "cuda/kernels.cuh"
+
+/* What comes back in one copy. */
+struct scalars {
+    hlm_sums total;
+    int32_t failure;
+};
+
+struct hlm_work {
+    hlm_context *context;
+    int32_t device;
+    hlm_stream stream;
+    hlm_slab problem_slab, factor_slab;
+
+    /* On the host. */
+    hlm_arena arena;
+    hlm_callbacks callbacks;
+    int64_t *first_term;
+    double *callback_state;
+    const int32_t *origin;
+
+    /* On the device. */
+    hlm_device_layout layout;
+    hlm_batch_view batches[HLM_BUILT_IN_TYPES];
+    const int32_t *value_of;
+    double *state, *trial;
+    hlm_real *terms;
+    hlm_normal_system system;
+    hlm_sums *partial;
+    scalars *results;
+    hlm_cuda_cholesky cholesky;
+};
+
+static_assert(3 * HLM_BUILT_IN_TYPES + 16 <= hlm_slab::ARRAYS, "the problem's arrays fit a slab");
+
+namespace {
+
+hlm_status open_device(const hlm_options *options, char *name, size_t name_size, hlm_error *error) {
+    int count = 0;
+    HLM_TRY(hlm_cuda_status(cudaGetDeviceCount(&count), error));
+    if (options->device.index >= count)
+        return HLM_FAIL(error, HLM_UNAVAILABLE,
+                        "there is no device cuda:%d; this machine has %d, counted from 0",
+                        options->device.index, count);
+    const hlm_device_scope scope(options->device.index);
+    HLM_TRY(hlm_cuda_status(scope.result, error));
+    cudaDeviceProp properties;
+    HLM_TRY(hlm_cuda_status(cudaGetDeviceProperties(&properties, options->device.index), error));
+    (void)snprintf(name, name_size, "%s", properties.name);
+    HLM_TRY(hlm_cuda_status(hlm_load_factor_kernels(), error));
+    HLM_TRY(hlm_cuda_status(hlm_load_assembly_kernels(), error));
+    HLM_TRY(hlm_cuda_status(hlm_load_step_kernels(), error));
+    return hlm_cuda_status(hlm_load_cholesky_kernels(), error);
+}
+
+void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *value_of) {
+    const hlm_problem *problem = work->context->problem;
+    const hlm_layout *layout = work->context->layout;
+    const int32_t unknowns = work->layout.unknown_count = layout->pattern.columns;
+    const int32_t blocks = work->layout.block_count = hlm_pattern_blocks(&layout->pattern);
+    const int32_t order = hlm_pattern_order(&layout->pattern);
+    hlm_slab *slab = &work->problem_slab;
+    int64_t partial_rows = hlm_blocks_for(blocks);
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
+        const hlm_batch *batch = &problem->batches[type];
+        const int64_t count = batch->count;
+        hlm_batch_view *view = &work->batches[type];
+        hlm_slab_request(slab, &view->variables, count * batch->arity, batch->variables);
+        hlm_slab_request(slab, &view->measurements, count * batch->measurement_size);
+        hlm_slab_request(slab, &view->information, count * HLM_TRIANGLE(batch->residual_size));
+        partial_rows += hlm_blocks_for(count);
+    }
+    hlm_slab_request(slab, &work->layout.unknowns, unknowns, layout->unknowns);
+    hlm_slab_request(slab, &work->layout.blocks, blocks + 1, map.blocks);
+    hlm_slab_request(slab, &work->layout.sources, map.source_count, map.sources);
+    hlm_slab_request(slab, &work->value_of, problem->variable_count, value_of);
+    hlm_slab_request(slab, &work->state, problem->value_count);
+    hlm_slab_request(slab, &work->trial, problem->value_count);
+    hlm_slab_request(slab, &work->terms, map.first_term[problem->batch_count]);
+    hlm_slab_request(slab, &work->system.matrix, hlm_pattern_values(&layout->pattern));
+    hlm_slab_request(slab, &work->system.rhs, order);
+    hlm_slab_request(slab, &work->system.scale, order);
+    hlm_slab_request(slab, &work->system.newton, order);
+    hlm_slab_request(slab, &work->partial, partial_rows);
+    hlm_slab_request(slab, &work->results, 1);
+}
+
+hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
+    hlm_context *context = work->context;
+    const hlm_problem *problem = context->problem;
+    double mark = hlm_now();
+    HLM_TRY(hlm_stream_create(&work->stream, context));
+    hlm_callbacks_create(problem, &work->arena, &work->callbacks);
+    work->first_term = HLM_NEW(&work->arena, int64_t, problem->batch_count);
+    if (work->callbacks.count > 0)
+        work->callback_state = HLM_NEW(&work->arena, double, problem->value_count);
+    int32_t *value_of = HLM_NEW(scratch, int32_t, problem->variable_count);
+    if (work->arena.failed || scratch->failed) return HLM_FAIL_MEMORY(context->error);
+    context->stage_seconds[HLM_STAGE_ALLOCATION] += hlm_lap(&mark);
+
+    hlm_gather_map map;
+    HLM_TRY(hlm_gather_map_build(problem, context->layout, scratch, &map, context->error));
+    for (int32_t b = 0; b < problem->batch_count; b++) work->first_term[b] = map.first_term[b];
+    for (int32_t v = 0; v < problem->variable_count; v++) value_of[v] = problem->variables[v].offset;
+    context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
+
+    request_arrays(work, map, value_of);
+    HLM_TRY(hlm_slab_allocate(&work->problem_slab, &work->stream));
+    hlm_stream_note(&work->stream,
+                    cudaMemsetAsync(work->results, 0, sizeof(scalars), work->stream.handle));
+    return HLM_OK;
+}
+
+hlm_status create(hlm_context *context, hlm_work **created) {
+    hlm_work *work = *created = (hlm_work *)calloc(1, sizeof(hlm_work));
+    if (!work) return HLM_FAIL_MEMORY(context->error);
+    work->context = context;
+    work->device = context->options->device.index;
+    const hlm_device_scope scope(work->device);
+    hlm_arena scratch = {};
+    const hlm_status status = set_up(work, &scratch);
+    hlm_arena_release(&scratch);
+    return status;
+}
+
+hlm_status attach(hlm_work *work, const hlm_analysis *analysis) {
+    const hlm_device_scope scope(work->device);
+    work->origin = analysis->supernodes.origin;
+    return hlm_cuda_cholesky_create(analysis, &work->results->failure, &work->stream,
+                                    &work->factor_slab, &work->cholesky);
+}
+
+void destroy(hlm_work *work) {
+    const hlm_device_scope scope(work->device);
+    hlm_slab_release(&work->factor_slab);
+    hlm_slab_release(&work->problem_slab);
+    hlm_stream_destroy(&work->stream);
+    hlm_arena_release(&work->arena);
+    free(work);
+}
+
+hlm_status load_factors(hlm_work *work) {
+    const hlm_device_scope scope(work->device);
+    double mark = hlm_now();
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
+        const hlm_batch *batch = &work->context->problem->batches[type];
+        const int64_t count = batch->count;
+        hlm_copy(&work->stream, (double *)work->batches[type].measurements, batch->measurements,
+                 count * batch->measurement_size);
+        hlm_copy(&work->stream, (double *)work->batches[type].information, batch->information,
+                 count * HLM_TRIANGLE(batch->residual_size));
+    }
+    work->context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
+    return HLM_OK;
+}
+
+hlm_batch_view view_of(const hlm_work *work, hlm_factor_type type, const double *state) {
+    hlm_batch_view view = work->batches[type];
+    view.value_of = work->value_of;
+    view.state = state;
+    return view;
+}
+
+hlm_status fetch_state(hlm_work *work, const double *state, double *on_host) {
+    hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
+    hlm_copy(&work->stream, on_host, state, work->context->problem->value_count);
+    return hlm_stream_wait(&work->stream);
+}
+
+hlm_status fetch_results(hlm_work *work, scalars *results) {
+    hlm_stream_enter(&work->stream, HLM_STAGE_OTHER);
+    hlm_copy(&work->stream, results, work->results, 1);
+    return hlm_stream_wait(&work->stream);
+}
+
+int32_t failed_row(const hlm_work *work, const scalars &results) {
+    return results.failure ? work->origin[work->cholesky.order - results.failure] : HLM_NONE;
+}
+
+/* Adds the trial's chi2 to the rows of partial sums that are there, and brings the totals back. */
+hlm_status judge_trial(hlm_work *work, int64_t rows, scalars *results) {
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
+        const int32_t count = work->context->problem->batches[type].count;
+        hlm_queue_chi2(&work->stream, type, view_of(work, type, work->trial), count,
+                       work->partial + rows);
+        rows += hlm_blocks_for(count);
+    }
+    hlm_queue_total(&work->stream, work->partial, rows, &work->results->total);
+    return fetch_results(work, results);
+}
+
+hlm_status add_callback_chi2(hlm_work *work, const double *state, double *chi2) {
+    double mark = hlm_now();
+    const hlm_status status =
+        hlm_callbacks_add_chi2(&work->callbacks, state, chi2, nullptr, work->context->error);
+    work->context->stage_seconds[HLM_STAGE_UPDATE] += hlm_lap(&mark);
+    return status;
+}
+
+hlm_status load(hlm_work *work, const double *state, double *chi2) {
+    const hlm_device_scope scope(work->device);
+    const int32_t count = work->context->problem->value_count;
+    hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
+    hlm_copy(&work->stream, work->state, state, count);
+    hlm_copy(&work->stream, work->trial, work->state, count);
+    hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
+    scalars results = {};
+    HLM_TRY(judge_trial(work, 0, &results));
+    *chi2 = results.total.at[HLM_SUM_CHI2];
+    return add_callback_chi2(work, state, chi2);
+}
+
+hlm_status store(hlm_work *work, double *state) {
+    const hlm_device_scope scope(work->device);
+    return fetch_state(work, work->state, state);
+}
+
+hlm_status upload_callback_terms(hlm_work *work) {
+    HLM_TRY(fetch_state(work, work->state, work->callback_state));
+    double mark = hlm_now();
+    HLM_TRY(hlm_callbacks_linearize(&work->callbacks, work->callback_state, work->context->error));
+    work->context->stage_seconds[HLM_STAGE_LINEARIZE] += hlm_lap(&mark);
+    hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
+    for (int32_t b = 0; b < work->callbacks.count; b++) {
+        const hlm_callback_batch *ours = &work->callbacks.batches[b];
+        const hlm_batch *batch = &work->context->problem->batches[ours->batch];
+        const int64_t steps = hlm_batch_steps(batch);
+        hlm_copy(&work->stream, work->terms + work->first_term[ours->batch], ours->terms,
+                 batch->count * HLM_TERM_COUNT(steps));
+    }
+    return HLM_OK;
+}
+
+hlm_status linearize(hlm_work *work) {
+    const hlm_device_scope scope(work->device);
+    if (work->callbacks.count > 0) HLM_TRY(upload_callback_terms(work));
+    hlm_stream_enter(&work->stream, HLM_STAGE_LINEARIZE);
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
+        hlm_queue_terms(&work->stream, type, view_of(work, type, work->state),
+                        work->context->problem->batches[type].count,
+                        work->terms + work->first_term[type]);
+    hlm_queue_assembly(&work->stream, work->layout, work->terms, work->system);
+    hlm_stream_enter(&work->stream, HLM_STAGE_OTHER);
+    return HLM_OK;
+}
+
+hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome) {
+    const hlm_device_scope scope(work->device);
+    if (trial->solve)
+        hlm_queue_solve(&work->stream, work->cholesky, work->system, (hlm_real)trial->damping);
+    hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
+    hlm_queue_step(&work->stream, work->layout, work->system, trial->mix, work->state, work->trial,
+                   work->partial);
+    scalars results = {};
+    HLM_TRY(judge_trial(work, hlm_blocks_for(work->layout.unknown_count), &results));
+    outcome->failed_row = failed_row(work, results);
+    memcpy(outcome->sums, results.total.at, sizeof outcome->sums);
+    if (work->callbacks.count == 0 || outcome->failed_row != HLM_NONE) return HLM_OK;
+    HLM_TRY(fetch_state(work, work->trial, work->callback_state));
+    return add_callback_chi2(work, work->callback_state, &outcome->sums[HLM_SUM_CHI2]);
+}
+
+void accept_trial(hlm_work *work) {
+    double *old = work->state;
+    work->state = work->trial;
+    work->trial = old;
+}
+
+hlm_status measure_descent(hlm_work *work, double sums[HLM_DESCENT_SUM_COUNT]) {
+    const hlm_device_scope scope(work->device);
+    hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
+    hlm_queue_descent(&work->stream, work->layout, work->system, work->partial);
+    hlm_queue_total(&work->stream, work->partial, hlm_blocks_for(work->layout.block_count),
+                    &work->results->total);
+    scalars results = {};
+    HLM_TRY(fetch_results(work, &results));
+    memcpy(sums, results.total.at, HLM_DESCENT_SUM_COUNT * sizeof(double));
+    return HLM_OK;
+}
+
+void copy_system(hlm_work *work, hlm_normal_system to, hlm_normal_system from) {
+    const hlm_pattern *pattern = &work->context->layout->pattern;
+    hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
+    hlm_copy(&work->stream, to.matrix, from.matrix, hlm_pattern_values(pattern));
+    hlm_copy(&work->stream, to.rhs, from.rhs, hlm_pattern_order(pattern));
+    hlm_copy(&work->stream, to.scale, from.scale, hlm_pattern_order(pattern));
+}
+
+hlm_status solve_system(hlm_work *work, hlm_normal_system system, double damping, int32_t *row) {
+    const hlm_device_scope scope(work->device);
+    copy_system(work, work->system, system);
+    hlm_queue_solve(&work->stream, work->cholesky, work->system, (hlm_real)damping);
+    hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
+    hlm_copy(&work->stream, system.newton, work->system.newton, work->cholesky.order);
+    scalars results = {};
+    HLM_TRY(fetch_results(work, &results));
+    *row = failed_row(work, results);
+    return HLM_OK;
+}
+
+hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
+    const hlm_device_scope scope(work->device);
+    copy_system(work, system, work->system);
+    return hlm_stream_wait(&work->stream);
+}
+
+const hlm_backend BACKEND = {HLM_FOR_TILES, open_device,     create,       attach,
+                             destroy,       load_factors,    load,         store,
+                             linearize,     try_step,        accept_trial, measure_descent,
+                             solve_system,  fetch_system};
+
+} // namespace
+
+extern "C" HLM_API const hlm_backend *hlm_backend_entry(const char *version) {
+    return strcmp(version, HLM_VERSION) == 0 ? &BACKEND : nullptr;
+}

@@ -1,0 +1,64 @@
+/* All that the kernels need beyond plain CUDA. The tests replace this one file with an emulator, and
+ * so run the kernels' own source on the host. */
+#ifndef HLM_CUDA_PRIMITIVES_CUH
+#define HLM_CUDA_PRIMITIVES_CUH
+
+#include <cuda_runtime.h>
+#include <stdint.h>
+
+#define HLM_SHARED(type, name) __shared__ __align__(16) type name
+
+/* Errors show at the next wait for the stream. */
+template <typename... Parameters, typename... Arguments>
+void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t stream,
+                Arguments... arguments) {
+    if (blocks > 0) kernel<<<(unsigned)blocks, threads, 0, stream>>>(arguments...);
+}
+
+/* After this, the thread sees all that was written before the counter reached its value. */
+static __device__ __forceinline__ int32_t hlm_load_acquire(const int32_t *counter) {
+    int32_t value;
+    asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+    return value;
+}
+
+static __device__ __forceinline__ void hlm_increment_release(int32_t *counter) {
+    asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
+}
+
+/* For a number that is its own signal. */
+static __device__ __forceinline__ double hlm_load_relaxed(const double *number) {
+    double value;
+    asm volatile("ld.relaxed.gpu.global.f64 %0, [%1];" : "=d"(value) : "l"(number) : "memory");
+    return value;
+}
+
+static __device__ __forceinline__ void hlm_store_relaxed(double *number, double value) {
+    asm volatile("st.relaxed.gpu.global.f64 [%0], %1;" : : "l"(number), "d"(value) : "memory");
+}
+
+/* One turn of a loop that waits for another block. */
+static __device__ __forceinline__ void hlm_wait_a_moment() {
+    __nanosleep(20);
+}
+
+/* To an ulp or so for normal numbers, in half the time of a division and without its branch. */
+static __device__ __forceinline__ double hlm_reciprocal(double x) {
+    double guess;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+    const double error = fma(-x, guess, 1.0);
+    return fma(guess, fma(error, error, error), guess);
+}
+
+#if __CUDA_ARCH__ >= 800
+#define HLM_HAS_MATRIX_UNIT 1
+/* A warp's 8 x 8 sum grows by the product of 8 x 4 and 4 x 8. Lane l has row l / 4 of the sum, with
+ * columns 2 (l % 4) and the next; it gives entry l % 4 of row l / 4 of a and of b's transpose. */
+static __device__ __forceinline__ void hlm_matrix_multiply_add(double a, double b, double sum[2]) {
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(sum[0]), "+d"(sum[1])
+        : "d"(a), "d"(b));
+}
+#endif
+
+#endif

@@ -1,0 +1,93 @@
+/* The host's side of a device: errors, memory, copies, and the times of the stages. */
+#ifndef HLM_CUDA_RUNTIME_CUH
+#define HLM_CUDA_RUNTIME_CUH
+
+#include <math.h>
+#include <string.h>
+
+#include "cuda/primitives.cuh"
+
+extern "C" {
+#include "base/clock.h"
+#include "math/batch.h"
+#include "minimize/backend.h"
+#include "plan/gather.h"
+#include "problem/callbacks.h"
+}
+
+enum { HLM_WARP = 32 };
+static const unsigned HLM_ALL_LANES = 0xffffffffU;
+
+hlm_status hlm_cuda_status(cudaError_t result, hlm_error *error);
+
+/* A stream whose first failure sticks, so that calls need checking only where the host waits. */
+struct hlm_stream {
+    enum { MARKS = 8 };
+    hlm_context *context;
+    cudaStream_t handle;
+    cudaError_t result;
+    int32_t multiprocessors;
+    int32_t mark_count;
+    cudaEvent_t marks[MARKS];
+    hlm_stage stages[MARKS]; /* that begins at each mark */
+};
+
+hlm_status hlm_stream_create(hlm_stream *stream, hlm_context *context);
+void hlm_stream_destroy(hlm_stream *stream);
+void hlm_stream_note(hlm_stream *stream, cudaError_t result);
+
+/* What is queued from now on counts towards this stage; HLM_STAGE_OTHER counts for none. */
+void hlm_stream_enter(hlm_stream *stream, hlm_stage stage);
+hlm_status hlm_stream_wait(hlm_stream *stream);
+
+/* Either way between host and device. The host's memory may be reused once this returns. */
+template <typename T> void hlm_copy(hlm_stream *stream, T *to, const T *from, int64_t count) {
+    if (count == 0) return;
+    const size_t bytes = (size_t)count * sizeof(T);
+    hlm_stream_note(stream, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream->handle));
+}
+
+/* Many arrays in one allocation, since each costs about as much as an iteration. Arrays are first
+ * requested, and get their addresses, and their contents if they have any, all at once. */
+struct hlm_slab {
+    enum { ARRAYS = 64 };
+    char *memory;
+    size_t bytes;
+    int32_t count;
+    struct {
+        void *pointer; /* the address of the pointer to set */
+        const void *contents;
+        size_t offset, bytes;
+    } arrays[ARRAYS];
+};
+
+void hlm_slab_request_bytes(hlm_slab *slab, void *pointer, size_t bytes, const void *contents);
+
+template <typename T>
+void hlm_slab_request(hlm_slab *slab, T **pointer, int64_t count, const void *contents = nullptr) {
+    hlm_slab_request_bytes(slab, (void *)pointer, (size_t)count * sizeof(T), contents);
+}
+
+hlm_status hlm_slab_allocate(hlm_slab *slab, hlm_stream *stream);
+void hlm_slab_release(hlm_slab *slab);
+
+/* Loads a kernel's code now rather than at its first launch. */
+template <typename Kernel> cudaError_t hlm_load_kernel(Kernel *kernel) {
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, (const void *)kernel);
+}
+
+/* Makes a device current while it is in scope, and then gives the thread its own context back. */
+class hlm_device_scope {
+  public:
+    explicit hlm_device_scope(int32_t device);
+    ~hlm_device_scope();
+    hlm_device_scope(const hlm_device_scope &) = delete;
+    hlm_device_scope &operator=(const hlm_device_scope &) = delete;
+    cudaError_t result;
+
+  private:
+    void *callers_context = nullptr;
+};
+
+#endif

@@ -1,0 +1,48 @@
+/* Sums in a fixed order. Each block leaves a row of partial sums, and one block then adds the rows. */
+#ifndef HLM_CUDA_SUMS_CUH
+#define HLM_CUDA_SUMS_CUH
+
+#include "cuda/runtime.cuh"
+
+/* Of every kernel that sums. */
+enum { HLM_SUM_THREADS = 128 };
+
+struct hlm_sums {
+    double at[HLM_SUM_COUNT];
+};
+
+static inline int64_t hlm_blocks_for(int64_t threads) {
+    return HLM_CEIL_DIV(threads, HLM_SUM_THREADS);
+}
+
+static __device__ __forceinline__ int64_t hlm_thread_number() {
+    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* Every lane gets the sum. */
+static __device__ __forceinline__ double hlm_warp_sum(double x) {
+    HLM_UNROLL
+    for (int distance = HLM_WARP / 2; distance > 0; distance /= 2)
+        x += __shfl_xor_sync(HLM_ALL_LANES, x, distance);
+    return x;
+}
+
+/* All threads call this once. Only the first `count` sums can be other than zero. */
+static __device__ __forceinline__ void hlm_block_sum(const hlm_sums &own, int count, hlm_sums *row) {
+    struct per_warp {
+        hlm_sums sums[HLM_SUM_THREADS / HLM_WARP];
+    };
+    HLM_SHARED(per_warp, warps);
+    HLM_UNROLL
+    for (int s = 0; s < HLM_SUM_COUNT; s++) {
+        const double sum = s < count ? hlm_warp_sum(own.at[s]) : 0;
+        if (threadIdx.x % HLM_WARP == 0) warps.sums[threadIdx.x / HLM_WARP].at[s] = sum;
+    }
+    __syncthreads();
+    if (threadIdx.x >= HLM_SUM_COUNT) return;
+    double sum = 0;
+    for (const hlm_sums &warp : warps.sums) sum += warp.at[threadIdx.x];
+    row->at[threadIdx.x] = sum;
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* The normal equations, as the kernels of either device see them. */
+#ifndef HLM_MATH_NORMAL_SYSTEM_H
+#define HLM_MATH_NORMAL_SYSTEM_H
+
+#include "base/lane.h"
+
+/* A variable that the solve moves. */
+typedef struct {
+    int32_t value;    /* where its numbers begin in the state */
+    int32_t row;      /* its first row of H */
+    int32_t diagonal; /* where its diagonal block begins in H's numbers */
+    int16_t size;     /* of its step */
+    uint8_t manifold;
+    uint8_t held; /* bit i: the gauge holds component i of the step */
+} hlm_unknown;
+
+/* The normal equations H x = b at the current estimate, where b = -J^T W e. */
+typedef struct {
+    hlm_real *matrix;
+    hlm_real *rhs;
+    hlm_real *scale;  /* D, the diagonal that damping and step lengths are measured by */
+    hlm_real *newton; /* x, the solution of (H + damping D) x = b */
+} hlm_normal_system;
+
+#endif

@@ -1,0 +1,85 @@
+/* The seam between the minimizer and a device. Inside the loop only scalars cross it. */
+#ifndef HLM_MINIMIZE_BACKEND_H
+#define HLM_MINIMIZE_BACKEND_H
+
+#include "base/options.h"
+#include "math/step.h"
+#include "plan/analysis.h"
+#include "plan/layout.h"
+
+typedef enum {
+    HLM_STAGE_START,
+    HLM_STAGE_ANALYSIS,
+    HLM_STAGE_ALLOCATION,
+    HLM_STAGE_TRANSFER,
+    HLM_STAGE_LINEARIZE,
+    HLM_STAGE_FACTOR,
+    HLM_STAGE_SUBSTITUTE,
+    HLM_STAGE_UPDATE,
+    HLM_STAGE_OTHER,
+    HLM_STAGE_COUNT
+} hlm_stage;
+
+/* What a back end works with. It stays at one address for the life of the work. */
+typedef struct {
+    const hlm_problem *problem;
+    const hlm_layout *layout;
+    const hlm_options *options;
+    int32_t threads; /* the most that `pool` will have */
+    hlm_pool *pool;  /* changes from call to call */
+    double stage_seconds[HLM_STAGE_COUNT];
+    int64_t device_bytes;
+    hlm_error *error;
+} hlm_context;
+
+typedef struct {
+    bool solve; /* factor and solve (H + damping D) x = b first, or keep the last x */
+    double damping;
+    hlm_mix mix;
+} hlm_trial;
+
+typedef struct {
+    int32_t failed_row; /* of H, if it was not positive definite; then the sums mean nothing */
+    double sums[HLM_SUM_COUNT];
+} hlm_outcome;
+
+typedef struct hlm_work hlm_work;
+
+typedef struct {
+    hlm_factor_style style;
+
+    /* Starts the device that the options name, and describes it. Nothing depends on a problem. */
+    hlm_status (*open)(const hlm_options *options, char *name, size_t name_size, hlm_error *error);
+
+    /* These two allocate everything. All but try_step can run between them, during the analysis.
+     * Whatever `create` leaves in `work` must be destroyed, also after a failure. */
+    hlm_status (*create)(hlm_context *context, hlm_work **work);
+    hlm_status (*attach)(hlm_work *work, const hlm_analysis *analysis);
+    void (*destroy)(hlm_work *work);
+
+    /* Takes the problem's measurements and information again, after they have changed. */
+    hlm_status (*load_factors)(hlm_work *work);
+    /* Sets the estimate, and gives its chi2. */
+    hlm_status (*load)(hlm_work *work, const double *state, double *chi2);
+    hlm_status (*store)(hlm_work *work, double *state);
+
+    /* Forms H, b and D at the estimate. It may return before the device is done. */
+    hlm_status (*linearize)(hlm_work *work);
+    /* Makes a trial estimate, which `accept` turns into the estimate. */
+    hlm_status (*try_step)(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome);
+    void (*accept)(hlm_work *work);
+    hlm_status (*measure_descent)(hlm_work *work, double sums[HLM_DESCENT_SUM_COUNT]);
+
+    /* Factors and solves for the caller's H, b and D, all in host memory. This is the linear solver
+     * by itself, for tests and benchmarks; its time goes to the stages. */
+    hlm_status (*solve_system)(hlm_work *work, hlm_normal_system system, double damping,
+                               int32_t *failed_row);
+    /* Copies H, b and D to host memory. */
+    hlm_status (*fetch_system)(hlm_work *work, hlm_normal_system system);
+} hlm_backend;
+
+/* The plug-in's only export. It returns NULL unless it was built with this very library. */
+#define HLM_PLUGIN_ENTRY "hlm_backend_entry"
+typedef const hlm_backend *(*hlm_backend_entry_point)(const char *version);
+
+#endif

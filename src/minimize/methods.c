@@ -1,0 +1,165 @@
+/* With x solving (H + damping D) x = b, the model of chi2 after a step p is
+ * chi2 - 2 b^T p + p^T H p. All of its terms follow from the few sums that a back end returns. */
+#include "minimize/methods.h"
+
+#include <float.h>
+#include <inttypes.h>
+double TUNE(const char *name, double fallback);
+
+/* A singular system gets the least damping that lets it through, in steps of a hundred. Up to
+ * NEGLIGIBLE_DAMPING that says nothing about the size of a step, so convergence can still be told. */
+static const double FIRST_DAMPING = 1e-14, NEGLIGIBLE_DAMPING = 1e-9, HOPELESS_DAMPING = 1e2;
+
+static hlm_status fail_at_row(const hlm_minimizer *run, int32_t row, const char *cause) {
+    const hlm_problem *problem = run->context->problem;
+    const hlm_layout *layout = run->context->layout;
+    uint64_t id = 0;
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        if (layout->column_of[v] != HLM_NONE && layout->pattern.offset[layout->column_of[v]] <= row)
+            id = problem->variables[v].id;
+    return HLM_FAIL(run->context->error, HLM_NUMERICAL_FAILURE,
+                    "the normal equations are not positive definite at variable %" PRIu64 "; %s", id,
+                    cause);
+}
+
+/* Solves, with more damping where the method allows it and the system needs it. */
+static hlm_status solve(hlm_minimizer *run, hlm_method_state *method, double damping) {
+    for (;;) {
+        const hlm_trial trial = {true, HLM_MAX(damping, method->least_damping), {1, 0}};
+        hlm_outcome outcome;
+        HLM_TRY(run->backend->try_step(run->work, &trial, &outcome));
+        run->factorizations++;
+        if (outcome.failed_row == HLM_NONE) {
+            method->solved_damping = trial.damping;
+            memcpy(method->sums, outcome.sums, sizeof method->sums);
+            return HLM_OK;
+        }
+        if (run->context->options->method == HLM_METHOD_GN)
+            return fail_at_row(run, outcome.failed_row,
+                               "its factors do not determine it, so add one or use method lm");
+        if (trial.damping >= HOPELESS_DAMPING)
+            return fail_at_row(run, outcome.failed_row,
+                               "check that its factors' Jacobians and information are finite");
+        method->least_damping = HLM_MAX(100 * trial.damping, FIRST_DAMPING);
+    }
+}
+
+static double predicted_fall(const hlm_method_state *method, hlm_mix mix) {
+    const double gain = method->sums[HLM_SUM_GAIN], damping = method->solved_damping;
+    const double along_newton =
+        mix.newton * (2 * gain - mix.newton * (gain - damping * method->sums[HLM_SUM_LENGTH]));
+    if (mix.descent == 0) return along_newton;
+    const double slope = method->descent[HLM_SUM_SLOPE];
+    return along_newton + mix.descent * (2 * slope - 2 * mix.newton * (slope - damping * gain) -
+                                         mix.descent * method->descent[HLM_SUM_CURVATURE]);
+}
+
+/* A change in chi2 that rounding the values, or the sum itself, could make. */
+static double rounding_level(const hlm_minimizer *run, const hlm_method_state *method) {
+    const double epsilon = 4 * DBL_EPSILON;
+    return epsilon * (run->chi2 + epsilon * method->sums[HLM_SUM_ROUNDING]);
+}
+
+static bool is_within_tolerance(const hlm_minimizer *run, const hlm_method_state *method, double fall) {
+    const double enough = run->context->options->tolerance * run->chi2 + rounding_level(run, method);
+    return fall <= enough && isfinite(enough);
+}
+
+/* Fills in the step, and returns how much of the predicted fall came true. */
+static double judge(const hlm_minimizer *run, const hlm_method_state *method, hlm_mix mix, double chi2,
+                    hlm_step *step) {
+    const double predicted = predicted_fall(method, mix), fall = run->chi2 - chi2;
+    const bool whole = mix.newton == 1 && method->solved_damping <= method->least_damping &&
+                       method->solved_damping <= NEGLIGIBLE_DAMPING;
+    *step = (hlm_step){chi2, method->solved_damping, fall > 0, HLM_STEP_ORDINARY};
+    if (whole && is_within_tolerance(run, method, fall > predicted ? fall : predicted))
+        step->kind = HLM_STEP_LAST;
+    else if (!step->accept && !(predicted > rounding_level(run, method)))
+        step->kind = HLM_STEP_FUTILE;
+    return step->accept ? fall / predicted : 0;
+}
+
+static double judge_solution(const hlm_minimizer *run, const hlm_method_state *method, hlm_step *step) {
+    return judge(run, method, (hlm_mix){1, 0}, method->sums[HLM_SUM_CHI2], step);
+}
+
+static hlm_status gauss_newton(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    HLM_TRY(solve(run, method, 0));
+    judge_solution(run, method, step);
+    if (step->kind != HLM_STEP_ORDINARY) return HLM_OK;
+    step->accept = isfinite(step->chi2);
+    if (!step->accept) step->kind = HLM_STEP_FUTILE;
+    return HLM_OK;
+}
+
+/* Pose graphs have directions that are softer than their diagonal by ten orders of magnitude, so no
+ * fixed first damping suits them. It starts at none. When a step fails, the curvature along that
+ * step is the damping that about halves it. */
+static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    HLM_TRY(solve(run, method, method->damping));
+    double quality = judge_solution(run, method, step);
+    const double curvature = method->sums[HLM_SUM_GAIN] / method->sums[HLM_SUM_LENGTH];
+    const bool small = is_within_tolerance(run, method, predicted_fall(method, (hlm_mix){1, 0}));
+    method->undamped_tried |= method->damping == 0;
+
+    if (small && !method->undamped_tried) { /* converged, or only held back? */
+        method->damping = 0;
+        if (step->kind == HLM_STEP_FUTILE) step->kind = HLM_STEP_ORDINARY;
+    } else if (quality < TUNE("Q0", 0.25)) {
+        method->damping = fmax(method->solved_damping * TUNE("U0", 2), curvature * (step->accept ? TUNE("U1", 0.5) : TUNE("U2", 2)));
+    } else if (quality > TUNE("Q1", 0.6)) {
+        method->damping /= quality > TUNE("Q2", 0.9) ? TUNE("D1", 10) : TUNE("D0", 3);
+        if (method->damping < TUNE("Z", 1e-3) * curvature) method->damping = 0;
+    }
+    return HLM_OK;
+}
+
+/* Where the way from the estimate, over the model's least along the descent, to the solution
+ * leaves the trust region. */
+static hlm_mix dogleg_mix(const hlm_method_state *method) {
+    const double slope = method->descent[HLM_SUM_SLOPE], gain = method->sums[HLM_SUM_GAIN];
+    const double cauchy = slope / method->descent[HLM_SUM_CURVATURE];
+    const double corner = cauchy * cauchy * slope, limit = method->radius * method->radius;
+    if (!(corner < limit)) return (hlm_mix){0, method->radius / sqrt(slope)};
+    const double leg = method->sums[HLM_SUM_LENGTH] - 2 * cauchy * gain + corner;
+    const double bend = cauchy * gain - corner, room = limit - corner;
+    const double part = room / (bend + sqrt(bend * bend + leg * room));
+    return (hlm_mix){part, (1 - part) * cauchy};
+}
+
+static hlm_status dogleg(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    double quality = 0;
+    if (!method->undamped_tried) {
+        HLM_TRY(solve(run, method, 0));
+        quality = judge_solution(run, method, step);
+        method->undamped_tried = true;
+        method->has_descent = false;
+        if (step->kind == HLM_STEP_LAST) return HLM_OK;
+    }
+    double length = sqrt(method->sums[HLM_SUM_LENGTH]);
+    if (method->radius > 0 && length > method->radius) {
+        if (!method->has_descent) HLM_TRY(run->backend->measure_descent(run->work, method->descent));
+        method->has_descent = true;
+        const hlm_trial trial = {.mix = dogleg_mix(method)};
+        hlm_outcome outcome;
+        HLM_TRY(run->backend->try_step(run->work, &trial, &outcome));
+        quality = judge(run, method, trial.mix, outcome.sums[HLM_SUM_CHI2], step);
+        length = method->radius;
+    }
+    if (quality < 0.25) method->radius = length / (step->accept ? 2 : 4);
+    if (quality > 0.75 && method->radius > 0) method->radius = fmax(method->radius, 3 * length);
+    if (!step->accept && !isnormal(method->radius)) step->kind = HLM_STEP_FUTILE;
+    return HLM_OK;
+}
+
+hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    if (method->moved) {
+        method->moved = method->undamped_tried = false;
+        if (method->least_damping > NEGLIGIBLE_DAMPING) method->least_damping /= 100;
+    }
+    switch ((hlm_method)run->context->options->method) {
+    case HLM_METHOD_GN: return gauss_newton(run, method, step);
+    case HLM_METHOD_DOGLEG: return dogleg(run, method, step);
+    default: return levenberg_marquardt(run, method, step);
+    }
+}

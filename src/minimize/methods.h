@@ -1,0 +1,36 @@
+/* Gauss-Newton, Levenberg-Marquardt and dogleg: each proposes one step, and learns from it. */
+#ifndef HLM_MINIMIZE_METHODS_H
+#define HLM_MINIMIZE_METHODS_H
+
+#include "minimize/minimizer.h"
+
+typedef enum {
+    HLM_STEP_ORDINARY,
+    HLM_STEP_LAST,   /* the undamped model promises no more than the tolerance */
+    HLM_STEP_FUTILE, /* so short that rounding hides what it gains */
+} hlm_step_kind;
+
+/* The trial estimate that the back end holds. */
+typedef struct {
+    double chi2, damping;
+    bool accept;
+    hlm_step_kind kind;
+} hlm_step;
+
+/* What a method remembers. It starts zeroed. */
+typedef struct {
+    bool moved;           /* since the last proposal; the loop sets it */
+    double damping;       /* Levenberg-Marquardt's */
+    double least_damping; /* that a singular system has needed */
+    double radius;        /* dogleg's, in the norm of D; 0 for none yet */
+    bool undamped_tried;  /* at this estimate */
+
+    /* Of the last solve. */
+    double solved_damping, sums[HLM_SUM_COUNT];
+    bool has_descent;
+    double descent[HLM_DESCENT_SUM_COUNT];
+} hlm_method_state;
+
+hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_step *step);
+
+#endif

@@ -1,0 +1,22 @@
+/* All that a Cholesky factorization needs to know of a pattern. */
+#ifndef HLM_PLAN_ANALYSIS_H
+#define HLM_PLAN_ANALYSIS_H
+
+#include "base/pool.h"
+#include "plan/panels.h"
+#include "plan/tiles.h"
+
+typedef struct {
+    const char *ordering;
+    int64_t nonzeros; /* of the factor, and its flops, both without the zeros of merging */
+    double flops;
+    hlm_supernodes supernodes;
+    hlm_panels panels; /* one of these two, by the style */
+    hlm_tiles tiles;
+} hlm_analysis;
+
+/* The result does not depend on the pool. */
+hlm_status hlm_analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_pool *pool,
+                       hlm_arena *arena, hlm_analysis *analysis, hlm_error *error);
+
+#endif

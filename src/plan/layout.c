@@ -1,0 +1,124 @@
+#include "plan/layout.h"
+
+/* Two free variables of one factor. */
+typedef struct {
+    int32_t row;
+    int32_t index; /* among the pairs of all batches */
+} pair;
+
+static void number_unknowns(const hlm_problem *problem, const hlm_hold *holds, hlm_layout *layout) {
+    int32_t columns = 0, rows = 0;
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        const hlm_variable *variable = &problem->variables[v];
+        layout->column_of[v] = holds[v] == HLM_HOLD_ALL ? HLM_NONE : columns;
+        if (holds[v] == HLM_HOLD_ALL) continue;
+        const int32_t size = hlm_variable_steps(variable);
+        layout->unknowns[columns] = (hlm_unknown){.value = variable->offset,
+                                                  .row = rows,
+                                                  .size = (int16_t)size,
+                                                  .manifold = variable->manifold,
+                                                  .held = holds[v]};
+        layout->pattern.offset[columns++] = rows;
+        rows += size;
+    }
+    layout->pattern.offset[columns] = rows;
+    layout->pattern.columns = columns;
+}
+
+/* Counts the pairs of each block column, or with `sorted` places them. */
+static void bucket_pairs(const hlm_problem *problem, const int32_t *column_of, int32_t *start,
+                         pair *sorted) {
+    int32_t index = 0;
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
+         batch++) {
+        const int32_t arity = batch->arity, *variables = batch->variables;
+        for (int32_t f = 0; f < batch->count; f++, variables += arity)
+            for (int32_t a = 1; a < arity; a++)
+                for (int32_t b = 0; b < a; b++, index++) {
+                    const int32_t one = column_of[variables[a]], other = column_of[variables[b]];
+                    const int32_t column = HLM_MIN(one, other);
+                    if (column == HLM_NONE) continue;
+                    if (sorted)
+                        sorted[start[column + 1]++] = (pair){HLM_MAX(one, other), index};
+                    else
+                        start[column + 2]++;
+                }
+    }
+}
+
+/* Gives each distinct pair a block. False if the numbers outgrow their offsets. */
+static bool number_blocks(const int32_t *start, const pair *sorted, int32_t *block_in_row,
+                          int32_t *pair_blocks, hlm_layout *layout) {
+    hlm_pattern *pattern = &layout->pattern;
+    int32_t blocks = 0;
+    int64_t values = 0;
+    for (int32_t column = 0; column < pattern->columns; column++) {
+        const int64_t width = hlm_pattern_width(pattern, column);
+        const int32_t diagonal = pattern->start[column] = blocks++;
+        pattern->row[diagonal] = column;
+        pattern->value[diagonal] = layout->unknowns[column].diagonal = (int32_t)values;
+        values += width * width;
+        for (const pair *p = sorted + start[column]; p < sorted + start[column + 1]; p++) {
+            if (block_in_row[p->row] < diagonal) {
+                block_in_row[p->row] = blocks;
+                pattern->row[blocks] = p->row;
+                pattern->value[blocks++] = (int32_t)values;
+                values += width * hlm_pattern_width(pattern, p->row);
+            }
+            pair_blocks[p->index] = block_in_row[p->row];
+        }
+    }
+    pattern->start[pattern->columns] = blocks;
+    pattern->value[blocks] = (int32_t)values;
+    return values <= INT32_MAX;
+}
+
+static hlm_status find_blocks(const hlm_problem *problem, int64_t pairs, int32_t *pair_blocks,
+                              hlm_layout *layout, hlm_error *error) {
+    const int32_t columns = layout->pattern.columns;
+    hlm_arena scratch = {0};
+    int32_t *start = HLM_NEW_ZEROED(&scratch, int32_t, columns + 2);
+    int32_t *block_in_row = HLM_NEW_UNSET(&scratch, columns);
+    pair *sorted = HLM_NEW(&scratch, pair, pairs);
+    hlm_status status = scratch.failed ? HLM_FAIL_MEMORY(error) : HLM_OK;
+    if (status == HLM_OK) {
+        bucket_pairs(problem, layout->column_of, start, NULL);
+        hlm_open_buckets(start, columns);
+        bucket_pairs(problem, layout->column_of, start, sorted);
+        if (!number_blocks(start, sorted, block_in_row, pair_blocks, layout))
+            status = HLM_FAIL_TOO_LARGE(error, "the normal matrix");
+    }
+    hlm_arena_release(&scratch);
+    return status;
+}
+
+static int64_t pairs_in(const hlm_batch *batch) {
+    return (int64_t)batch->count * hlm_pair_count(batch->arity);
+}
+
+hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
+                            hlm_layout *layout, hlm_error *error) {
+    const int64_t variables = problem->variable_count;
+    int64_t pairs = 0;
+    for (int32_t b = 0; b < problem->batch_count; b++) pairs += pairs_in(&problem->batches[b]);
+    /* The ordering's workspace is the largest table that is indexed by pairs. */
+    if (3 * (pairs + variables) > INT32_MAX) return HLM_FAIL_TOO_LARGE(error, "the graph");
+
+    layout->unknowns = HLM_NEW(arena, hlm_unknown, variables);
+    layout->column_of = HLM_NEW(arena, int32_t, variables);
+    layout->pair_blocks = HLM_NEW(arena, int32_t *, problem->batch_count);
+    layout->pattern = (hlm_pattern){.offset = HLM_NEW(arena, int32_t, variables + 1),
+                                    .start = HLM_NEW(arena, int32_t, variables + 1),
+                                    .row = HLM_NEW(arena, int32_t, variables + pairs),
+                                    .value = HLM_NEW(arena, int32_t, variables + pairs + 1)};
+    int32_t *pair_blocks = HLM_NEW_UNSET(arena, pairs);
+    if (arena->failed) return HLM_FAIL_MEMORY(error);
+
+    int64_t first = 0;
+    for (int32_t b = 0; b < problem->batch_count; b++) {
+        layout->pair_blocks[b] = pair_blocks + first;
+        first += pairs_in(&problem->batches[b]);
+    }
+    number_unknowns(problem, holds, layout);
+    return find_blocks(problem, pairs, pair_blocks, layout, error);
+}

@@ -1,0 +1,27 @@
+/* Where a problem's variables and factors lie in the normal equations H x = b.
+ *
+ * The layout follows the order of the variables and not the factorization's, so that assembly can
+ * begin while the ordering is still being sought. */
+#ifndef HLM_PLAN_LAYOUT_H
+#define HLM_PLAN_LAYOUT_H
+
+#include "math/normal_system.h"
+#include "plan/pattern.h"
+#include "problem/gauge.h"
+
+typedef struct {
+    hlm_pattern pattern;   /* of H, with a block column per unknown */
+    hlm_unknown *unknowns; /* per block column */
+    int32_t *column_of;    /* per variable: its block column, or HLM_NONE if it is held */
+    int32_t **pair_blocks; /* per batch, factor and pair of its variables: a block, or HLM_NONE */
+} hlm_layout;
+
+/* A factor's pairs (a, b) with b < a are numbered by rows. */
+HLM_INLINE int32_t hlm_pair_count(int32_t arity) {
+    return HLM_TRIANGLE(arity - 1);
+}
+
+hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
+                            hlm_layout *layout, hlm_error *error);
+
+#endif

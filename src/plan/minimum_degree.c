@@ -1,0 +1,25 @@
+/* Calls AMD's inner routine, which takes a symmetric graph as it is and allocates nothing. */
+#include "plan/minimum_degree.h"
+
+#include <amd.h>
+#include <string.h>
+
+int32_t *hlm_minimum_degree(const hlm_block_graph *graph, hlm_arena *arena) {
+    const int32_t count = graph->count, ends = graph->start[count];
+    const int32_t room = ends + ends / 2 + 2 * count; /* spare room saves compactions */
+    enum { START, LENGTH, SIZE, NEXT, LAST, HEAD, ELEMENTS, DEGREE, MARK, ARRAYS };
+    int32_t *array[ARRAYS];
+    for (int32_t a = 0; a < ARRAYS; a++) array[a] = HLM_NEW(arena, int32_t, count);
+    int32_t *lists = HLM_NEW(arena, int32_t, room);
+    if (arena->failed) return NULL;
+
+    memcpy(lists, graph->neighbours, (size_t)ends * sizeof *lists);
+    for (int32_t v = 0; v < count; v++) {
+        array[START][v] = graph->start[v];
+        array[LENGTH][v] = graph->start[v + 1] - graph->start[v];
+    }
+    if (count > 0)
+        amd_2(count, array[START], lists, array[LENGTH], room, ends, array[SIZE], array[NEXT],
+              array[LAST], array[HEAD], array[ELEMENTS], array[DEGREE], array[MARK], NULL, NULL);
+    return array[LAST];
+}

@@ -1,0 +1,118 @@
+#include "problem/callbacks.h"
+
+/* A run's Jacobians should stay in the cache. */
+enum { NUMBERS_PER_RUN = 16384 };
+
+static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_batch *ours) {
+    const int64_t residuals = batch->residual_size, steps = hlm_batch_steps(batch);
+    const int64_t length = HLM_MIN(batch->count, 1 + NUMBERS_PER_RUN / (residuals * steps));
+    ours->run_length = (int32_t)length;
+    ours->values = HLM_NEW(arena, double *, batch->arity);
+    ours->jacobians = HLM_NEW(arena, double *, batch->arity);
+    ours->residuals = HLM_NEW(arena, double, length *residuals);
+    ours->jacobian = HLM_NEW(arena, double, residuals *steps);
+    ours->weighted = HLM_NEW(arena, double, residuals);
+    ours->terms = HLM_NEW(arena, double, batch->count *HLM_TERM_COUNT(steps));
+    for (int32_t i = 0; i < batch->arity && !arena->failed; i++) {
+        const hlm_space space = batch->spaces[i];
+        ours->values[i] = HLM_NEW(arena, double, length *space.value_size);
+        ours->jacobians[i] = HLM_NEW(arena, double, length *residuals *hlm_space_steps(space));
+    }
+}
+
+bool hlm_callbacks_create(const hlm_problem *problem, hlm_arena *arena, hlm_callbacks *callbacks) {
+    *callbacks = (hlm_callbacks){.problem = problem,
+                                 .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !arena->failed; b++) {
+        if (problem->batches[b].count == 0) continue;
+        hlm_callback_batch *ours = &callbacks->batches[callbacks->count++];
+        ours->batch = b;
+        create_batch(&problem->batches[b], arena, ours);
+    }
+    return !arena->failed;
+}
+
+static hlm_status evaluate_run(const hlm_problem *problem, const hlm_callback_batch *ours,
+                               const double *state, int64_t first, int32_t count,
+                               bool with_jacobians, hlm_error *error) {
+    const hlm_batch *batch = &problem->batches[ours->batch];
+    for (int32_t i = 0; i < batch->arity; i++) {
+        const size_t size = (size_t)batch->spaces[i].value_size;
+        for (int32_t f = 0; f < count; f++) {
+            const int32_t variable = batch->variables[(first + f) * batch->arity + i];
+            memcpy(ours->values[i] + f * size, state + problem->variables[variable].offset,
+                   size * sizeof(double));
+        }
+        /* So that a callback need only write the entries that are not zero. */
+        const size_t entries = (size_t)batch->residual_size * hlm_space_steps(batch->spaces[i]);
+        if (with_jacobians) memset(ours->jacobians[i], 0, count * entries * sizeof(double));
+    }
+    const hlm_evaluation evaluation = {
+        .size = sizeof evaluation,
+        .count = count,
+        .first = first,
+        .values = (const double *const *)ours->values,
+        .measurements = batch->measurements + first * batch->measurement_size,
+        .residuals = ours->residuals,
+        .jacobians = with_jacobians ? ours->jacobians : NULL};
+    const int32_t answer = batch->evaluate(batch->user, &evaluation);
+    if (answer == 0) return HLM_OK;
+    return HLM_FAIL(error, HLM_BAD_INPUT,
+                    "the callback of factor type %d returned %d; return 0 to go on", batch->type,
+                    answer);
+}
+
+static const double *information_of(const hlm_batch *batch, int64_t factor) {
+    return batch->information + factor * HLM_TRIANGLE(batch->residual_size);
+}
+
+hlm_status hlm_callbacks_add_chi2(const hlm_callbacks *callbacks, const double *state, double *chi2,
+                                  int32_t *culprit, hlm_error *error) {
+    for (int32_t b = 0; b < callbacks->count; b++) {
+        const hlm_callback_batch *ours = &callbacks->batches[b];
+        const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
+        const int32_t n = batch->residual_size;
+        for (int64_t first = 0; first < batch->count; first += ours->run_length) {
+            const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
+            HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, false, error));
+            for (int64_t f = 0; f < count; f++) {
+                *chi2 += hlm_chi2(n, information_of(batch, first + f), ours->residuals + f * n,
+                                  ours->weighted);
+                if (culprit && *culprit == HLM_NONE && !isfinite(*chi2))
+                    *culprit = batch->variables[(first + f) * batch->arity];
+            }
+        }
+    }
+    return HLM_OK;
+}
+
+/* Sets one factor's Jacobians side by side. */
+static void join_jacobians(const hlm_batch *batch, const hlm_callback_batch *ours, int64_t factor) {
+    double *next = ours->jacobian;
+    for (int32_t row = 0; row < batch->residual_size; row++)
+        for (int32_t i = 0; i < batch->arity; i++) {
+            const int32_t size = hlm_space_steps(batch->spaces[i]);
+            const double *from = ours->jacobians[i] + (factor * batch->residual_size + row) * size;
+            for (int32_t column = 0; column < size; column++) *next++ = from[column];
+        }
+}
+
+hlm_status hlm_callbacks_linearize(const hlm_callbacks *callbacks, const double *state,
+                                   hlm_error *error) {
+    for (int32_t b = 0; b < callbacks->count; b++) {
+        const hlm_callback_batch *ours = &callbacks->batches[b];
+        const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
+        const int32_t n = batch->residual_size, steps = hlm_batch_steps(batch);
+        for (int64_t first = 0; first < batch->count; first += ours->run_length) {
+            const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
+            HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, true, error));
+            for (int64_t f = 0; f < count; f++) {
+                join_jacobians(batch, ours, f);
+                hlm_normal_terms(n, steps, information_of(batch, first + f),
+                                 ours->residuals + f * n, ours->jacobian, ours->weighted,
+                                 ours->terms + (first + f) * HLM_TERM_COUNT(steps));
+            }
+        }
+    }
+    return HLM_OK;
+}

@@ -1,0 +1,43 @@
+#include "problem/chi2.h"
+
+#include <inttypes.h>
+
+#include "problem/callbacks.h"
+
+static double factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
+                          const double *state) {
+    double x[HLM_MAX_VALUES] = {0}, *next = x;
+    double e[HLM_MAX_RESIDUALS] = {0}, j[HLM_MAX_RESIDUALS * HLM_MAX_STEPS];
+    for (int32_t i = 0; i < batch->arity; i++) {
+        const hlm_variable *variable =
+            &problem->variables[batch->variables[factor * batch->arity + i]];
+        memcpy(next, state + variable->offset, variable->value_size * sizeof(double));
+        next += variable->value_size;
+    }
+    hlm_evaluate(batch->type, x, batch->measurements + factor * batch->measurement_size, e, j);
+    const int32_t n = HLM_MIN(batch->residual_size, HLM_MAX_RESIDUALS);
+    return hlm_chi2(n, batch->information + factor * HLM_TRIANGLE(n), e, j);
+}
+
+hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
+                            hlm_error *error) {
+    int32_t culprit = HLM_NONE;
+    *chi2 = 0;
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + HLM_BUILT_IN_TYPES;
+         batch++)
+        for (int64_t f = 0; f < batch->count && culprit == HLM_NONE; f++) {
+            *chi2 += factor_chi2(problem, batch, f, state);
+            if (!isfinite(*chi2)) culprit = batch->variables[f * batch->arity];
+        }
+    hlm_arena scratch = {0};
+    hlm_callbacks callbacks;
+    const hlm_status status = hlm_callbacks_create(problem, &scratch, &callbacks)
+                                  ? hlm_callbacks_add_chi2(&callbacks, state, chi2, &culprit, error)
+                                  : HLM_FAIL_MEMORY(error);
+    hlm_arena_release(&scratch);
+    if (status != HLM_OK || culprit == HLM_NONE) return status;
+    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                    "chi2 is not finite at a factor on variable %" PRIu64
+                    "; check its value, and the factor's measurement and information",
+                    problem->variables[culprit].id);
+}

@@ -1,0 +1,11 @@
+/* chi2 by a plain loop on the host, for reports and diagnoses. Solves use their back end. */
+#ifndef HLM_PROBLEM_CHI2_H
+#define HLM_PROBLEM_CHI2_H
+
+#include "problem/problem.h"
+
+/* A sum that is not finite is a numerical failure, which names a variable of the factor at fault. */
+hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
+                            hlm_error *error);
+
+#endif

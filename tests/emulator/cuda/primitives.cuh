@@ -1,0 +1,145 @@
+/* Stands in for src/cuda/primitives.cuh and for CUDA itself, so that the kernels run on the host.
+ *
+ * Each thread is a fiber. Several blocks are resident at once, the order of their threads changes
+ * from launch to launch, and fresh memory is poisoned. That finds wrong indices, missing barriers and
+ * missing waits. It says nothing of memory ordering, the matrix unit or speed. */
+#ifndef HLM_CUDA_PRIMITIVES_CUH
+#define HLM_CUDA_PRIMITIVES_CUH
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+
+namespace emulator {
+
+struct index {
+    unsigned x;
+};
+extern thread_local index thread_index, block_index, block_size;
+
+void run(int64_t blocks, int threads, const std::function<void()> &kernel);
+void block_barrier();
+void warp_barrier();
+void yield();
+void *shared_memory(size_t bytes);
+/* Publishes a value to the warp, and returns those of all its lanes. */
+const uint64_t *exchange(uint64_t value);
+
+template <typename To, typename From> To reinterpret(From from) {
+    To to{};
+    std::memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
+    return to;
+}
+
+} // namespace emulator
+
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): these are CUDA's names
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define threadIdx emulator::thread_index
+#define blockIdx emulator::block_index
+#define blockDim emulator::block_size
+#define __syncthreads emulator::block_barrier
+#define __syncwarp emulator::warp_barrier
+#define __popc __builtin_popcount
+#define __longlong_as_double emulator::reinterpret<double, long long>
+#define __double_as_longlong emulator::reinterpret<long long, double>
+
+template <typename T> T __ldcg(const T *address) {
+    return *address;
+}
+
+template <typename T> T __shfl_sync(unsigned /*mask*/, T value, int lane) {
+    return emulator::reinterpret<T>(emulator::exchange(emulator::reinterpret<uint64_t>(value))[lane]);
+}
+
+template <typename T> T __shfl_xor_sync(unsigned mask, T value, int distance) {
+    return __shfl_sync(mask, value, (int)(threadIdx.x % 32) ^ distance);
+}
+
+inline unsigned __ballot_sync(unsigned /*mask*/, bool vote) {
+    const uint64_t *votes = emulator::exchange(vote);
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; lane++) bits |= (unsigned)votes[lane] << lane;
+    return bits;
+}
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+
+inline int32_t atomicAdd(int32_t *counter, int32_t value) {
+    return (*counter += value) - value;
+}
+
+inline void atomicMax(int32_t *counter, int32_t value) {
+    if (value > *counter) *counter = value;
+}
+
+inline double rsqrt(double x) {
+    return 1 / std::sqrt(x);
+}
+
+/* The runtime. Everything happens at once, so streams and events are only tokens. */
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation };
+enum { cudaMemcpyDefault, cudaStreamNonBlocking, cudaDevAttrMultiProcessorCount };
+typedef double *cudaStream_t, *cudaEvent_t;
+struct cudaFuncAttributes {};
+struct cudaDeviceProp {
+    const char *name;
+};
+
+const char *cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetLastError();
+cudaError_t cudaGetDeviceCount(int *count);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
+cudaError_t cudaDeviceGetAttribute(int *value, int attribute, int device);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
+cudaError_t cudaMalloc(void **memory, size_t bytes);
+cudaError_t cudaFree(void *memory);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, cudaStream_t stream);
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, int flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaEventCreate(cudaEvent_t *event);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
+
+/* Helmert's own primitives. A kernel has one shared variable. */
+#define HLM_SHARED(type, name) auto &name = *(type *)emulator::shared_memory(sizeof(type)) // NOLINT
+
+template <typename... Parameters, typename... Arguments>
+void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t /*stream*/,
+                Arguments... arguments) {
+    emulator::run(blocks, threads, [&] { kernel(arguments...); });
+}
+
+inline int32_t hlm_load_acquire(const int32_t *counter) {
+    return *counter;
+}
+
+inline void hlm_increment_release(int32_t *counter) {
+    ++*counter;
+    emulator::yield(); /* lets others act on it before this block does any more */
+}
+
+inline double hlm_load_relaxed(const double *number) {
+    return *number;
+}
+
+inline void hlm_store_relaxed(double *number, double value) {
+    *number = value;
+}
+
+inline void hlm_wait_a_moment() {
+    emulator::yield();
+}
+
+inline double hlm_reciprocal(double x) {
+    return 1 / x;
+}
+
+#endif

@@ -1,0 +1,178 @@
+/* Runs a kernel's threads as fibers, which take turns at barriers and waits. */
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <ucontext.h>
+#include <vector>
+
+#include "cuda/primitives.cuh"
+
+namespace emulator {
+
+thread_local index thread_index, block_index, block_size;
+
+namespace {
+
+constexpr int RESIDENT_BLOCKS = 4, MAX_THREADS = 128, WARP = 32;
+constexpr size_t STACK_BYTES = 48 << 10, SHARED_BYTES = 48 << 10;
+
+/* Threads that have returned count as having arrived. */
+struct barrier {
+    int members = 0, arrived = 0;
+    unsigned generation = 0;
+
+    void open_if_full() {
+        if (arrived < members) return;
+        arrived = 0;
+        generation++;
+    }
+};
+
+struct fiber {
+    ucontext_t context;
+    bool done;
+    const barrier *waiting_at;
+    unsigned generation, exchanges;
+    alignas(16) char stack[STACK_BYTES];
+};
+
+struct block {
+    int64_t number;
+    barrier whole, warps[MAX_THREADS / WARP];
+    uint64_t lanes[2][MAX_THREADS]; /* exchanges alternate, so one barrier each is enough */
+    bool shared_in_use;
+    alignas(16) char shared[SHARED_BYTES];
+    fiber fibers[MAX_THREADS];
+};
+
+struct machine {
+    ucontext_t scheduler;
+    const std::function<void()> *kernel = nullptr;
+    block *current = nullptr;
+    std::minstd_rand random{1}; // NOLINT(cert-msc32-c, cert-msc51-cpp): failures must repeat
+    block blocks[RESIDENT_BLOCKS];
+};
+
+thread_local std::unique_ptr<machine> card;
+
+fiber &own_fiber() {
+    return card->current->fibers[thread_index.x];
+}
+
+void arrive(barrier &at) {
+    own_fiber().waiting_at = &at;
+    own_fiber().generation = at.generation;
+    at.arrived++;
+    at.open_if_full();
+    yield();
+}
+
+void thread_main() {
+    (*card->kernel)();
+    own_fiber().done = true;
+    for (barrier *at : {&card->current->whole, &card->current->warps[thread_index.x / WARP]}) {
+        at->members--;
+        at->open_if_full();
+    }
+}
+
+void start_fiber(fiber &thread) {
+    thread.done = false;
+    thread.waiting_at = nullptr;
+    thread.exchanges = 0;
+    getcontext(&thread.context);
+    thread.context.uc_stack = {thread.stack, 0, STACK_BYTES};
+    thread.context.uc_link = &card->scheduler;
+    makecontext(&thread.context, thread_main, 0);
+}
+
+void start_block(block &resident, int64_t number, int threads) {
+    resident.number = number;
+    resident.whole = {threads};
+    for (barrier &warp : resident.warps) warp = {WARP};
+    resident.shared_in_use = false;
+    for (int t = 0; t < threads; t++) start_fiber(resident.fibers[t]);
+}
+
+void resume(fiber &thread) {
+    thread.waiting_at = nullptr;
+    swapcontext(&card->scheduler, &thread.context);
+}
+
+/* Gives a turn to each of the block's threads that can take one. */
+void advance(block &resident, const std::vector<int> &order) {
+    card->current = &resident;
+    block_index.x = (unsigned)resident.number;
+    bool moved = false;
+    for (const int t : order) {
+        fiber &thread = resident.fibers[t];
+        if (thread.done || (thread.waiting_at && thread.waiting_at->generation == thread.generation))
+            continue;
+        thread_index.x = (unsigned)t;
+        resume(thread);
+        moved = true;
+    }
+    if (moved) return;
+    (void)std::fputs("emulator: a block's threads wait at different barriers\n", stderr);
+    std::abort();
+}
+
+} // namespace
+
+void run(int64_t blocks, int threads, const std::function<void()> &kernel) {
+    if (!card) card.reset(new machine); // NOLINT(modernize-make-unique): that would touch each stack
+    card->kernel = &kernel;
+    block_size.x = (unsigned)threads;
+    std::vector<int> order((size_t)threads);
+    std::iota(order.begin(), order.end(), 0);
+    const unsigned schedule = card->random() % 3;
+    if (schedule == 1) std::reverse(order.begin(), order.end());
+    if (schedule == 2) std::shuffle(order.begin(), order.end(), card->random);
+
+    std::vector<block *> residents;
+    int64_t started = 0;
+    for (; started < std::min<int64_t>(blocks, RESIDENT_BLOCKS); started++) {
+        residents.push_back(&card->blocks[started]);
+        start_block(*residents.back(), started, threads);
+    }
+    while (!residents.empty()) {
+        const auto chosen = residents.begin() + (ptrdiff_t)(card->random() % residents.size());
+        advance(**chosen, order);
+        if ((*chosen)->whole.members > 0) continue;
+        if (started < blocks)
+            start_block(**chosen, started++, threads);
+        else
+            residents.erase(chosen);
+    }
+}
+
+void yield() {
+    swapcontext(&own_fiber().context, &card->scheduler);
+}
+
+void block_barrier() {
+    arrive(card->current->whole);
+}
+
+void warp_barrier() {
+    arrive(card->current->warps[thread_index.x / WARP]);
+}
+
+void *shared_memory(size_t bytes) {
+    block &own = *card->current;
+    if (!own.shared_in_use) std::memset(own.shared, 0xff, bytes);
+    own.shared_in_use = true;
+    return own.shared;
+}
+
+const uint64_t *exchange(uint64_t value) {
+    uint64_t *lanes = card->current->lanes[own_fiber().exchanges++ % 2];
+    lanes[thread_index.x] = value;
+    warp_barrier();
+    return lanes + (size_t)thread_index.x / WARP * WARP;
+}
+
+} // namespace emulator
