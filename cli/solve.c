@@ -102,7 +102,7 @@ static void print_words(const invocation *call, const solve_report *report) {
                   plural(summary->unknowns));
     (void)fprintf(stream, "gauge   %s\n", summary->gauge);
     print_time(stream, "time    read", report->read_seconds);
-    if (summary->device_start_seconds > 0)
+    if (summary->device_start_seconds >= 1e-3)
         print_time(stream, ", device start", summary->device_start_seconds);
     print_time(stream, ", solve", summary->seconds);
     if (call->flags[FLAG_OUTPUT]) print_time(stream, ", write", report->write_seconds);

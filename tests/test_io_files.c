@@ -134,10 +134,10 @@ static void a_failed_write_leaves_the_old_file(void **state) {
     !defined(__SANITIZE_THREAD__)
 
 /* This program's allocator counts, and fails once on request. Visible, for zlib and libbz2. */
-void *__libc_realloc(void *memory, size_t size);
-void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
-void __libc_free(void *memory);
+void __libc_free(void *ptr);
 static int64_t until_failure = -1, live;
 
 #define ALLOCATED(call) (until_failure-- == 0 ? NULL : (live++, (call)))
@@ -146,22 +146,22 @@ HLM_API void *malloc(size_t size) {
     return ALLOCATED(__libc_realloc(NULL, size));
 }
 
-HLM_API void *calloc(size_t count, size_t size) {
-    return ALLOCATED(__libc_calloc(count, size));
+HLM_API void *calloc(size_t nmemb, size_t size) {
+    return ALLOCATED(__libc_calloc(nmemb, size));
 }
 
-HLM_API void *realloc(void *memory, size_t size) {
-    return ALLOCATED((live -= memory != NULL, __libc_realloc(memory, size)));
+HLM_API void *realloc(void *ptr, size_t size) {
+    return ALLOCATED((live -= ptr != NULL, __libc_realloc(ptr, size)));
 }
 
-HLM_API int posix_memalign(void **memory, size_t alignment, size_t size) {
-    *memory = ALLOCATED(__libc_memalign(alignment, size));
-    return *memory == NULL;
+HLM_API int posix_memalign(void **memptr, size_t alignment, size_t size) {
+    *memptr = ALLOCATED(__libc_memalign(alignment, size));
+    return *memptr == NULL;
 }
 
-HLM_API void free(void *memory) {
-    live -= memory != NULL;
-    __libc_free(memory);
+HLM_API void free(void *ptr) {
+    live -= ptr != NULL;
+    __libc_free(ptr);
 }
 
 /* Reads `from`, or without one generates, and writes `to`. Returns whether memory ran out. */

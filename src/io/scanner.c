@@ -20,9 +20,6 @@ void hlm_scanner_release(hlm_scanner *scanner) {
 }
 
 static hlm_status grow(hlm_scanner *scanner) {
-    if (scanner->capacity >= HLM_MAX_LINE_BYTES)
-        return hlm_scan_refuse(scanner, "the line is longer than %d MB; check that this is text",
-                               HLM_MAX_LINE_BYTES >> 20);
     const size_t capacity = HLM_MAX(2 * scanner->capacity, HLM_TRANSFER_BYTES);
     char *buffer = realloc(scanner->buffer, capacity + sizeof SENTINEL);
     if (!buffer) return HLM_FAIL_MEMORY(scanner->error);
@@ -41,11 +38,15 @@ static size_t end_of_last_line(const hlm_scanner *scanner, size_t from) {
 
 /* Drops the lines that were read, and reads on until there is another. */
 static hlm_status refill(hlm_scanner *scanner) {
+    if (!scanner->buffer) HLM_TRY(grow(scanner));
     scanner->filled -= scanner->whole_lines;
-    if (scanner->filled)
-        memmove(scanner->buffer, scanner->buffer + scanner->whole_lines, scanner->filled);
+    memmove(scanner->buffer, scanner->buffer + scanner->whole_lines, scanner->filled);
     scanner->whole_lines = 0;
     while (scanner->whole_lines == 0 && !scanner->drained) {
+        if (scanner->filled == HLM_MAX_LINE_BYTES)
+            return hlm_scan_refuse(scanner,
+                                   "the line is longer than %d MB; check that this is text",
+                                   HLM_MAX_LINE_BYTES >> 20);
         if (scanner->filled == scanner->capacity) HLM_TRY(grow(scanner));
         const size_t before = scanner->filled;
         hlm_bytes room = {scanner->buffer + before, scanner->capacity - before};
