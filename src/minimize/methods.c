@@ -92,25 +92,79 @@ static hlm_status gauss_newton(hlm_minimizer *run, hlm_method_state *method, hlm
     return HLM_OK;
 }
 
-/* Pose graphs have directions that are softer than their diagonal by ten orders of magnitude, so no
- * fixed first damping suits them. It starts at none. When a step fails, the curvature along that
- * step is the damping that about halves it. */
-static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
-    HLM_TRY(solve(run, method, method->damping));
-    double quality = judge_solution(run, method, step);
-    const double curvature = method->sums[HLM_SUM_GAIN] / method->sums[HLM_SUM_LENGTH];
+/* The damping that about halves the last solution: the curvature along it. Pose graphs have
+ * directions ten orders of magnitude softer than their diagonal, so no fixed value would do. */
+static double halving_damping(const hlm_method_state *method) {
+    return method->sums[HLM_SUM_GAIN] / method->sums[HLM_SUM_LENGTH];
+}
+
+/* Closing a long loop swings a trajectory along a tangent. That stretches it, and raises chi2, and
+ * the next step or two mend it, where damped steps would take dozens. So undamped steps may go
+ * uphill for a while: the watchdog of Chamberlain et al., Math. Program. Study 16, 1982. */
+static void look_ahead(const hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    enum { PATIENCE = 6 };
+    if (method->steps_ahead == 0) {
+        if (step->accept || step->kind != HLM_STEP_ORDINARY) return;
+        method->best_chi2 = run->chi2;
+        if (method->damping == 0) method->damping = halving_damping(method) / 2;
+    }
+    step->accept = true;
+    if (step->chi2 < method->best_chi2) {
+        method->steps_ahead = 0;
+        method->damping = 0;
+    } else if (++method->steps_ahead > PATIENCE || !isfinite(step->chi2) ||
+               step->kind != HLM_STEP_ORDINARY) {
+        *step = (hlm_step){.damping = step->damping, .kind = HLM_STEP_RETREAT};
+        method->steps_ahead = 0;
+        method->next_look = 3 * (int64_t)run->iterations + PATIENCE;
+    }
+}
+
+static hlm_status try_mix(hlm_minimizer *run, hlm_mix mix, double *chi2) {
+    const hlm_trial trial = {.mix = mix};
+    hlm_outcome outcome;
+    HLM_TRY(run->backend->try_step(run->work, &trial, &outcome));
+    *chi2 = outcome.sums[HLM_SUM_CHI2];
+    return HLM_OK;
+}
+
+/* Near an optimum with large residuals, the model's curvature is off by a steady factor and the solve
+ * crawls. A parabola along the step corrects that, at the price of evaluating chi2 alone. */
+static hlm_status rescale_step(hlm_minimizer *run, double quality, hlm_step *step) {
+    const bool crawls = step->accept && step->kind == HLM_STEP_ORDINARY &&
+                        step->chi2 > 0.99 * run->chi2 && fabs(quality - 1) > TUNE("RS", 0.3);
+    if (!crawls) return HLM_OK;
+    const double whole = step->chi2;
+    HLM_TRY(try_mix(run, (hlm_mix){1 / fmax(2 - quality, 0.1), 0}, &step->chi2));
+    return step->chi2 < whole ? HLM_OK : try_mix(run, (hlm_mix){1, 0}, &step->chi2);
+}
+
+static void adapt_damping(const hlm_minimizer *run, hlm_method_state *method, double quality,
+                          hlm_step *step) {
     const bool small = is_within_tolerance(run, method, predicted_fall(method, (hlm_mix){1, 0}));
     method->undamped_tried |= method->damping == 0;
-
     if (small && !method->undamped_tried) { /* converged, or only held back? */
         method->damping = 0;
         if (step->kind == HLM_STEP_FUTILE) step->kind = HLM_STEP_ORDINARY;
-    } else if (quality < TUNE("Q0", 0.25)) {
-        method->damping = fmax(method->solved_damping * TUNE("U0", 2), curvature * (step->accept ? TUNE("U1", 0.5) : TUNE("U2", 2)));
-    } else if (quality > TUNE("Q1", 0.6)) {
-        method->damping /= quality > TUNE("Q2", 0.9) ? TUNE("D1", 10) : TUNE("D0", 3);
-        if (method->damping < TUNE("Z", 1e-3) * curvature) method->damping = 0;
+    } else if (!step->accept) {
+        method->damping = fmax(2 * method->solved_damping, halving_damping(method) / 2);
+    } else if (quality < 0.25) {
+        method->damping *= 2;
+    } else if (quality > 0.6) {
+        method->damping /= quality > 0.9 ? 10 : 3;
+        if (method->damping < 1e-3 * halving_damping(method)) method->damping = 0;
     }
+}
+
+static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    const bool looks_ahead = run->iterations >= method->next_look;
+    HLM_TRY(solve(run, method, looks_ahead ? 0 : method->damping));
+    const double quality = judge_solution(run, method, step);
+    if (step->damping <= method->least_damping) HLM_TRY(rescale_step(run, quality, step));
+    if (looks_ahead)
+        look_ahead(run, method, step);
+    else
+        adapt_damping(run, method, quality, step);
     return HLM_OK;
 }
 
@@ -140,10 +194,10 @@ static hlm_status dogleg(hlm_minimizer *run, hlm_method_state *method, hlm_step 
     if (method->radius > 0 && length > method->radius) {
         if (!method->has_descent) HLM_TRY(run->backend->measure_descent(run->work, method->descent));
         method->has_descent = true;
-        const hlm_trial trial = {.mix = dogleg_mix(method)};
-        hlm_outcome outcome;
-        HLM_TRY(run->backend->try_step(run->work, &trial, &outcome));
-        quality = judge(run, method, trial.mix, outcome.sums[HLM_SUM_CHI2], step);
+        const hlm_mix mix = dogleg_mix(method);
+        double chi2 = 0;
+        HLM_TRY(try_mix(run, mix, &chi2));
+        quality = judge(run, method, mix, chi2, step);
         length = method->radius;
     }
     if (quality < 0.25) method->radius = length / (step->accept ? 2 : 4);

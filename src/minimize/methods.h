@@ -8,6 +8,7 @@ typedef enum {
     HLM_STEP_ORDINARY,
     HLM_STEP_LAST,   /* the undamped model promises no more than the tolerance */
     HLM_STEP_FUTILE, /* so short that rounding hides what it gains */
+    HLM_STEP_RETREAT /* go back to the best estimate */
 } hlm_step_kind;
 
 /* The trial estimate that the back end holds. */
@@ -24,6 +25,11 @@ typedef struct {
     double least_damping; /* that a singular system has needed */
     double radius;        /* dogleg's, in the norm of D; 0 for none yet */
     bool undamped_tried;  /* at this estimate */
+
+    /* Levenberg-Marquardt's look ahead. */
+    int64_t next_look;   /* the iteration from which it may; the loop sets the first */
+    int32_t steps_ahead; /* undamped steps that have stayed above the best chi2 */
+    double best_chi2;
 
     /* Of the last solve. */
     double solved_damping, sums[HLM_SUM_COUNT];

@@ -3,13 +3,24 @@
 #include "base/clock.h"
 #include "minimize/methods.h"
 
-/* Tells the caller about an iteration, and says whether the solve ends there. */
-static hlm_termination finish_iteration(const hlm_minimizer *run, const hlm_step *step) {
+/* Uphill steps suit the built-in factors. A caller's may have plateaus to get lost on, so damping
+ * gets a long try first. */
+static int64_t first_look_ahead(const hlm_problem *problem) {
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
+        if (problem->batches[b].count > 0) return 30;
+    return 0;
+}
+
+/* Tells the caller about an iteration, and says whether the solve ends there. Gauss-Newton shows
+ * every step that it takes; the others show only those that improve the estimate. */
+static hlm_termination finish_iteration(const hlm_minimizer *run, const hlm_step *step,
+                                        double stored_chi2) {
     const hlm_options *options = run->context->options;
+    const bool shown = options->method == HLM_METHOD_GN || run->chi2 <= stored_chi2;
     const hlm_iteration iteration = {.size = sizeof iteration,
                                      .iteration = run->iterations,
-                                     .accepted = step->accept,
-                                     .chi2 = run->chi2,
+                                     .accepted = step->accept && shown,
+                                     .chi2 = shown ? run->chi2 : stored_chi2,
                                      .damping = step->damping,
                                      .seconds = hlm_now() - run->began};
     const bool stop = run->on_iteration && run->on_iteration(run->user, &iteration) != 0;
@@ -20,28 +31,37 @@ static hlm_termination finish_iteration(const hlm_minimizer *run, const hlm_step
     return iteration.seconds >= options->time_limit ? HLM_TIME_LIMIT : HLM_RUNNING;
 }
 
+/* Moves the back end's estimate as the step says. Before it leaves the best so far for a worse one,
+ * that goes to run->state, whose chi2 is `stored_chi2`. */
+static hlm_status follow(hlm_minimizer *run, const hlm_step *step, double *stored_chi2) {
+    const bool retreats = step->kind == HLM_STEP_RETREAT;
+    if (retreats && run->chi2 >= *stored_chi2)
+        return run->backend->load(run->work, run->state, &run->chi2);
+    if (!step->accept) return HLM_OK;
+    if (step->chi2 >= run->chi2 && run->chi2 < *stored_chi2) {
+        HLM_TRY(run->backend->store(run->work, run->state));
+        *stored_chi2 = run->chi2;
+    }
+    run->backend->accept(run->work);
+    run->chi2 = step->chi2;
+    return HLM_OK;
+}
+
 hlm_status hlm_minimize(hlm_minimizer *run) {
-    const hlm_backend *backend = run->backend;
-    hlm_method_state method = {0};
-    double stored_chi2 = run->chi2; /* of run->state */
+    hlm_method_state method = {.next_look = first_look_ahead(run->context->problem)};
+    double stored_chi2 = run->chi2;
     const bool nothing_to_move = run->context->layout->pattern.columns == 0;
     hlm_step step = {.accept = true, .kind = nothing_to_move ? HLM_STEP_LAST : HLM_STEP_ORDINARY};
 
-    while ((run->termination = finish_iteration(run, &step)) == HLM_RUNNING) {
-        if (method.moved) HLM_TRY(backend->linearize(run->work));
+    while ((run->termination = finish_iteration(run, &step, stored_chi2)) == HLM_RUNNING) {
+        if (method.moved) HLM_TRY(run->backend->linearize(run->work));
         HLM_TRY(hlm_propose_step(run, &method, &step));
+        HLM_TRY(follow(run, &step, &stored_chi2));
+        method.moved = step.accept || step.kind == HLM_STEP_RETREAT;
         run->iterations++;
-        if (!step.accept) continue;
-        if (step.chi2 > run->chi2 && run->chi2 < stored_chi2) { /* uphill from the best so far */
-            HLM_TRY(backend->store(run->work, run->state));
-            stored_chi2 = run->chi2;
-        }
-        backend->accept(run->work);
-        run->chi2 = step.chi2;
-        method.moved = true;
     }
 
-    if (run->chi2 <= stored_chi2) return backend->store(run->work, run->state);
+    if (run->chi2 <= stored_chi2) return run->backend->store(run->work, run->state);
     const double tolerance = run->context->options->tolerance;
     if (run->termination == HLM_CONVERGED && run->chi2 > (1 + tolerance) * stored_chi2)
         run->termination = HLM_STALLED;

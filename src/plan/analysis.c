@@ -1,13 +1,39 @@
 #include "plan/analysis.h"
 
+#include "plan/dissection.h"
 #include "plan/minimum_degree.h"
+double TUNE(const char *name, double fallback);
 
-static bool choose_ordering(const hlm_block_graph *graph, hlm_factor_style style, hlm_pool *pool,
-                            hlm_arena *scratch, hlm_elimination *elimination, const char **name) {
-    (void)style, (void)pool;
-    const int32_t *order = hlm_minimum_degree(graph, scratch);
-    *name = "amd";
-    return order && hlm_eliminate(graph, order, scratch, elimination);
+/* A rough model of a solve, in seconds: several factorizations, at a rate of flops, and on the GPU
+ * no faster than the longest chain of columns. */
+static double predicted_seconds(const hlm_elimination *elimination, hlm_factor_style style) {
+    const double factorizations = 6;
+    if (style == HLM_FOR_PANELS) return factorizations * elimination->flops / 25e9;
+    return factorizations * (elimination->flops / 5e12 + elimination->depth * 2e-7);
+}
+
+/* Dissection is about as quick as minimum degree, and on most graphs gives less work and a far
+ * shallower tree. Graphs without small separators are the exception, so minimum degree gets a try
+ * wherever the factorizations dwarf its cost. */
+static hlm_status choose_ordering(const hlm_block_graph *graph, hlm_factor_style style,
+                                  hlm_pool *pool, hlm_arena *scratch, hlm_elimination *best,
+                                  const char **name, hlm_error *error) {
+    int32_t *order = HLM_NEW(scratch, int32_t, graph->count);
+    if (!order) return HLM_FAIL_MEMORY(error);
+    HLM_TRY(hlm_dissect(graph, pool, order, error));
+    if (!hlm_eliminate(graph, order, scratch, best)) return HLM_FAIL_MEMORY(error);
+    *name = "dissection";
+
+    const double minimum_degree_seconds = 1.5e-7 * graph->start[graph->count];
+    if (predicted_seconds(best, style) <= TUNE("AMD", 100) * minimum_degree_seconds) return HLM_OK;
+    hlm_elimination other;
+    order = hlm_minimum_degree(graph, scratch);
+    if (!order || !hlm_eliminate(graph, order, scratch, &other)) return HLM_FAIL_MEMORY(error);
+    if (predicted_seconds(&other, style) < predicted_seconds(best, style)) {
+        *best = other;
+        *name = "amd";
+    }
+    return HLM_OK;
 }
 
 static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_pool *pool,
@@ -15,9 +41,8 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style, hl
                           hlm_error *error) {
     hlm_block_graph graph;
     hlm_elimination elimination;
-    if (!hlm_pattern_graph(pattern, scratch, &graph) ||
-        !choose_ordering(&graph, style, pool, scratch, &elimination, &analysis->ordering))
-        return HLM_FAIL_MEMORY(error);
+    if (!hlm_pattern_graph(pattern, scratch, &graph)) return HLM_FAIL_MEMORY(error);
+    HLM_TRY(choose_ordering(&graph, style, pool, scratch, &elimination, &analysis->ordering, error));
     analysis->nonzeros = elimination.nonzeros;
     analysis->flops = elimination.flops;
     hlm_supernodes *supernodes = &analysis->supernodes;
