@@ -4,10 +4,8 @@ set(HELMERT_CUDSS "" CACHE PATH "The folder with cuDSS 0.7's include/ and lib/, 
 add_executable(solve_time solve_time.c)
 target_link_libraries(solve_time PRIVATE helmert_shared m)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/factor_time.c)
-  add_executable(factor_time factor_time.c)
-  target_link_libraries(factor_time PRIVATE helmert_static helmert_internal m)
-endif()
+add_executable(factor_time factor_time.c)
+target_link_libraries(factor_time PRIVATE helmert_static helmert_internal m)
 
 if(HELMERT_CUDSS)
   find_package(CUDAToolkit 13 REQUIRED)
