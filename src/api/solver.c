@@ -99,6 +99,11 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
     }
     HLM_TRY(choose_start(solver));
     HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
+    if (solver->gauge.held_poses > 1)
+        hlm_problem_warn(problem,
+                         "%d components are not tied to each other or to the world, so each stays "
+                         "where its first pose starts; add edges or priors to place them",
+                         solver->gauge.held_poses);
     if (memcmp(solver->holds, solver->fresh_holds, count) != 0) hlm_engine_release(&solver->engine);
     memcpy(solver->holds, solver->fresh_holds, count);
     return HLM_OK;

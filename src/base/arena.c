@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, FIRST_CHUNK = 120 << 10, HUGE_PAGE = 2 << 20 };
+double TUNE(const char *name, double fallback);
+enum { CACHE_LINE = 64, SMALL_CHUNK = 120 << 10, SMALL_ARENA = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 /* AddressSanitizer sees an overrun only where each array is an allocation of its own. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -41,8 +42,9 @@ static char *take_bytes(hlm_arena *arena, size_t bytes) {
         return arena->next - bytes;
     }
     const size_t needed = CACHE_LINE + bytes;
-    const size_t size =
-        !arena->chunks && needed <= FIRST_CHUNK ? FIRST_CHUNK : HLM_ROUND_UP(needed, HUGE_PAGE);
+    const size_t size = arena->size + needed <= TUNE("SMALL", SMALL_ARENA) ? HLM_MAX(needed, SMALL_CHUNK)
+                                                            : HLM_ROUND_UP(needed, HUGE_PAGE);
+    arena->size += size;
     char *memory = add_chunk(arena, size);
     if (memory && size - needed > left) {
         arena->next = memory + bytes;

@@ -9,6 +9,7 @@
 typedef struct {
     struct hlm_chunk *chunks;
     char *next, *end; /* what is left of the chunk that small arrays share */
+    size_t size;      /* of all chunks */
     bool failed;
 } hlm_arena;
 

@@ -13,12 +13,18 @@
 static const double SPIN_SECONDS = 5e-3;
 enum { TURNS_BEFORE_YIELD = 256, STACK_BYTES = 1 << 20 };
 
+enum { ASIDE_NONE, ASIDE_OFFERED, ASIDE_RUNNING };
+
 struct hlm_pool {
     /* The job. It stays as it is while any of its tasks is unfinished. */
     hlm_task task;
     void *context;
     int32_t count;
     atomic_int unclaimed, unfinished;
+
+    void (*aside)(void *);
+    void *aside_context;
+    atomic_int aside_state;
 
     atomic_int sleepers, numbered;
     atomic_bool closing;
@@ -57,8 +63,17 @@ static void run_tasks(hlm_pool *pool, int32_t thread) {
     }
 }
 
+static void run_aside(hlm_pool *pool) {
+    int offered = ASIDE_OFFERED;
+    if (atomic_load(&pool->aside_state) != offered ||
+        !atomic_compare_exchange_strong(&pool->aside_state, &offered, ASIDE_RUNNING))
+        return;
+    pool->aside(pool->aside_context);
+    atomic_store(&pool->aside_state, ASIDE_NONE);
+}
+
 static bool is_idle(hlm_pool *pool) {
-    return atomic_load(&pool->unclaimed) == 0 && !atomic_load(&pool->closing);
+    return atomic_load(&pool->unclaimed) == 0 && atomic_load(&pool->aside_state) != ASIDE_OFFERED && !atomic_load(&pool->closing);
 }
 
 static void wait_for_job(hlm_pool *pool) {
@@ -83,6 +98,7 @@ static void *work(void *argument) {
     hlm_pool *pool = argument;
     const int32_t thread = atomic_fetch_add(&pool->numbered, 1) + 1;
     while (!atomic_load(&pool->closing)) {
+        run_aside(pool);
         run_tasks(pool, thread);
         wait_for_job(pool);
     }
@@ -135,10 +151,24 @@ void hlm_pool_run(hlm_pool *pool, int32_t count, hlm_task task, void *context) {
     pool->task = task;
     pool->context = context;
     pool->count = count;
-    atomic_store(&pool->unfinished, count - 1);
-    atomic_store(&pool->unclaimed, count - 1);
+    atomic_store(&pool->unfinished, count);
+    atomic_store(&pool->unclaimed, count);
     wake_sleepers(pool);
-    task(context, 0, 0);
     run_tasks(pool, 0);
     for (uint32_t turns = 0; atomic_load(&pool->unfinished) > 0;) hlm_pause(&turns);
+}
+
+void hlm_pool_run_both(hlm_pool *pool, void (*job)(void *), void (*aside)(void *), void *context) {
+    if (!pool) {
+        job(context);
+        aside(context);
+        return;
+    }
+    pool->aside = aside;
+    pool->aside_context = context;
+    atomic_store(&pool->aside_state, ASIDE_OFFERED);
+    wake_sleepers(pool);
+    job(context);
+    run_aside(pool);
+    for (uint32_t turns = 0; atomic_load(&pool->aside_state) != ASIDE_NONE;) hlm_pause(&turns);
 }

@@ -21,8 +21,12 @@ void hlm_pool_destroy(hlm_pool *pool);
 int32_t hlm_pool_size(const hlm_pool *pool);
 
 /* Runs tasks 0 to count - 1 and waits for them. They start in order, so a task may wait for an
- * earlier one. The caller runs task 0. Tasks must not use the pool themselves. */
+ * earlier one. Tasks must not use the pool themselves. */
 void hlm_pool_run(hlm_pool *pool, int32_t count, hlm_task task, void *context);
+
+/* Runs `job` on the caller, where it may use the pool, and meanwhile `aside` on another thread,
+ * where it may not. Without a free thread, `aside` runs afterwards. */
+void hlm_pool_run_both(hlm_pool *pool, void (*job)(void *), void (*aside)(void *), void *context);
 
 /* One turn of a loop that waits for another thread. `turns` starts at 0. */
 void hlm_pause(uint32_t *turns);

@@ -6,9 +6,7 @@
 /* Uphill steps suit the built-in factors. A caller's may have plateaus to get lost on, so damping
  * gets a long try first. */
 static int64_t first_look_ahead(const hlm_problem *problem) {
-    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
-        if (problem->batches[b].count > 0) return 30;
-    return 0;
+    return hlm_problem_has_callbacks(problem) ? 30 : 0;
 }
 
 /* Tells the caller about an iteration, and says whether the solve ends there. Gauss-Newton shows

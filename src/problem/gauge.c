@@ -112,6 +112,7 @@ static void hold_components(const hlm_problem *problem, const component_list *li
         if (holds[part->pose] && held++ < POSES_NAMED)
             name_hold(&problem->variables[part->pose], holds[part->pose], summary);
     }
+    summary->held_poses = held;
     if (held == 0) APPEND(summary, "held nothing: %s", why_nothing_is_held(list));
     if (held > POSES_NAMED) APPEND(summary, " and %d more", held - POSES_NAMED);
     if (held > 1) APPEND(summary, " (one per component)");

@@ -11,6 +11,7 @@ enum { HLM_HOLD_ALL = 0xff };
 
 typedef struct {
     char text[256]; /* for the summary, such as "held pose 0" */
+    int32_t held_poses;
 } hlm_gauge_summary;
 
 /* Fills `holds`. Of the problem's values it reads only those of fixed variables. */

@@ -96,6 +96,12 @@ int64_t hlm_problem_factor_count(const hlm_problem *problem) {
     return count;
 }
 
+bool hlm_problem_has_callbacks(const hlm_problem *problem) {
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
+        if (problem->batches[b].count > 0) return true;
+    return false;
+}
+
 hlm_status hlm_check_editable(hlm_problem *problem) {
     if (!problem) return HLM_BAD_INPUT;
     if (!problem->solving) return HLM_OK;

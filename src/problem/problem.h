@@ -71,6 +71,7 @@ static inline int32_t hlm_batch_steps(const hlm_batch *batch) {
 }
 
 int64_t hlm_problem_factor_count(const hlm_problem *problem);
+bool hlm_problem_has_callbacks(const hlm_problem *problem);
 
 /* Removes all variables, factors and the source. Callbacks, types and the message stay. */
 void hlm_problem_clear(hlm_problem *problem);

@@ -1,0 +1,12 @@
+# The examples use the shared library, and run with the tests.
+foreach(name solve_file square)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE helmert_shared)
+endforeach()
+
+add_test(NAME example_square COMMAND example_square)
+set_tests_properties(example_square PROPERTIES
+  PASS_REGULAR_EXPRESSION "converged; pose 2 is at 1.000 1.000")
+add_test(NAME example_solve_file
+  COMMAND example_solve_file ${PROJECT_SOURCE_DIR}/tests/cases/angle-wrap.g2o -)
+set_tests_properties(example_solve_file PROPERTIES PASS_REGULAR_EXPRESSION "VERTEX_SE2 2 .*EDGE_SE2")
