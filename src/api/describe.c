@@ -26,7 +26,8 @@ hlm_status hlm_problem_describe(hlm_problem *problem, hlm_problem_info *info) {
         ours.poses += hlm_variable_is_pose(&problem->variables[v]);
         ours.fixed_variables += problem->variables[v].fixed;
     }
-    HLM_TRY(hlm_count_components(problem, &ours.components, &ours.unused_variables, &problem->error));
+    HLM_TRY(
+        hlm_count_components(problem, &ours.components, &ours.unused_variables, &problem->error));
     HLM_TRY(chi2_at_start(problem, &ours.chi2));
     if (hlm_export_struct(info, &ours, sizeof ours) == HLM_OK) return HLM_OK;
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`info` has no size; set it to sizeof *info");

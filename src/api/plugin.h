@@ -1,4 +1,5 @@
-/* The CUDA back end is a plug-in, so that programs that stay on the CPU never pay for loading it. */
+/* The CUDA back end is a plug-in, so that programs that stay on the CPU never pay for loading it.
+ */
 #ifndef HLM_API_PLUGIN_H
 #define HLM_API_PLUGIN_H
 

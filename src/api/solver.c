@@ -8,9 +8,9 @@
 #include "minimize/start.h"
 #include "problem/chi2.h"
 
-static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {
-    "start",  "analysis",   "allocation", "transfer", "linearize",
-    "factor", "substitute", "update",     "other"};
+static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {"start",      "analysis",  "allocation",
+                                                         "transfer",   "linearize", "factor",
+                                                         "substitute", "update",    "other"};
 
 static const struct {
     const char *name, *message;
@@ -159,7 +159,8 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     write_estimate(solver);
     summary->final_chi2 = summary->final_cost = run->chi2;
     if (run->termination == HLM_CONVERGED) return HLM_OK;
-    return HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s", TERMINATIONS[run->termination].message);
+    return HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s",
+                    TERMINATIONS[run->termination].message);
 }
 
 static void open_summary(hlm_solver *solver) {
@@ -205,9 +206,9 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     open_summary(solver);
 
     hlm_minimizer run = {.context = context,
-                   .on_iteration = solver->on_iteration,
-                   .user = solver->user,
-                   .began = began};
+                         .on_iteration = solver->on_iteration,
+                         .user = solver->user,
+                         .began = began};
     solver->problem->solving = true;
     const hlm_status status = solve(solver, &run);
     solver->problem->solving = false;

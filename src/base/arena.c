@@ -6,8 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-double TUNE(const char *name, double fallback);
-enum { CACHE_LINE = 64, SMALL_CHUNK = 120 << 10, SMALL_ARENA = 1 << 20, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, SMALL_CHUNK = 120 << 10, SMALL_ARENA = 512 << 10, HUGE_PAGE = 2 << 20 };
 
 /* AddressSanitizer sees an overrun only where each array is an allocation of its own. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -33,6 +32,14 @@ static char *add_chunk(hlm_arena *arena, size_t size) {
     return (char *)memory + CACHE_LINE;
 }
 
+/* Chunks grow with the arena, so that few huge pages end up part used. What is never touched costs
+ * only addresses. */
+static size_t next_chunk_size(const hlm_arena *arena, size_t needed) {
+    if (arena->size + needed <= SMALL_ARENA) return HLM_MAX(needed, SMALL_CHUNK);
+    const size_t spare_pages = HLM_MIN(arena->size / HUGE_PAGE + 1, 16);
+    return HLM_ROUND_UP(needed, HUGE_PAGE) + spare_pages * HUGE_PAGE;
+}
+
 static char *take_bytes(hlm_arena *arena, size_t bytes) {
     if (!SHARE_CHUNKS) return add_chunk(arena, CACHE_LINE + bytes);
     bytes = HLM_ROUND_UP(HLM_MAX(bytes, 1), CACHE_LINE);
@@ -42,8 +49,7 @@ static char *take_bytes(hlm_arena *arena, size_t bytes) {
         return arena->next - bytes;
     }
     const size_t needed = CACHE_LINE + bytes;
-    const size_t size = arena->size + needed <= TUNE("SMALL", SMALL_ARENA) ? HLM_MAX(needed, SMALL_CHUNK)
-                                                            : HLM_ROUND_UP(needed, HUGE_PAGE);
+    const size_t size = next_chunk_size(arena, needed);
     arena->size += size;
     char *memory = add_chunk(arena, size);
     if (memory && size - needed > left) {

@@ -73,7 +73,8 @@ static void run_aside(hlm_pool *pool) {
 }
 
 static bool is_idle(hlm_pool *pool) {
-    return atomic_load(&pool->unclaimed) == 0 && atomic_load(&pool->aside_state) != ASIDE_OFFERED && !atomic_load(&pool->closing);
+    return atomic_load(&pool->unclaimed) == 0 && atomic_load(&pool->aside_state) != ASIDE_OFFERED &&
+           !atomic_load(&pool->closing);
 }
 
 static void wait_for_job(hlm_pool *pool) {

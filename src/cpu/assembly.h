@@ -1,8 +1,8 @@
 /* Adds factors' terms to the normal equations.
  *
  * Each thread owns a range of block columns, and evaluates in order every factor that touches it. A
- * factor between two ranges is evaluated twice, and in return every sum has one owner and one order,
- * however the columns are shared out. */
+ * factor between two ranges is evaluated twice, and in return every sum has one owner and one
+ * order, however the columns are shared out. */
 #ifndef HLM_CPU_ASSEMBLY_H
 #define HLM_CPU_ASSEMBLY_H
 
@@ -44,7 +44,8 @@ HLM_INLINE void hlm_add_terms(int32_t arity, const hlm_space *spaces, const int3
         const hlm_unknown unknown = layout->unknowns[column];
         hlm_real *matrix = share->system.matrix;
         hlm_add_block(matrix + unknown.diagonal, size, size, true, terms, stride, at, at);
-        hlm_add_block(share->system.rhs + unknown.row, size, 1, false, terms, stride, at, HLM_RESIDUAL_COLUMN);
+        hlm_add_block(share->system.rhs + unknown.row, size, 1, false, terms, stride, at,
+                      HLM_RESIDUAL_COLUMN);
         HLM_UNROLL
         for (int32_t b = 0; b < arity; b++) {
             if (b == a || layout->column_of[variables[b]] < column) continue;

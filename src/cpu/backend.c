@@ -69,8 +69,9 @@ static void share_out_assembly(hlm_work *work) {
     const int32_t columns = context->layout->pattern.columns, count = context->threads;
     const int32_t each = columns / count + 1;
     for (int32_t p = 0; p < count; p++)
-        work->parts[p].share = (hlm_share){context->layout, work->system, HLM_MIN(p * each, columns),
-                                           HLM_MIN((p + 1) * each, columns)};
+        work->parts[p].share =
+            (hlm_share){context->layout, work->system, HLM_MIN(p * each, columns),
+                        HLM_MIN((p + 1) * each, columns)};
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         if (count == 1 || context->problem->batches[type].count == 0) {
             work->parts[0].counts[type] = context->problem->batches[type].count;
@@ -265,7 +266,8 @@ static void step_task(void *context, int32_t chunk, int32_t thread) {
 
 static hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome) {
     *outcome = (hlm_outcome){.failed_row = HLM_NONE};
-    if (trial->solve) HLM_TRY(solve_system(work, work->system, trial->damping, &outcome->failed_row));
+    if (trial->solve)
+        HLM_TRY(solve_system(work, work->system, trial->damping, &outcome->failed_row));
     if (outcome->failed_row != HLM_NONE) return HLM_OK;
     double mark = hlm_now();
     work->mix = trial->mix;

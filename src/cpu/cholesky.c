@@ -13,8 +13,8 @@ bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, const hlm_panel_kerne
     const hlm_supernodes *supernodes = &analysis->supernodes;
     const int32_t lanes = kernels->lanes, rows = analysis->panels.max_rows + 2 * lanes;
     int64_t size = 0;
-    for (const hlm_supernode *node = supernodes->nodes; node < supernodes->nodes + supernodes->count;
-         node++)
+    for (const hlm_supernode *node = supernodes->nodes;
+         node < supernodes->nodes + supernodes->count; node++)
         size += (int64_t)stride_of(node, lanes) * node->width + lanes;
     *cholesky =
         (hlm_cpu_cholesky){.supernodes = supernodes,

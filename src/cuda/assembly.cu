@@ -38,6 +38,7 @@ cudaError_t hlm_load_assembly_kernels() {
 
 void hlm_queue_assembly(hlm_stream *stream, hlm_device_layout layout, const hlm_real *terms,
                         hlm_normal_system system) {
-    hlm_launch(assembly_kernel, hlm_blocks_for((int64_t)layout.block_count * THREADS_PER_BLOCK_OF_H),
+    hlm_launch(assembly_kernel,
+               hlm_blocks_for((int64_t)layout.block_count * THREADS_PER_BLOCK_OF_H),
                HLM_SUM_THREADS, stream->handle, layout, terms, system);
 }

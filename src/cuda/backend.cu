@@ -1,5 +1,5 @@
-/* The iteration on the GPU. The host waits once per trial step, for a few scalars. Only factors that
- * the caller evaluates make the state travel. */
+/* The iteration on the GPU. The host waits once per trial step, for a few scalars. Only factors
+ * that the caller evaluates make the state travel. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -107,7 +107,8 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     hlm_gather_map map;
     HLM_TRY(hlm_gather_map_build(problem, context->layout, scratch, &map, context->error));
     for (int32_t b = 0; b < problem->batch_count; b++) work->first_term[b] = map.first_term[b];
-    for (int32_t v = 0; v < problem->variable_count; v++) value_of[v] = problem->variables[v].offset;
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        value_of[v] = problem->variables[v].offset;
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
 
     request_arrays(work, map, value_of);
@@ -310,9 +311,9 @@ hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
     return hlm_stream_wait(&work->stream);
 }
 
-const hlm_backend BACKEND = {HLM_FOR_TILES, open_device,     create,       attach,
-                             destroy,       load_factors,    load,         store,
-                             linearize,     try_step,        accept_trial, measure_descent,
+const hlm_backend BACKEND = {HLM_FOR_TILES, open_device,  create,       attach,
+                             destroy,       load_factors, load,         store,
+                             linearize,     try_step,     accept_trial, measure_descent,
                              solve_system,  fetch_system};
 
 } // namespace

@@ -40,7 +40,8 @@ cudaError_t hlm_load_cholesky_kernels() {
 }
 
 hlm_status hlm_cuda_cholesky_create(const hlm_analysis *analysis, int32_t *failure,
-                                    hlm_stream *stream, hlm_slab *slab, hlm_cuda_cholesky *cholesky) {
+                                    hlm_stream *stream, hlm_slab *slab,
+                                    hlm_cuda_cholesky *cholesky) {
     const hlm_supernodes *supernodes = &analysis->supernodes;
     const hlm_tiles *tiles = &analysis->tiles;
     cholesky->order = supernodes->order;
@@ -60,14 +61,15 @@ hlm_status hlm_cuda_cholesky_create(const hlm_analysis *analysis, int32_t *failu
     hlm_slab_request(slab, &cholesky->solution, supernodes->order);
     const size_t kept_bytes = slab->bytes;
     hlm_slab_request(slab, &cholesky->tickets, 2);
-    hlm_slab_request(slab, &cholesky->counters, (int64_t)tiles->counter_count * HLM_COUNTER_SPACING);
+    hlm_slab_request(slab, &cholesky->counters,
+                     (int64_t)tiles->counter_count * HLM_COUNTER_SPACING);
     hlm_slab_request(slab, &cholesky->factor, tiles->factor_size);
     cholesky->zeroed_bytes = slab->bytes - kept_bytes;
     return hlm_slab_allocate(slab, stream);
 }
 
-void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, hlm_normal_system system,
-                     hlm_real damping) {
+void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky,
+                     hlm_normal_system system, hlm_real damping) {
     hlm_stream_enter(stream, HLM_STAGE_FACTOR);
     hlm_stream_note(stream,
                     cudaMemsetAsync(cholesky.tickets, 0, cholesky.zeroed_bytes, stream->handle));

@@ -1,9 +1,9 @@
 /* Multifrontal Cholesky by the schedule of plan/tiles.h.
  *
- * The factorization is one kernel, and so is the back-substitution. Blocks draw tasks from a counter,
- * in order, and wait for earlier tasks alone. Those are all held by running blocks, so no number of
- * resident blocks can deadlock. Diagonal tiles of the factor hold their inverses, so that every
- * solve is a product. */
+ * The factorization is one kernel, and so is the back-substitution. Blocks draw tasks from a
+ * counter, in order, and wait for earlier tasks alone. Those are all held by running blocks, so no
+ * number of resident blocks can deadlock. Diagonal tiles of the factor hold their inverses, so that
+ * every solve is a product. */
 #ifndef HLM_CUDA_CHOLESKY_CUH
 #define HLM_CUDA_CHOLESKY_CUH
 
@@ -39,11 +39,12 @@ cudaError_t hlm_load_cholesky_kernels();
 
 /* `failure` is the caller's, so that it can come back in one copy with other scalars. */
 hlm_status hlm_cuda_cholesky_create(const hlm_analysis *analysis, int32_t *failure,
-                                    hlm_stream *stream, hlm_slab *slab, hlm_cuda_cholesky *cholesky);
+                                    hlm_stream *stream, hlm_slab *slab,
+                                    hlm_cuda_cholesky *cholesky);
 
 /* Solves (H + damping D) x = b. */
-void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, hlm_normal_system system,
-                     hlm_real damping);
+void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky,
+                     hlm_normal_system system, hlm_real damping);
 
 /* fronts.cu and substitution.cu */
 cudaError_t hlm_load_front_kernel();

@@ -2,7 +2,6 @@
  * subtracts the products of the front's earlier columns, and stores a tile of the factor or of the
  * front's own update. Each sum has one owner and one order. */
 #include "cuda/tile.cuh"
-extern "C" double TUNE(const char *name, double fallback);
 
 namespace {
 
@@ -117,8 +116,8 @@ HLM_DEVICE void add_fragment(const hlm_fragment &part, hlm_fragment &sum) {
 }
 
 /* Each child is added only after the next has been asked for, so that their reads overlap. */
-HLM_DEVICE void add_children(const hlm_cuda_cholesky &cholesky, const task &t, shared_memory &shared,
-                             hlm_fragment &sum) {
+HLM_DEVICE void add_children(const hlm_cuda_cholesky &cholesky, const task &t,
+                             shared_memory &shared, hlm_fragment &sum) {
     hlm_fragment pending = {};
     for (int32_t first = 0; first < t.front.link_count; first += LINKS_AT_ONCE) {
         if (first > 0) __syncthreads();
@@ -221,7 +220,8 @@ HLM_DEVICE void run_task(const hlm_cuda_cholesky &cholesky, hlm_tile tile, share
     hlm_fragment sum = {};
     if (in_factor) {
         const hlm_tile_view own = factor_tile(t, t.row, t.column);
-        hlm_for_each(sum, [&](hlm_real &entry, int r, int c) { entry = hlm_tile_entry(own, r, c); });
+        hlm_for_each(sum,
+                     [&](hlm_real &entry, int r, int c) { entry = hlm_tile_entry(own, r, c); });
     }
     add_children(cholesky, t, shared, sum);
     subtract_products(t, shared, sum);
@@ -251,7 +251,7 @@ cudaError_t hlm_load_front_kernel() {
 }
 
 void hlm_queue_fronts(hlm_stream *stream, const hlm_cuda_cholesky &cholesky) {
-    const int32_t resident = stream->multiprocessors * (int)TUNE("FB", BLOCKS_PER_MULTIPROCESSOR);
+    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     hlm_launch(front_kernel, HLM_MIN(cholesky.task_count, resident), HLM_TILE_THREADS,
                stream->handle, cholesky);
 }

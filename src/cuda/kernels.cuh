@@ -1,5 +1,5 @@
-/* The kernels around the linear solver. Each function only queues its work. Those that sum write one
- * row of `partial` per hlm_blocks_for their count. */
+/* The kernels around the linear solver. Each function only queues its work. Those that sum write
+ * one row of `partial` per hlm_blocks_for their count. */
 #ifndef HLM_CUDA_KERNELS_CUH
 #define HLM_CUDA_KERNELS_CUH
 

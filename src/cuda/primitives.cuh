@@ -1,5 +1,5 @@
-/* All that the kernels need beyond plain CUDA. The tests replace this one file with an emulator, and
- * so run the kernels' own source on the host. */
+/* All that the kernels need beyond plain CUDA. The tests replace this one file with an emulator,
+ * and so run the kernels' own source on the host. */
 #ifndef HLM_CUDA_PRIMITIVES_CUH
 #define HLM_CUDA_PRIMITIVES_CUH
 

@@ -51,8 +51,8 @@ hlm_status hlm_stream_wait(hlm_stream *stream) {
     for (int32_t m = 0; m + 1 < stream->mark_count && stream->result == cudaSuccess; m++) {
         if (stream->stages[m] == HLM_STAGE_OTHER) continue;
         float milliseconds = 0;
-        hlm_stream_note(stream,
-                        cudaEventElapsedTime(&milliseconds, stream->marks[m], stream->marks[m + 1]));
+        hlm_stream_note(
+            stream, cudaEventElapsedTime(&milliseconds, stream->marks[m], stream->marks[m + 1]));
         stream->context->stage_seconds[stream->stages[m]] += 1e-3 * (double)milliseconds;
     }
     stream->mark_count = 0;

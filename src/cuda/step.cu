@@ -4,8 +4,8 @@
 namespace {
 
 __global__ void __launch_bounds__(HLM_SUM_THREADS)
-    step_kernel(hlm_device_layout layout, hlm_normal_system system, hlm_mix mix, const double *state,
-                double *trial, hlm_sums *partial) {
+    step_kernel(hlm_device_layout layout, hlm_normal_system system, hlm_mix mix,
+                const double *state, double *trial, hlm_sums *partial) {
     const int64_t index = hlm_thread_number();
     hlm_sums own = {};
     if (index < layout.unknown_count)

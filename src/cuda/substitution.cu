@@ -1,9 +1,9 @@
 /* The back-substitution. A task solves for one tile of a front's columns.
  *
  * Its time is a chain of hand-overs between blocks. A flag would take a fence and a second read for
- * each, so tasks instead watch the unknowns that they need until those are no longer HLM_UNSOLVED. */
+ * each, so tasks instead watch the unknowns that they need until those are no longer HLM_UNSOLVED.
+ */
 #include "cuda/tile.cuh"
-extern "C" double TUNE(const char *name, double fallback);
 
 namespace {
 
@@ -28,12 +28,13 @@ struct band {
 HLM_DEVICE band fetch_band(const hlm_cuda_cholesky &cholesky, const hlm_front &front,
                            hlm_tile_view columns, int32_t first, int32_t end) {
     const int32_t row = first + hlm_lane_number();
-    band rows = {hlm_fetch_slice({columns.corner + first, columns.stride, end - first, columns.columns}),
-                 nullptr};
+    band rows = {
+        hlm_fetch_slice({columns.corner + first, columns.stride, end - first, columns.columns}),
+        nullptr};
     if (row < end && row < columns.stride - 1)
-        rows.unknown = cholesky.solution + (row < front.width
-                                                ? front.column + row
-                                                : cholesky.rows[front.first_row + row - front.width]);
+        rows.unknown = cholesky.solution +
+                       (row < front.width ? front.column + row
+                                          : cholesky.rows[front.first_row + row - front.width]);
     return rows;
 }
 
@@ -111,7 +112,7 @@ cudaError_t hlm_load_substitution_kernel() {
 }
 
 void hlm_queue_substitution(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, hlm_real *x) {
-    const int32_t resident = stream->multiprocessors * (int)TUNE("SB", BLOCKS_PER_MULTIPROCESSOR);
+    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     hlm_launch(substitution_kernel, HLM_MIN(cholesky.diagonal_count, resident), HLM_TILE_THREADS,
                stream->handle, cholesky, x);
 }

@@ -1,4 +1,5 @@
-/* Sums in a fixed order. Each block leaves a row of partial sums, and one block then adds the rows. */
+/* Sums in a fixed order. Each block leaves a row of partial sums, and one block then adds the rows.
+ */
 #ifndef HLM_CUDA_SUMS_CUH
 #define HLM_CUDA_SUMS_CUH
 
@@ -28,7 +29,8 @@ static __device__ __forceinline__ double hlm_warp_sum(double x) {
 }
 
 /* All threads call this once. Only the first `count` sums can be other than zero. */
-static __device__ __forceinline__ void hlm_block_sum(const hlm_sums &own, int count, hlm_sums *row) {
+static __device__ __forceinline__ void hlm_block_sum(const hlm_sums &own, int count,
+                                                     hlm_sums *row) {
     struct per_warp {
         hlm_sums sums[HLM_SUM_THREADS / HLM_WARP];
     };

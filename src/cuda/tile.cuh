@@ -1,7 +1,8 @@
 /* One block's arithmetic on one tile.
  *
  * The tile being made lies in registers: each of four warps has a quarter, and each thread two rows
- * by four columns of that, as the matrix unit lays them out. Operands pass through shared memory. */
+ * by four columns of that, as the matrix unit lays them out. Operands pass through shared memory.
+ */
 #ifndef HLM_CUDA_TILE_CUH
 #define HLM_CUDA_TILE_CUH
 
@@ -57,8 +58,9 @@ template <typename Visit> HLM_DEVICE void hlm_for_each(hlm_fragment &fragment, V
 
 /* Other blocks write these tiles while the kernel runs, so reads go past the first-level cache. */
 HLM_DEVICE hlm_real hlm_tile_entry(hlm_tile_view tile, int row, int column) {
-    return row < tile.rows && column < tile.columns ? __ldcg(tile.corner + column * tile.stride + row)
-                                                    : 0;
+    return row < tile.rows && column < tile.columns
+               ? __ldcg(tile.corner + column * tile.stride + row)
+               : 0;
 }
 
 HLM_DEVICE hlm_slice hlm_fetch_slice(hlm_tile_view tile) {
@@ -95,10 +97,10 @@ HLM_DEVICE void hlm_multiply_add(const hlm_shared_tile a, const hlm_shared_tile 
 #endif
 }
 
-/* One warp eliminates a symmetric tile, whose columns from `width` on are the identity's, with a row
- * to each lane. After its own pivot a lane has no more to do for the factor L, so it goes on with a
- * row of the identity, which the same steps turn into a row of L^-T. Afterwards tile[c][c] is pivot
- * c, and for r < c tile[c][r] is entry (c, r) of L^-1, times the pivot's root. */
+/* One warp eliminates a symmetric tile, whose columns from `width` on are the identity's, with a
+ * row to each lane. After its own pivot a lane has no more to do for the factor L, so it goes on
+ * with a row of the identity, which the same steps turn into a row of L^-T. Afterwards tile[c][c]
+ * is pivot c, and for r < c tile[c][r] is entry (c, r) of L^-1, times the pivot's root. */
 HLM_DEVICE void hlm_eliminate_tile(hlm_shared_tile tile, int width) {
     const int lane = hlm_lane_number();
     hlm_real row[HLM_TILE];

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "io/codec.h"
 
-enum { HLM_TRANSCRIPT_MEMORY = 16 << 20 };
+enum { HLM_TRANSCRIPT_MEMORY = 4 << 20 };
 
 typedef struct {
     hlm_arena arena;

@@ -1,7 +1,7 @@
 /* What one factor adds to chi2 and to the normal equations.
  *
- * Its `terms` are the lower triangle, by rows, of [-e J]^T W [-e J]: chi2 in the corner, its share of
- * the right-hand side under that, and J^T W J in the rest. */
+ * Its `terms` are the lower triangle, by rows, of [-e J]^T W [-e J]: chi2 in the corner, its share
+ * of the right-hand side under that, and J^T W J in the rest. */
 #ifndef HLM_MATH_TERMS_H
 #define HLM_MATH_TERMS_H
 
@@ -62,7 +62,8 @@ HLM_INLINE void hlm_normal_terms(int32_t residuals, int32_t steps, const hlm_lan
         for (int32_t column = 0; column <= row; column++)
             terms[hlm_term_index(row, column)] =
                 hlm_strided_dot(residuals, scratch, j + column, steps);
-        terms[hlm_term_index(row, HLM_RESIDUAL_COLUMN)] = -hlm_strided_dot(residuals, scratch, e, 1);
+        terms[hlm_term_index(row, HLM_RESIDUAL_COLUMN)] =
+            -hlm_strided_dot(residuals, scratch, e, 1);
     }
 }
 

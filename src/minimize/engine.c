@@ -51,7 +51,8 @@ static hlm_status analyse_and_set_up(jobs *both) {
     hlm_pool_run_both(both->pool, analysis_job, set_up_job, both);
     context->pool = both->pool;
 
-    /* Stages add up to the time that passed, so the set-up counts only as far as it was not hidden. */
+    /* Stages add up to the time that passed, so the set-up counts only as far as it was not hidden.
+     */
     const double exposed = hlm_lap(&mark) - both->analysis_seconds;
     double spent = 0;
     for (int32_t s = 0; s < HLM_STAGE_COUNT; s++) spent += stages[s] - before[s];
@@ -70,8 +71,8 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     double mark = hlm_now();
     engine->backend = backend;
     context->layout = &engine->layout;
-    HLM_TRY(hlm_layout_build(context->problem, holds, &engine->arena, &engine->layout,
-                             context->error));
+    HLM_TRY(
+        hlm_layout_build(context->problem, holds, &engine->arena, &engine->layout, context->error));
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
 
     /* Callbacks must run on the caller's thread. */

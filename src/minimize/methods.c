@@ -4,10 +4,10 @@
 
 #include <float.h>
 #include <inttypes.h>
-double TUNE(const char *name, double fallback);
 
 /* A singular system gets the least damping that lets it through, in steps of a hundred. Up to
- * NEGLIGIBLE_DAMPING that says nothing about the size of a step, so convergence can still be told. */
+ * NEGLIGIBLE_DAMPING that says nothing about the size of a step, so convergence can still be told.
+ */
 static const double FIRST_DAMPING = 1e-14, NEGLIGIBLE_DAMPING = 1e-9, HOPELESS_DAMPING = 1e2;
 
 static hlm_status fail_at_row(const hlm_minimizer *run, int32_t row, const char *cause) {
@@ -18,8 +18,8 @@ static hlm_status fail_at_row(const hlm_minimizer *run, int32_t row, const char 
         if (layout->column_of[v] != HLM_NONE && layout->pattern.offset[layout->column_of[v]] <= row)
             id = problem->variables[v].id;
     return HLM_FAIL(run->context->error, HLM_NUMERICAL_FAILURE,
-                    "the normal equations are not positive definite at variable %" PRIu64 "; %s", id,
-                    cause);
+                    "the normal equations are not positive definite at variable %" PRIu64 "; %s",
+                    id, cause);
 }
 
 /* Solves, with more damping where the method allows it and the system needs it. */
@@ -60,14 +60,16 @@ static double rounding_level(const hlm_minimizer *run, const hlm_method_state *m
     return epsilon * (run->chi2 + epsilon * method->sums[HLM_SUM_ROUNDING]);
 }
 
-static bool is_within_tolerance(const hlm_minimizer *run, const hlm_method_state *method, double fall) {
-    const double enough = run->context->options->tolerance * run->chi2 + rounding_level(run, method);
+static bool is_within_tolerance(const hlm_minimizer *run, const hlm_method_state *method,
+                                double fall) {
+    const double enough =
+        run->context->options->tolerance * run->chi2 + rounding_level(run, method);
     return fall <= enough && isfinite(enough);
 }
 
 /* Fills in the step, and returns how much of the predicted fall came true. */
-static double judge(const hlm_minimizer *run, const hlm_method_state *method, hlm_mix mix, double chi2,
-                    hlm_step *step) {
+static double judge(const hlm_minimizer *run, const hlm_method_state *method, hlm_mix mix,
+                    double chi2, hlm_step *step) {
     const double predicted = predicted_fall(method, mix), fall = run->chi2 - chi2;
     const bool whole = mix.newton == 1 && method->solved_damping <= method->least_damping &&
                        method->solved_damping <= NEGLIGIBLE_DAMPING;
@@ -79,7 +81,8 @@ static double judge(const hlm_minimizer *run, const hlm_method_state *method, hl
     return step->accept ? fall / predicted : 0;
 }
 
-static double judge_solution(const hlm_minimizer *run, const hlm_method_state *method, hlm_step *step) {
+static double judge_solution(const hlm_minimizer *run, const hlm_method_state *method,
+                             hlm_step *step) {
     return judge(run, method, (hlm_mix){1, 0}, method->sums[HLM_SUM_CHI2], step);
 }
 
@@ -128,11 +131,11 @@ static hlm_status try_mix(hlm_minimizer *run, hlm_mix mix, double *chi2) {
     return HLM_OK;
 }
 
-/* Near an optimum with large residuals, the model's curvature is off by a steady factor and the solve
- * crawls. A parabola along the step corrects that, at the price of evaluating chi2 alone. */
+/* Near an optimum with large residuals, the model's curvature is off by a steady factor and the
+ * solve crawls. A parabola along the step corrects that, at the price of evaluating chi2 alone. */
 static hlm_status rescale_step(hlm_minimizer *run, double quality, hlm_step *step) {
     const bool crawls = step->accept && step->kind == HLM_STEP_ORDINARY &&
-                        step->chi2 > 0.99 * run->chi2 && fabs(quality - 1) > TUNE("RS", 0.3);
+                        step->chi2 > 0.99 * run->chi2 && fabs(quality - 1) > 0.3;
     if (!crawls) return HLM_OK;
     const double whole = step->chi2;
     HLM_TRY(try_mix(run, (hlm_mix){1 / fmax(2 - quality, 0.1), 0}, &step->chi2));
@@ -156,7 +159,8 @@ static void adapt_damping(const hlm_minimizer *run, hlm_method_state *method, do
     }
 }
 
-static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method,
+                                      hlm_step *step) {
     const bool looks_ahead = run->iterations >= method->next_look;
     HLM_TRY(solve(run, method, looks_ahead ? 0 : method->damping));
     const double quality = judge_solution(run, method, step);
@@ -192,7 +196,8 @@ static hlm_status dogleg(hlm_minimizer *run, hlm_method_state *method, hlm_step 
     }
     double length = sqrt(method->sums[HLM_SUM_LENGTH]);
     if (method->radius > 0 && length > method->radius) {
-        if (!method->has_descent) HLM_TRY(run->backend->measure_descent(run->work, method->descent));
+        if (!method->has_descent)
+            HLM_TRY(run->backend->measure_descent(run->work, method->descent));
         method->has_descent = true;
         const hlm_mix mix = dogleg_mix(method);
         double chi2 = 0;

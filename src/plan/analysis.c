@@ -2,7 +2,6 @@
 
 #include "plan/dissection.h"
 #include "plan/minimum_degree.h"
-double TUNE(const char *name, double fallback);
 
 /* A rough model of a solve, in seconds: several factorizations, at a rate of flops, and on the GPU
  * no faster than the longest chain of columns. */
@@ -25,7 +24,7 @@ static hlm_status choose_ordering(const hlm_block_graph *graph, hlm_factor_style
     *name = "dissection";
 
     const double minimum_degree_seconds = 1.5e-7 * graph->start[graph->count];
-    if (predicted_seconds(best, style) <= TUNE("AMD", 100) * minimum_degree_seconds) return HLM_OK;
+    if (predicted_seconds(best, style) <= 25 * minimum_degree_seconds) return HLM_OK;
     hlm_elimination other;
     order = hlm_minimum_degree(graph, scratch);
     if (!order || !hlm_eliminate(graph, order, scratch, &other)) return HLM_FAIL_MEMORY(error);
@@ -42,7 +41,8 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style, hl
     hlm_block_graph graph;
     hlm_elimination elimination;
     if (!hlm_pattern_graph(pattern, scratch, &graph)) return HLM_FAIL_MEMORY(error);
-    HLM_TRY(choose_ordering(&graph, style, pool, scratch, &elimination, &analysis->ordering, error));
+    HLM_TRY(
+        choose_ordering(&graph, style, pool, scratch, &elimination, &analysis->ordering, error));
     analysis->nonzeros = elimination.nonzeros;
     analysis->flops = elimination.flops;
     hlm_supernodes *supernodes = &analysis->supernodes;

@@ -1,5 +1,6 @@
 /* The tree is Liu's (SIAM J. Matrix Anal. Appl. 11, 1990). The column counts follow Gilbert, Ng and
- * Peyton (ibid. 15, 1994), with each row weighted by its block's size. Both take near-linear time. */
+ * Peyton (ibid. 15, 1994), with each row weighted by its block's size. Both take near-linear time.
+ */
 #include "plan/elimination.h"
 
 #include <string.h>

@@ -33,8 +33,8 @@ static void bucket_batch(const hlm_batch *batch, const hlm_layout *layout,
 static void bucket_batches(const hlm_problem *problem, const hlm_layout *layout,
                            const hlm_gather_map *map, int32_t *start, hlm_term_source *sources) {
     for (int32_t b = 0; b < problem->batch_count; b++)
-        bucket_batch(&problem->batches[b], layout, layout->pair_blocks[b], map->first_term[b], start,
-                     sources);
+        bucket_batch(&problem->batches[b], layout, layout->pair_blocks[b], map->first_term[b],
+                     start, sources);
 }
 
 hlm_status hlm_gather_map_build(const hlm_problem *problem, const hlm_layout *layout,
@@ -63,7 +63,8 @@ hlm_status hlm_gather_map_build(const hlm_problem *problem, const hlm_layout *la
     bucket_batches(problem, layout, map, start, map->sources);
     for (int32_t column = 0; column < pattern->columns; column++)
         for (int32_t b = pattern->start[column]; b < pattern->start[column + 1]; b++)
-            map->blocks[b] = (hlm_gather_block){pattern->row[b], column, pattern->value[b], start[b]};
+            map->blocks[b] =
+                (hlm_gather_block){pattern->row[b], column, pattern->value[b], start[b]};
     map->source_count = start[blocks];
     map->blocks[blocks] = (hlm_gather_block){.first_source = map->source_count};
     return HLM_OK;

@@ -5,16 +5,13 @@
 #include "plan/elimination.h"
 #include "plan/tiles.h"
 
-double TUNE(const char *name, double fallback);
-static double C0, C1, C2, C3;
 /* Processor cycles for a panel: arithmetic, scattering its update, storing it, and overhead. */
 static double panel_cycles(double width, double below) {
-    return hlm_front_flops(width, below) / 12 + C0 * below * below +
-           C1 * width * (width + below) + C2 * below + C3;
+    return hlm_front_flops(width, below) / 12 + 0.15 * below * below + 3 * width * (width + below) +
+           5 * below + 120;
 }
 
 void hlm_merge_for_panels(int32_t count, hlm_chain *chains) {
-    C0 = TUNE("C0", 0.3), C1 = TUNE("C1", 1.5), C2 = TUNE("C2", 10), C3 = TUNE("C3", 300);
     for (hlm_chain *child = chains; child < chains + count; child++) {
         if (child->parent == HLM_NONE) continue;
         hlm_chain *parent = &chains[child->parent];
@@ -50,7 +47,7 @@ static double entries_of(double width, double below) {
 
 /* One tile of columns costs the same however full it is. Beyond that, padding is rationed. */
 static bool is_affordable(int32_t width, int32_t below, double entries) {
-    return width <= HLM_TILE || entries_of(width, below) <= C0 * entries + C1 * HLM_TILE * HLM_TILE;
+    return width <= HLM_TILE || entries_of(width, below) <= 1.2 * entries + 2 * HLM_TILE * HLM_TILE;
 }
 
 static int latest_first(const void *left, const void *right) {
@@ -111,7 +108,6 @@ static void fill_tiles(int32_t count, hlm_chain *chains, int32_t *front_of) {
 }
 
 bool hlm_merge_for_tiles(int32_t count, hlm_chain *chains, hlm_arena *scratch) {
-    C0 = TUNE("G0", 1.3), C1 = TUNE("G1", 4);
     int32_t *start = HLM_NEW_ZEROED(scratch, int32_t, count + 2);
     child_link *children = HLM_NEW(scratch, child_link, count);
     timing *times = HLM_NEW(scratch, timing, count);

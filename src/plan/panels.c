@@ -1,7 +1,6 @@
 #include "plan/panels.h"
 
 #include <stdlib.h>
-double TUNE(const char *name, double fallback);
 
 /* A task of subtrees holds at most this share of the work, whatever the number of threads. */
 static const double TASK_SHARE = 1.0 / 64;
@@ -33,7 +32,7 @@ static int32_t rank_tasks(const hlm_supernodes *supernodes, double *work, double
         work[s] += work_of(&nodes[s]);
         *(nodes[s].parent == HLM_NONE ? &total : &work[nodes[s].parent]) += work[s];
     }
-    const double limit = HLM_MAX(TUNE("SHARE", TASK_SHARE) * total, SMALLEST_TASK);
+    const double limit = HLM_MAX(TASK_SHARE * total, SMALLEST_TASK);
     int32_t count = 0;
     ranked_task *open = NULL; /* the task that the next subtree may join */
     for (int32_t s = supernodes->count - 1; s >= 0; s--) {

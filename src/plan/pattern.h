@@ -43,7 +43,8 @@ typedef struct {
 bool hlm_pattern_graph(const hlm_pattern *pattern, hlm_arena *arena, hlm_block_graph *graph);
 
 /* A counting sort fills buckets through these. Count bucket b in start[b + 2] of a zeroed array of
- * buckets + 2, call this, and place each item at start[b + 1]++. Then bucket b begins at start[b]. */
+ * buckets + 2, call this, and place each item at start[b + 1]++. Then bucket b begins at start[b].
+ */
 static inline void hlm_open_buckets(int32_t *start, int32_t buckets) {
     for (int32_t b = 2; b < buckets + 2; b++) start[b] += start[b - 1];
 }

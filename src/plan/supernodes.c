@@ -2,7 +2,6 @@
 
 #include "plan/merging.h"
 #include "plan/panels.h"
-double TUNE(const char *name, double fallback);
 
 typedef struct {
     const hlm_block_graph *graph;
@@ -10,12 +9,12 @@ typedef struct {
     hlm_supernodes *result;
     hlm_chain *chains;
     int32_t chain_count;
-    int32_t *chain_of;     /* per column of the elimination */
-    int32_t *chain_blocks; /* per chain: block rows below it */
-    int32_t *front_start;  /* per chain: where the front that it heads begins in `sequence` */
-    int32_t *sequence;     /* the vertices in their final order */
-    int32_t *column_of;    /* per vertex: its first column in the factor */
-    int32_t *node_of;      /* per vertex */
+    int32_t *chain_of;      /* per column of the elimination */
+    int32_t *chain_blocks;  /* per chain: block rows below it */
+    int32_t *front_start;   /* per chain: where the front that it heads begins in `sequence` */
+    int32_t *sequence;      /* the vertices in their final order */
+    int32_t *column_of;     /* per vertex: its first column in the factor */
+    int32_t *node_of;       /* per vertex */
     int32_t *first_node_of; /* per vertex: the first supernode of its front */
     int64_t run_room;
 } builder;
@@ -204,7 +203,7 @@ hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_grap
     else if (!hlm_merge_for_tiles(b.chain_count, b.chains, scratch))
         return HLM_FAIL_MEMORY(error);
     sequence_fronts(&b, front_of);
-    make_nodes(&b, front_of, style == HLM_FOR_PANELS ? (int)TUNE("PW", HLM_PANEL_WIDTH) : INT32_MAX);
+    make_nodes(&b, front_of, style == HLM_FOR_PANELS ? HLM_PANEL_WIDTH : INT32_MAX);
     if (b.run_room > INT32_MAX) return HLM_FAIL_TOO_LARGE(error, "the factor's structure");
 
     result->runs = HLM_NEW(scratch, hlm_run, b.run_room);

@@ -49,7 +49,8 @@ static bool measure_fronts(const hlm_supernodes *supernodes, hlm_tiles *tiles) {
 }
 
 /* An update is dead once the parent is done, and the grandparent cannot write its own before then.
- * So fronts at even and odd depths take turns in two regions, and each lies over its grandchildren. */
+ * So fronts at even and odd depths take turns in two regions, and each lies over its grandchildren.
+ */
 typedef struct {
     int64_t own, other; /* in the region of the front's depth, and in the other one */
 } extent;

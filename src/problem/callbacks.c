@@ -9,20 +9,20 @@ static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_
     ours->run_length = (int32_t)length;
     ours->values = HLM_NEW(arena, double *, batch->arity);
     ours->jacobians = HLM_NEW(arena, double *, batch->arity);
-    ours->residuals = HLM_NEW(arena, double, length *residuals);
-    ours->jacobian = HLM_NEW(arena, double, residuals *steps);
+    ours->residuals = HLM_NEW(arena, double, (length * residuals));
+    ours->jacobian = HLM_NEW(arena, double, (residuals * steps));
     ours->weighted = HLM_NEW(arena, double, residuals);
-    ours->terms = HLM_NEW(arena, double, batch->count *HLM_TERM_COUNT(steps));
+    ours->terms = HLM_NEW(arena, double, (batch->count * HLM_TERM_COUNT(steps)));
     for (int32_t i = 0; i < batch->arity && !arena->failed; i++) {
         const hlm_space space = batch->spaces[i];
-        ours->values[i] = HLM_NEW(arena, double, length *space.value_size);
-        ours->jacobians[i] = HLM_NEW(arena, double, length *residuals *hlm_space_steps(space));
+        ours->values[i] = HLM_NEW(arena, double, (length * space.value_size));
+        ours->jacobians[i] = HLM_NEW(arena, double, (length * residuals * hlm_space_steps(space)));
     }
 }
 
 bool hlm_callbacks_create(const hlm_problem *problem, hlm_arena *arena, hlm_callbacks *callbacks) {
-    *callbacks = (hlm_callbacks){.problem = problem,
-                                 .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
+    *callbacks = (hlm_callbacks){
+        .problem = problem, .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !arena->failed; b++) {
         if (problem->batches[b].count == 0) continue;
         hlm_callback_batch *ours = &callbacks->batches[callbacks->count++];
@@ -47,14 +47,14 @@ static hlm_status evaluate_run(const hlm_problem *problem, const hlm_callback_ba
         const size_t entries = (size_t)batch->residual_size * hlm_space_steps(batch->spaces[i]);
         if (with_jacobians) memset(ours->jacobians[i], 0, count * entries * sizeof(double));
     }
-    const hlm_evaluation evaluation = {
-        .size = sizeof evaluation,
-        .count = count,
-        .first = first,
-        .values = (const double *const *)ours->values,
-        .measurements = batch->measurements + first * batch->measurement_size,
-        .residuals = ours->residuals,
-        .jacobians = with_jacobians ? ours->jacobians : NULL};
+    const hlm_evaluation evaluation = {.size = sizeof evaluation,
+                                       .count = count,
+                                       .first = first,
+                                       .values = (const double *const *)ours->values,
+                                       .measurements =
+                                           batch->measurements + first * batch->measurement_size,
+                                       .residuals = ours->residuals,
+                                       .jacobians = with_jacobians ? ours->jacobians : NULL};
     const int32_t answer = batch->evaluate(batch->user, &evaluation);
     if (answer == 0) return HLM_OK;
     return HLM_FAIL(error, HLM_BAD_INPUT,

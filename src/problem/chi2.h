@@ -4,7 +4,8 @@
 
 #include "problem/problem.h"
 
-/* A sum that is not finite is a numerical failure, which names a variable of the factor at fault. */
+/* A sum that is not finite is a numerical failure, which names a variable of the factor at fault.
+ */
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
                             hlm_error *error);
 

@@ -36,7 +36,8 @@ static hlm_status check_measurements(const hlm_batch *batch, int64_t count,
         for (int64_t f = 0; at && f < count; f++)
             if (!hlm_is_rotation(measurements + f * size + at))
                 return refuse_factor(
-                    error, f, "has a quaternion that cannot be normalised; the identity is 0 0 0 1");
+                    error, f,
+                    "has a quaternion that cannot be normalised; the identity is 0 0 0 1");
     }
     return HLM_OK;
 }

@@ -38,7 +38,8 @@ HLM_INLINE void assemble(hlm_factor_type type, hlm_batch_view view, const int32_
         return sum_chi2(type, view, first, end);                                                   \
     }                                                                                              \
     static void function##_assemble(hlm_batch_view view, const int32_t *pair_blocks,               \
-                                    const int32_t *listed, int32_t count, const hlm_share *share) { \
+                                    const int32_t *listed, int32_t count,                          \
+                                    const hlm_share *share) {                                      \
         assemble(type, view, pair_blocks, listed, count, share);                                   \
     }
 HLM_FACTOR_TABLE(DEFINE_KERNELS)

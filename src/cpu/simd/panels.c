@@ -16,7 +16,9 @@ typedef hlm_lane tile[TILE_VECTORS][TILE_COLUMNS];
 
 /* Calls function(n, ...) with n as a constant, so that each size gets its own unrolled code. */
 #define WITH_CONSTANT_TO_3(n, function, ...)                                                       \
-    ((n) >= 3 ? function(3, __VA_ARGS__) : (n) == 2 ? function(2, __VA_ARGS__) : function(1, __VA_ARGS__))
+    ((n) >= 3   ? function(3, __VA_ARGS__)                                                         \
+     : (n) == 2 ? function(2, __VA_ARGS__)                                                         \
+                : function(1, __VA_ARGS__))
 #define WITH_CONSTANT_TO_4(n, function, ...)                                                       \
     ((n) >= 4 ? function(4, __VA_ARGS__) : WITH_CONSTANT_TO_3(n, function, __VA_ARGS__))
 
@@ -38,7 +40,8 @@ HLM_INLINE hlm_lane load_once(const hlm_real *from) {
 HLM_INLINE void multiply(int32_t vectors, int32_t columns, const hlm_real *const *rows,
                          const hlm_real *column, int64_t stride, int32_t depth, tile product) {
     HLM_UNROLL
-    for (int32_t i = 0; i < vectors * columns; i++) product[i / columns][i % columns] = hlm_splat(0);
+    for (int32_t i = 0; i < vectors * columns; i++)
+        product[i / columns][i % columns] = hlm_splat(0);
     for (int64_t at = 0; at < depth * stride; at += stride) {
         HLM_UNROLL
         for (int32_t v = 0; v < vectors; v++) {
@@ -55,10 +58,12 @@ HLM_INLINE void copy_block(int32_t rows, int32_t columns, bool transposed, const
                            hlm_real *restrict to, int64_t stride) {
     const int32_t row_step = transposed ? columns : 1, column_step = transposed ? 1 : rows;
     for (int32_t c = 0; c < columns; c++)
-        for (int32_t r = 0; r < rows; r++) to[c * stride + r] = from[c * column_step + r * row_step];
+        for (int32_t r = 0; r < rows; r++)
+            to[c * stride + r] = from[c * column_step + r * row_step];
 }
 
-static void load_panel(const hlm_cpu_cholesky *cholesky, const hlm_supernode *node, hlm_panel panel) {
+static void load_panel(const hlm_cpu_cholesky *cholesky, const hlm_supernode *node,
+                       hlm_panel panel) {
     const int64_t stride = panel.stride;
     memset(panel.numbers, 0, (size_t)(stride * panel.width + HLM_LANES) * sizeof(hlm_real));
     for (int32_t e = node->first_entry; e < node->end_entry; e++) {
@@ -166,11 +171,13 @@ HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first,
     hlm_real a[GROUP][GROUP];
     HLM_UNROLL
     for (int32_t i = 0; i < size * size; i++)
-        if (i % size <= i / size) a[i / size][i % size] = rows[(first + i % size) * stride + i / size];
+        if (i % size <= i / size)
+            a[i / size][i % size] = rows[(first + i % size) * stride + i / size];
     for (int64_t at = 0; at < first * stride; at += stride) {
         HLM_UNROLL
         for (int32_t i = 0; i < size * size; i++)
-            if (i % size <= i / size) a[i / size][i % size] -= rows[at + i / size] * rows[at + i % size];
+            if (i % size <= i / size)
+                a[i / size][i % size] -= rows[at + i / size] * rows[at + i % size];
     }
     int32_t failed = HLM_NONE;
     HLM_UNROLL
@@ -193,8 +200,9 @@ HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first,
 
 /* Finishes the group's columns in some vectors of rows. `l` is by rows and columns with these
  * steps, so that it can be a triangle or the panel's own diagonal block. */
-HLM_INLINE void solve_tile(int32_t size, int32_t vectors, hlm_panel panel, int32_t row, int32_t first,
-                           const hlm_real *l, int64_t row_step, int64_t column_step) {
+HLM_INLINE void solve_tile(int32_t size, int32_t vectors, hlm_panel panel, int32_t row,
+                           int32_t first, const hlm_real *l, int64_t row_step,
+                           int64_t column_step) {
     const hlm_real *rows[TILE_VECTORS];
     HLM_UNROLL
     for (int32_t v = 0; v < vectors; v++) rows[v] = panel.numbers + row + v * HLM_LANES;
@@ -237,14 +245,16 @@ HLM_INLINE int32_t factor_group(int32_t size, hlm_panel panel, int32_t first, in
     return failed;
 }
 
-/* Rows under the diagonal block go a tile at a time through all groups, and so stay in the cache. */
+/* Rows under the diagonal block go a tile at a time through all groups, and so stay in the cache.
+ */
 static void solve_rows(hlm_panel panel, int32_t row) {
     for (int32_t first = 0; first < panel.width; first += GROUP)
         WITH_CONSTANT_TO_3(panel.width - first, solve_tile, TILE_VECTORS, panel, row, first,
                            panel.numbers + (int64_t)first * (panel.stride + 1), 1, panel.stride);
 }
 
-static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s, hlm_panel_scratch *scratch) {
+static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
+                            hlm_panel_scratch *scratch) {
     const hlm_supernode *node = &cholesky->supernodes->nodes[s];
     const hlm_panel panel = cholesky->panels[s];
     const int32_t *start = cholesky->schedule->update_start;
@@ -257,7 +267,8 @@ static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s, hlm_pan
     const int32_t head = panel.stride - (panel.stride - panel.width) / tile_rows * tile_rows;
     int32_t failed = HLM_NONE;
     for (int32_t first = 0; first < panel.width; first += GROUP) {
-        const int32_t here = WITH_CONSTANT_TO_3(panel.width - first, factor_group, panel, first, head);
+        const int32_t here =
+            WITH_CONSTANT_TO_3(panel.width - first, factor_group, panel, first, head);
         if (failed == HLM_NONE) failed = here;
     }
     for (int32_t row = head; row < panel.stride; row += tile_rows) solve_rows(panel, row);
@@ -286,10 +297,19 @@ HLM_INLINE void dot_columns(int32_t count, hlm_panel panel, int32_t first, const
     for (int32_t c = 0; c < count; c++) x[first + c] = -hlm_lane_sum(sums[c]);
 }
 
-static void substitute_panel(const hlm_cpu_cholesky *cholesky, int32_t s, hlm_panel_scratch *scratch) {
+/* The pass goes backwards through memory in small hops, which the processor does not foresee. */
+static void prefetch_panel(hlm_panel panel) {
+    const int32_t per_line = 64 / sizeof(hlm_real);
+    const int64_t size = HLM_MIN((int64_t)panel.stride * panel.width, 64 * per_line);
+    for (int64_t i = 0; i < size; i += per_line) __builtin_prefetch(panel.numbers + i);
+}
+
+static void substitute_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
+                             hlm_panel_scratch *scratch) {
     const hlm_supernodes *supernodes = cholesky->supernodes;
     const hlm_supernode *node = &supernodes->nodes[s];
     const hlm_panel panel = cholesky->panels[s];
+    if (s > 0) prefetch_panel(cholesky->panels[s - 1]);
     if (node->parent != HLM_NONE) hlm_await_panel(cholesky, node->parent);
     hlm_real *known = scratch->known, *next = known + panel.width;
     hlm_store(known + panel.width / HLM_LANES * HLM_LANES, hlm_splat(0));
@@ -309,4 +329,5 @@ static void substitute_panel(const hlm_cpu_cholesky *cholesky, int32_t s, hlm_pa
     }
 }
 
-const hlm_panel_kernels HLM_FOR_ISA(hlm_panel_kernels) = {HLM_LANES, factor_panel, substitute_panel};
+const hlm_panel_kernels HLM_FOR_ISA(hlm_panel_kernels) = {HLM_LANES, factor_panel,
+                                                          substitute_panel};
