@@ -11,3 +11,4 @@ foreach(source ${programs})
 endforeach()
 
 add_subdirectory(emulator)
+add_subdirectory(conformance)

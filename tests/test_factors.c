@@ -163,21 +163,23 @@ static void steps_turn_about_the_axes_of_the_world(void **unused) {
     }
 }
 
-/* The terms and chi2 are all entries of [J -e]^T W [J -e]. */
+/* The terms are the triangle of [-e J]^T W [-e J], and chi2 is its corner. */
 static void check_terms(uint64_t *seed, int32_t n, int32_t steps) {
     enum { N = HLM_MAX_RESIDUALS };
-    double full[N][N], packed[HLM_TRIANGLE(N)], e[N] = {0}, j[N * HLM_MAX_STEPS], scratch[N] = {0};
-    double augmented[N][HLM_MAX_STEPS + 1], terms[HLM_TERM_COUNT(HLM_MAX_STEPS) + 1];
+    double full[N][N], packed[HLM_TRIANGLE(N)], e[N] = {0}, scratch[N] = {0};
+    double augmented[N][HLM_MAX_STEPS + 1];
+    double *j = test_calloc((size_t)n * steps, sizeof *j); /* guarded at both ends */
+    double *terms = test_calloc(HLM_TERM_COUNT(steps), sizeof *terms);
     for (int32_t r = 0, at = 0; r < n; r++) {
         for (int32_t c = r; c < n; c++)
             packed[at++] = full[r][c] = full[c][r] = random_normal(seed);
         for (int32_t c = 0; c < steps; c++)
-            j[r * steps + c] = augmented[r][c] = random_normal(seed);
+            j[r * steps + c] = augmented[r][c + 1] = random_normal(seed);
         e[r] = random_normal(seed);
-        augmented[r][steps] = -e[r];
+        augmented[r][0] = -e[r];
     }
     hlm_normal_terms(n, steps, packed, e, j, scratch, terms);
-    terms[HLM_TERM_COUNT(steps)] = hlm_chi2(n, packed, e, scratch);
+    assert_near(hlm_chi2(n, packed, e, scratch), terms[0], 1e-13);
     for (int32_t row = 0, at = 0; row <= steps; row++)
         for (int32_t column = 0; column <= row; column++, at++) {
             double sum = 0;
@@ -185,9 +187,11 @@ static void check_terms(uint64_t *seed, int32_t n, int32_t steps) {
                 for (int32_t b = 0; b < n; b++)
                     sum += augmented[a][row] * full[a][b] * augmented[b][column];
             assert_near(terms[at], sum, 1e-13);
-            assert_int_equal(hlm_term_index(row, column), at);
-            assert_int_equal(hlm_term_index(column, row), at);
+            assert_int_equal(hlm_term_index(row - 1, column - 1), at);
+            assert_int_equal(hlm_term_index(column - 1, row - 1), at);
         }
+    test_free(j);
+    test_free(terms);
 }
 
 static void terms_match_a_plain_product(void **unused) {

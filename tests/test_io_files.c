@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "io/transcript.h"
+#include "support/allocator.h"
 
 static const char SMALL[] = "VERTEX_XY 1 0 0\n";
 
@@ -125,44 +126,7 @@ static void a_failed_write_leaves_the_old_file(void **state) {
     hlm_problem_destroy(problem);
 }
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZED
-#endif
-#endif
-#if defined(__GLIBC__) && !defined(SANITIZED) && !defined(__SANITIZE_ADDRESS__) &&                 \
-    !defined(__SANITIZE_THREAD__)
-
-/* This program's allocator counts, and fails once on request. Visible, for zlib and libbz2. */
-void *__libc_realloc(void *ptr, size_t size);
-void *__libc_calloc(size_t nmemb, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
-void __libc_free(void *ptr);
-static int64_t until_failure = -1, live;
-
-#define ALLOCATED(call) (until_failure-- == 0 ? NULL : (live++, (call)))
-
-HLM_API void *malloc(size_t size) {
-    return ALLOCATED(__libc_realloc(NULL, size));
-}
-
-HLM_API void *calloc(size_t nmemb, size_t size) {
-    return ALLOCATED(__libc_calloc(nmemb, size));
-}
-
-HLM_API void *realloc(void *ptr, size_t size) {
-    return ALLOCATED((live -= ptr != NULL, __libc_realloc(ptr, size)));
-}
-
-HLM_API int posix_memalign(void **memptr, size_t alignment, size_t size) {
-    *memptr = ALLOCATED(__libc_memalign(alignment, size));
-    return *memptr == NULL;
-}
-
-HLM_API void free(void *ptr) {
-    live -= ptr != NULL;
-    __libc_free(ptr);
-}
+#if ALLOCATIONS_CAN_FAIL
 
 /* Reads `from`, or without one generates, and writes `to`. Returns whether memory ran out. */
 static bool fails_at(int64_t allocation, const char *from, const char *to) {

@@ -2,7 +2,7 @@
 enable_language(CXX)
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cuda/*.cu)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
-add_library(helmert_emulated MODULE ${kernels} fibers.cpp runtime.cpp)
+add_library(helmert_emulated MODULE ${kernels} context.cpp fibers.cpp runtime.cpp)
 set_target_properties(helmert_emulated PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden)
 target_include_directories(helmert_emulated BEFORE PRIVATE .)
 target_compile_options(helmert_emulated PRIVATE -O1)

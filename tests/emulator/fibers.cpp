@@ -5,9 +5,9 @@
 #include <memory>
 #include <numeric>
 #include <random>
-#include <ucontext.h>
 #include <vector>
 
+#include "context.h"
 #include "cuda/primitives.cuh"
 
 namespace emulator {
@@ -16,7 +16,7 @@ thread_local index thread_index, block_index, block_size;
 
 namespace {
 
-constexpr int RESIDENT_BLOCKS = 4, MAX_THREADS = 128, WARP = 32;
+constexpr int RESIDENT_BLOCKS = 4, MAX_THREADS = 128, WARP = 32, MAX_WARPS = MAX_THREADS / WARP;
 constexpr size_t STACK_BYTES = 48 << 10, SHARED_BYTES = 48 << 10;
 
 /* Threads that have returned count as having arrived. */
@@ -32,7 +32,7 @@ struct barrier {
 };
 
 struct fiber {
-    ucontext_t context;
+    context place;
     bool done;
     const barrier *waiting_at;
     unsigned generation, exchanges;
@@ -41,7 +41,8 @@ struct fiber {
 
 struct block {
     int64_t number;
-    barrier whole, warps[MAX_THREADS / WARP];
+    barrier whole, warps[MAX_WARPS];
+    int lagging_warp;
     uint64_t lanes[2][MAX_THREADS]; /* exchanges alternate, so one barrier each is enough */
     bool shared_in_use;
     alignas(16) char shared[SHARED_BYTES];
@@ -49,7 +50,7 @@ struct block {
 };
 
 struct machine {
-    ucontext_t scheduler;
+    context scheduler;
     const std::function<void()> *kernel = nullptr;
     block *current = nullptr;
     std::minstd_rand random{1}; // NOLINT(cert-msc32-c, cert-msc51-cpp): failures must repeat
@@ -70,12 +71,16 @@ void arrive(barrier &at) {
     yield();
 }
 
-void thread_main() {
-    (*card->kernel)();
-    own_fiber().done = true;
-    for (barrier *at : {&card->current->whole, &card->current->warps[thread_index.x / WARP]}) {
-        at->members--;
-        at->open_if_full();
+/* A fiber serves one block after another. */
+[[noreturn]] void thread_main() {
+    for (;; yield()) {
+        (*card->kernel)();
+        own_fiber().done = true;
+        block &own = *card->current;
+        for (barrier *at : {&own.whole, &own.warps[thread_index.x / WARP]}) {
+            at->members--;
+            at->open_if_full();
+        }
     }
 }
 
@@ -83,39 +88,46 @@ void start_fiber(fiber &thread) {
     thread.done = false;
     thread.waiting_at = nullptr;
     thread.exchanges = 0;
-    getcontext(&thread.context);
-    thread.context.uc_stack = {thread.stack, 0, STACK_BYTES};
-    thread.context.uc_link = &card->scheduler;
-    makecontext(&thread.context, thread_main, 0);
+    if (!thread.place.entry) thread.place.prepare(thread.stack, STACK_BYTES, thread_main);
 }
 
 void start_block(block &resident, int64_t number, int threads) {
     resident.number = number;
     resident.whole = {threads};
     for (barrier &warp : resident.warps) warp = {WARP};
+    resident.lagging_warp = (int)(card->random() % MAX_WARPS);
     resident.shared_in_use = false;
     for (int t = 0; t < threads; t++) start_fiber(resident.fibers[t]);
 }
 
 void resume(fiber &thread) {
     thread.waiting_at = nullptr;
-    swapcontext(&card->scheduler, &thread.context);
+    card->scheduler.switch_to(thread.place);
 }
 
-/* Gives a turn to each of the block's threads that can take one. */
-void advance(block &resident, const std::vector<int> &order) {
-    card->current = &resident;
-    block_index.x = (unsigned)resident.number;
+/* Gives a turn to each thread that can take one, either in the lagging warp or outside it. */
+bool give_turns(block &resident, const std::vector<int> &order, bool lagging) {
     bool moved = false;
     for (const int t : order) {
         fiber &thread = resident.fibers[t];
-        if (thread.done || (thread.waiting_at && thread.waiting_at->generation == thread.generation))
+        if ((t / WARP == resident.lagging_warp) != lagging || thread.done ||
+            (thread.waiting_at && thread.waiting_at->generation == thread.generation))
             continue;
         thread_index.x = (unsigned)t;
         resume(thread);
         moved = true;
     }
-    if (moved) return;
+    return moved;
+}
+
+/* Warps in step would hide a missing barrier. So one at a time lags: it moves only once the others
+ * cannot, and even then lets other blocks go first. */
+void advance(block &resident, const std::vector<int> &order) {
+    card->current = &resident;
+    block_index.x = (unsigned)resident.number;
+    if (card->random() % 16 == 0) resident.lagging_warp = (int)(card->random() % MAX_WARPS);
+    if (give_turns(resident, order, false) || card->random() % 4 != 0) return;
+    if (give_turns(resident, order, true)) return;
     (void)std::fputs("emulator: a block's threads wait at different barriers\n", stderr);
     std::abort();
 }
@@ -123,7 +135,8 @@ void advance(block &resident, const std::vector<int> &order) {
 } // namespace
 
 void run(int64_t blocks, int threads, const std::function<void()> &kernel) {
-    if (!card) card.reset(new machine); // NOLINT(modernize-make-unique): that would touch each stack
+    if (!card)
+        card.reset(new machine); // NOLINT(modernize-make-unique): that would touch each stack
     card->kernel = &kernel;
     block_size.x = (unsigned)threads;
     std::vector<int> order((size_t)threads);
@@ -150,7 +163,7 @@ void run(int64_t blocks, int threads, const std::function<void()> &kernel) {
 }
 
 void yield() {
-    swapcontext(&own_fiber().context, &card->scheduler);
+    own_fiber().place.switch_to(card->scheduler);
 }
 
 void block_barrier() {

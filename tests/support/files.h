@@ -3,16 +3,11 @@
 #define HLM_TESTS_SUPPORT_FILES_H
 
 #include <ftw.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
-#include "problem/problem.h"
+#include "support/handles.h"
 
 /* A cmocka set-up and tear-down, between which the working folder is a fresh one. */
 static inline int enter_scratch(void **state) {
@@ -59,26 +54,6 @@ static inline void assert_file_holds(const char *path, const char *expected) {
     assert_string_equal(text, expected);
     free(text);
 }
-
-static inline void assert_contains(const char *text, const char *part) {
-    if (!strstr(text, part)) fail_msg("\"%s\" lacks \"%s\"", text, part);
-}
-
-static inline hlm_problem *new_problem(void) {
-    hlm_problem *problem = NULL;
-    assert_int_equal(hlm_problem_create(&problem), HLM_OK);
-    return problem;
-}
-
-/* From names and values in turn, ended by NULL. */
-static inline hlm_options *new_options(const char *const *settings) {
-    hlm_options *options = NULL;
-    assert_int_equal(hlm_options_create(&options), HLM_OK);
-    for (; *settings; settings += 2)
-        assert_int_equal(hlm_options_set(options, settings[0], settings[1]), HLM_OK);
-    return options;
-}
-#define OPTIONS(...) new_options((const char *const[]){__VA_ARGS__, NULL})
 
 static inline hlm_problem *problem_from_file(const char *path) {
     hlm_problem *problem = new_problem();

@@ -1,8 +1,8 @@
 /* Stands in for src/cuda/primitives.cuh and for CUDA itself, so that the kernels run on the host.
  *
  * Each thread is a fiber. Several blocks are resident at once, the order of their threads changes
- * from launch to launch, and fresh memory is poisoned. That finds wrong indices, missing barriers and
- * missing waits. It says nothing of memory ordering, the matrix unit or speed. */
+ * from launch to launch, and fresh memory is poisoned. That finds wrong indices, missing barriers
+ * and missing waits. It says nothing of memory ordering, the matrix unit or speed. */
 #ifndef HLM_CUDA_PRIMITIVES_CUH
 #define HLM_CUDA_PRIMITIVES_CUH
 
@@ -53,7 +53,8 @@ template <typename T> T __ldcg(const T *address) {
 }
 
 template <typename T> T __shfl_sync(unsigned /*mask*/, T value, int lane) {
-    return emulator::reinterpret<T>(emulator::exchange(emulator::reinterpret<uint64_t>(value))[lane]);
+    return emulator::reinterpret<T>(
+        emulator::exchange(emulator::reinterpret<uint64_t>(value))[lane]);
 }
 
 template <typename T> T __shfl_xor_sync(unsigned mask, T value, int distance) {
@@ -98,7 +99,8 @@ cudaError_t cudaDeviceGetAttribute(int *value, int attribute, int device);
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
 cudaError_t cudaMalloc(void **memory, size_t bytes);
 cudaError_t cudaFree(void *memory);
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind,
+                            cudaStream_t stream);
 cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, int flags);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);

@@ -1,0 +1,71 @@
+/* Solves on the back end under test, and checks on the way what every solve promises. */
+#ifndef HLM_TESTS_CONFORMANCE_HARNESS_H
+#define HLM_TESTS_CONFORMANCE_HARNESS_H
+
+#include <stdlib.h>
+
+#include "api/solver.h"
+#include "support/handles.h"
+#include "support/near.h"
+
+typedef struct {
+    const char *device, *instructions, *plugin; /* as options */
+    bool emulated, small;
+} backend_under_test;
+
+extern backend_under_test tested;
+
+enum { METHOD_COUNT = 3, DAMPED_METHOD_COUNT = 2 };
+extern const char *const METHODS[METHOD_COUNT]; /* those that never go uphill come first */
+
+typedef struct {
+    hlm_problem *problem;
+    hlm_solver *solver;
+    int32_t stop_at; /* the iteration at which the callback stops a solve, or HLM_NONE */
+    hlm_arena arena; /* for the test's own arrays */
+
+    /* Of the last solve. */
+    hlm_summary summary;
+    int32_t reports, rises, rejections;
+    double last_chi2, least_chi2;
+} session;
+
+/* Takes over the problem. */
+session session_open(hlm_problem *problem);
+void session_close(session *s);
+/* Zeroed, and freed with the session. */
+double *session_numbers(session *s, int64_t count);
+double *copy_of_values(session *s);
+
+/* `settings` holds options' names and values in turn, and ends with NULL. */
+hlm_options *tested_options(const char *const *settings);
+hlm_status session_solve(session *s, const char *const *settings);
+#define SOLVE(s, ...) session_solve((s), (const char *const[]){__VA_ARGS__, NULL})
+
+#define assert_ends(s, expected, ...)                                                              \
+    do {                                                                                           \
+        SOLVE((s), __VA_ARGS__);                                                                   \
+        if (strcmp((s)->summary.termination, (expected)) != 0)                                     \
+            fail_msg("%s: %s after %d iterations at chi2 %.9g: %s", (s)->summary.method,           \
+                     (s)->summary.termination, (s)->summary.iterations, (s)->summary.final_chi2,   \
+                     hlm_solver_message((s)->solver));                                             \
+    } while (0)
+
+/* The last solve's message names this variable. */
+void assert_blames(const session *s, uint64_t id);
+void assert_values_are(const session *s, const double *values);
+/* Both last solves gave the same bits. */
+void assert_same_answer(const session *a, const session *b);
+
+/* Plans and linearizes at the problem's values, and returns room for a system of that pattern. */
+hlm_normal_system session_linearize(session *s);
+
+int run_cholesky_cases(void);
+int run_assembly_cases(void);
+int run_callback_cases(void);
+int run_classic_cases(void);
+int run_optimum_cases(void);
+int run_termination_cases(void);
+int run_reuse_cases(void);
+
+#endif

@@ -1,0 +1,101 @@
+/* The threads of a solve. Tasks only record, since assertions belong on the main thread. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/pool.h"
+#include "support/near.h"
+
+enum { MAX_TASKS = 40, MAX_THREADS = 8, SECONDS_UNTIL_HUNG = 120 };
+
+typedef struct {
+    pthread_t caller;
+    int32_t size;
+    int32_t runs[MAX_TASKS];
+    atomic_int busy[MAX_THREADS], faults, turn;
+} job;
+
+static void record(void *context, int32_t index, int32_t thread) {
+    job *j = context;
+    const bool on_caller = pthread_equal(pthread_self(), j->caller);
+    if (thread < 0 || thread >= j->size || on_caller != (thread == 0) ||
+        (index == 0 && !on_caller)) {
+        j->faults++;
+        return;
+    }
+    j->faults += j->busy[thread]++;
+    j->runs[index]++;
+    j->busy[thread]--;
+}
+
+static void wait_for_the_one_before(void *context, int32_t index, int32_t thread) {
+    job *j = context;
+    for (uint32_t turns = 0; j->turn != index;) hlm_pause(&turns);
+    record(j, index, thread);
+    j->turn++;
+}
+
+/* This ends only if each task has a thread of its own. */
+static void wait_for_all(void *context, int32_t index, int32_t thread) {
+    job *j = context;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    j->faults += sigismember(&blocked, SIGALRM) != (thread != 0);
+    j->turn++;
+    for (uint32_t turns = 0; j->turn < j->size;) hlm_pause(&turns);
+    record(j, index, thread);
+}
+
+static void check_job(hlm_pool *pool, int32_t count, hlm_task task) {
+    job j = {.caller = pthread_self(), .size = hlm_pool_size(pool)};
+    hlm_pool_run(pool, count, task, &j);
+    assert_int_equal(j.faults, 0);
+    for (int32_t index = 0; index < MAX_TASKS; index++)
+        assert_int_equal(j.runs[index], index < count);
+}
+
+static void check_jobs(int32_t jobs, hlm_task task) {
+    for (int32_t threads = 1; threads <= MAX_THREADS; threads++) {
+        hlm_pool *pool = hlm_pool_create(threads);
+        assert_int_equal(hlm_pool_size(pool), threads);
+        for (int32_t i = 0; i < jobs; i++) check_job(pool, i * 7 % MAX_TASKS, task);
+        hlm_pool_destroy(pool);
+    }
+}
+
+static void each_task_runs_once(void **unused) {
+    (void)unused;
+    check_jobs(500, record);
+}
+
+static void a_task_may_wait_for_an_earlier_one(void **unused) {
+    (void)unused;
+    check_jobs(6, wait_for_the_one_before);
+}
+
+static void workers_wake_from_sleep_and_take_no_signals(void **unused) {
+    (void)unused;
+    hlm_pool *pool = hlm_pool_create(4);
+    for (int i = 0; i < 3; i++) {
+        check_job(pool, 4, wait_for_all);
+        usleep(20000); /* longer than workers spin */
+    }
+    hlm_pool_destroy(pool);
+}
+
+static void an_unused_pool_closes(void **unused) {
+    (void)unused;
+    for (int i = 0; i < 50; i++) check_jobs(0, record);
+}
+
+int main(void) {
+    alarm(SECONDS_UNTIL_HUNG);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_task_runs_once),
+        cmocka_unit_test(a_task_may_wait_for_an_earlier_one),
+        cmocka_unit_test(workers_wake_from_sleep_and_take_no_signals),
+        cmocka_unit_test(an_unused_pool_closes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
