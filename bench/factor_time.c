@@ -90,7 +90,8 @@ static const char *measure(hlm_solver *solver, const char *stem) {
                                 HLM_NEW(arena, double, order), HLM_NEW(arena, double, order),
                                 HLM_NEW(arena, double, order)};
     if (arena->failed) return "out of memory";
-    if (engine->backend->fetch_system(engine->work, system) != HLM_OK) return solver->error.text;
+    if (engine->backend->fetch_system(engine->work, system) != HLM_OK)
+        return hlm_solver_message(solver);
     if (stem && !write_system(stem, pattern, system)) return "cannot write the system";
 
     double *stages = engine->context.stage_seconds, both[REPEATS], substitution[REPEATS];
@@ -98,7 +99,7 @@ static const char *measure(hlm_solver *solver, const char *stem) {
         int32_t failed_row = HLM_NONE;
         stages[HLM_STAGE_FACTOR] = stages[HLM_STAGE_SUBSTITUTE] = 0;
         if (engine->backend->solve_system(engine->work, system, 0, &failed_row) != HLM_OK)
-            return solver->error.text;
+            return hlm_solver_message(solver);
         if (failed_row != HLM_NONE) return "the normal matrix is not positive definite";
         substitution[i] = stages[HLM_STAGE_SUBSTITUTE];
         both[i] = stages[HLM_STAGE_FACTOR] + substitution[i];
@@ -118,7 +119,8 @@ static const char *prepare(hlm_problem *problem, hlm_solver *solver, hlm_options
         hlm_options_set(options, "max-iterations", "0"))
         return hlm_options_message(options);
     if (hlm_problem_read(problem, path, options)) return hlm_problem_message(problem);
-    return hlm_solver_solve(solver, options) == HLM_NOT_CONVERGED ? NULL : solver->error.text;
+    return hlm_solver_solve(solver, options) == HLM_NOT_CONVERGED ? NULL
+                                                                  : hlm_solver_message(solver);
 }
 
 int main(int argc, char **argv) {
@@ -126,7 +128,7 @@ int main(int argc, char **argv) {
     hlm_solver *solver = NULL;
     hlm_options *options = NULL;
     const char *fault = argc == 3 || argc == 4 ? NULL : "usage: factor_time FILE DEVICE [OUT]";
-    if (hlm_problem_create(&problem) || hlm_solver_create(problem, &solver) ||
+    if (hlm_problem_create(&problem) || hlm_solver_create(problem, &solver) || !solver ||
         hlm_options_create(&options))
         fault = "out of memory";
     if (!fault) fault = prepare(problem, solver, options, argv[1], argv[2]);

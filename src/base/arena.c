@@ -17,17 +17,27 @@ enum { SHARE_CHUNKS = 1 };
 
 struct hlm_chunk {
     struct hlm_chunk *next;
+    size_t mapped_bytes; /* 0 if it came from malloc */
 };
 
+/* Straight from the system, because malloc would keep the memory resident after its release. */
+static void *map_huge_pages(size_t size) {
+    char *mapping = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) return NULL;
+    const size_t skipped = -(uintptr_t)mapping % HUGE_PAGE;
+    if (skipped > 0) (void)munmap(mapping, skipped);
+    (void)munmap(mapping + skipped + size, HUGE_PAGE - skipped);
+    (void)madvise(mapping + skipped, size, MADV_HUGEPAGE);
+    return mapping + skipped;
+}
+
 static char *add_chunk(hlm_arena *arena, size_t size) {
-    const bool huge = size >= HUGE_PAGE;
-    void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, size) != 0) return NULL;
-#if defined(MADV_HUGEPAGE)
-    if (huge) (void)madvise(memory, size, MADV_HUGEPAGE);
-#endif
+    const bool huge = SHARE_CHUNKS && size >= HUGE_PAGE;
+    void *memory = huge ? map_huge_pages(size) : NULL;
+    if (huge ? !memory : posix_memalign(&memory, CACHE_LINE, size) != 0) return NULL;
     struct hlm_chunk *chunk = memory;
-    chunk->next = arena->chunks;
+    *chunk = (struct hlm_chunk){arena->chunks, huge ? size : 0};
     arena->chunks = chunk;
     return (char *)memory + CACHE_LINE;
 }
@@ -80,7 +90,10 @@ void hlm_arena_release(hlm_arena *arena) {
     while (arena->chunks) {
         struct hlm_chunk *chunk = arena->chunks;
         arena->chunks = chunk->next;
-        free(chunk);
+        if (chunk->mapped_bytes > 0)
+            (void)munmap(chunk, chunk->mapped_bytes);
+        else
+            free(chunk);
     }
     *arena = (hlm_arena){0};
 }

@@ -7,6 +7,6 @@ enable_language(CUDA)
 file(GLOB kernels CONFIGURE_DEPENDS *.cu)
 add_library(helmert_cuda MODULE ${kernels})
 set_target_properties(helmert_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
-target_compile_options(helmert_cuda PRIVATE -lineinfo -Xptxas=-warn-spills -Xcompiler=-Wall,-Wextra
+target_compile_options(helmert_cuda PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra
   $<$<BOOL:${HELMERT_WERROR}>:-Werror=all-warnings>)
 helmert_plugin(helmert_cuda helmert-cuda)

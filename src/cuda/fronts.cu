@@ -182,7 +182,7 @@ HLM_DEVICE void finish_diagonal(const hlm_cuda_cholesky &cholesky, const task &t
         hlm_eliminate_tile(shared.a, tile.columns);
         const hlm_real pivot = shared.a[lane][lane];
         shared.roots[lane] = rsqrt(pivot);
-        if (lane < tile.columns && !(pivot > 0))
+        if (lane < tile.columns && !(pivot > 0 && pivot < (hlm_real)INFINITY))
             atomicMax(cholesky.failure,
                       cholesky.order - (t.front.column + t.column * HLM_TILE + lane));
     }

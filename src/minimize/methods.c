@@ -54,10 +54,12 @@ static double predicted_fall(const hlm_method_state *method, hlm_mix mix) {
                                          mix.descent * method->descent[HLM_SUM_CURVATURE]);
 }
 
-/* A change in chi2 that rounding the values, or the sum itself, could make. */
+/* A change in chi2 that rounding the values, or the sum itself, could make. Where the optimum is at
+ * zero, so is that change, and a chi2 that is nothing beside both one and the start's has to do. */
 static double rounding_level(const hlm_minimizer *run, const hlm_method_state *method) {
     const double epsilon = 4 * DBL_EPSILON;
-    return epsilon * (run->chi2 + epsilon * method->sums[HLM_SUM_ROUNDING]);
+    const double unit = method->sums[HLM_SUM_ROUNDING] + fmin(method->first_chi2, 1);
+    return epsilon * (run->chi2 + epsilon * unit);
 }
 
 static bool is_within_tolerance(const hlm_minimizer *run, const hlm_method_state *method,
@@ -145,12 +147,16 @@ static hlm_status rescale_step(hlm_minimizer *run, double quality, hlm_step *ste
 static void adapt_damping(const hlm_minimizer *run, hlm_method_state *method, double quality,
                           hlm_step *step) {
     const bool small = is_within_tolerance(run, method, predicted_fall(method, (hlm_mix){1, 0}));
+    const double lifted = method->lifted_damping;
+    method->lifted_damping = 0;
     method->undamped_tried |= method->damping == 0;
     if (small && !method->undamped_tried) { /* converged, or only held back? */
+        method->lifted_damping = method->damping;
         method->damping = 0;
         if (step->kind == HLM_STEP_FUTILE) step->kind = HLM_STEP_ORDINARY;
     } else if (!step->accept) {
-        method->damping = fmax(2 * method->solved_damping, halving_damping(method) / 2);
+        method->damping =
+            fmax(fmax(2 * method->solved_damping, halving_damping(method) / 2), lifted);
     } else if (quality < 0.25) {
         method->damping *= 2;
     } else if (quality > 0.6) {
@@ -211,6 +217,16 @@ static hlm_status dogleg(hlm_minimizer *run, hlm_method_state *method, hlm_step 
     return HLM_OK;
 }
 
+/* At a minimum where J is singular, the model goes on promising a fall that no step delivers. So
+ * once steps are futile, the gradient tells a minimum from a wrong Jacobian. */
+static hlm_status test_gradient(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    if (step->kind != HLM_STEP_FUTILE) return HLM_OK;
+    HLM_TRY(run->backend->measure_descent(run->work, method->descent));
+    if (is_within_tolerance(run, method, method->descent[HLM_SUM_SLOPE]))
+        step->kind = HLM_STEP_LAST;
+    return HLM_OK;
+}
+
 hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
     if (method->moved) {
         method->moved = method->undamped_tried = false;
@@ -218,7 +234,8 @@ hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_st
     }
     switch ((hlm_method)run->context->options->method) {
     case HLM_METHOD_GN: return gauss_newton(run, method, step);
-    case HLM_METHOD_DOGLEG: return dogleg(run, method, step);
-    default: return levenberg_marquardt(run, method, step);
+    case HLM_METHOD_DOGLEG: HLM_TRY(dogleg(run, method, step)); break;
+    default: HLM_TRY(levenberg_marquardt(run, method, step));
     }
+    return test_gradient(run, method, step);
 }

@@ -20,11 +20,13 @@ typedef struct {
 
 /* What a method remembers. It starts zeroed. */
 typedef struct {
-    bool moved;           /* since the last proposal; the loop sets it */
-    double damping;       /* Levenberg-Marquardt's */
-    double least_damping; /* that a singular system has needed */
-    double radius;        /* dogleg's, in the norm of D; 0 for none yet */
-    bool undamped_tried;  /* at this estimate */
+    bool moved;            /* since the last proposal; the loop sets it */
+    double damping;        /* Levenberg-Marquardt's */
+    double lifted_damping; /* to come back to, if the undamped step that is on trial fails */
+    double first_chi2;     /* the loop sets it */
+    double least_damping;  /* that a singular system has needed */
+    double radius;         /* dogleg's, in the norm of D; 0 for none yet */
+    bool undamped_tried;   /* at this estimate */
 
     /* Levenberg-Marquardt's look ahead. */
     int64_t next_look;   /* the iteration from which it may; the loop sets the first */

@@ -46,7 +46,8 @@ static hlm_status follow(hlm_minimizer *run, const hlm_step *step, double *store
 }
 
 hlm_status hlm_minimize(hlm_minimizer *run) {
-    hlm_method_state method = {.next_look = first_look_ahead(run->context->problem)};
+    hlm_method_state method = {.first_chi2 = run->chi2,
+                               .next_look = first_look_ahead(run->context->problem)};
     double stored_chi2 = run->chi2;
     const bool nothing_to_move = run->context->layout->pattern.columns == 0;
     hlm_step step = {.accept = true, .kind = nothing_to_move ? HLM_STEP_LAST : HLM_STEP_ORDINARY};

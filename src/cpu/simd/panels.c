@@ -182,7 +182,7 @@ HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first,
     int32_t failed = HLM_NONE;
     HLM_UNROLL
     for (int32_t c = 0; c < size; c++) {
-        if (__builtin_expect(!(a[c][c] > 0), 0)) {
+        if (__builtin_expect(!(a[c][c] > 0 && isfinite(a[c][c])), 0)) {
             a[c][c] = INFINITY; /* empties the column, which keeps the rest finite */
             if (failed == HLM_NONE) failed = first + c;
         }
