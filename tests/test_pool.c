@@ -19,8 +19,7 @@ typedef struct {
 static void record(void *context, int32_t index, int32_t thread) {
     job *j = context;
     const bool on_caller = pthread_equal(pthread_self(), j->caller);
-    if (thread < 0 || thread >= j->size || on_caller != (thread == 0) ||
-        (index == 0 && !on_caller)) {
+    if (thread < 0 || thread >= j->size || on_caller != (thread == 0)) {
         j->faults++;
         return;
     }
@@ -84,6 +83,45 @@ static void workers_wake_from_sleep_and_take_no_signals(void **unused) {
     hlm_pool_destroy(pool);
 }
 
+typedef struct {
+    hlm_pool *pool;
+    job inner;
+    atomic_int aside_runs;
+    atomic_bool job_done;
+} pair;
+
+/* With a second thread, each of the two waits for the other. */
+static void use_the_pool(void *context) {
+    pair *both = context;
+    for (uint32_t turns = 0; both->pool && !both->aside_runs;) hlm_pause(&turns);
+    both->inner.faults += !pthread_equal(pthread_self(), both->inner.caller);
+    hlm_pool_run(both->pool, MAX_TASKS, record, &both->inner);
+    both->job_done = true;
+}
+
+static void outlast_the_job(void *context) {
+    pair *both = context;
+    both->aside_runs++;
+    for (uint32_t turns = 0; !both->job_done;) hlm_pause(&turns);
+    usleep(1000);
+    both->aside_runs++;
+}
+
+static void a_job_may_use_the_pool_while_another_runs_aside(void **unused) {
+    (void)unused;
+    for (int32_t threads = 1; threads <= 4; threads++) {
+        hlm_pool *pool = hlm_pool_create(threads);
+        for (int i = 0; i < 5; i++) {
+            pair both = {.pool = pool, .inner = {.caller = pthread_self(), .size = threads}};
+            hlm_pool_run_both(pool, use_the_pool, outlast_the_job, &both);
+            assert_int_equal(both.aside_runs, 2);
+            assert_int_equal(both.inner.faults, 0);
+            for (int32_t t = 0; t < MAX_TASKS; t++) assert_int_equal(both.inner.runs[t], 1);
+        }
+        hlm_pool_destroy(pool);
+    }
+}
+
 static void an_unused_pool_closes(void **unused) {
     (void)unused;
     for (int i = 0; i < 50; i++) check_jobs(0, record);
@@ -95,6 +133,7 @@ int main(void) {
         cmocka_unit_test(each_task_runs_once),
         cmocka_unit_test(a_task_may_wait_for_an_earlier_one),
         cmocka_unit_test(workers_wake_from_sleep_and_take_no_signals),
+        cmocka_unit_test(a_job_may_use_the_pool_while_another_runs_aside),
         cmocka_unit_test(an_unused_pool_closes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
