@@ -59,13 +59,13 @@ hlm_status hlm_cuda_cholesky_create(const hlm_analysis *analysis, int32_t *failu
     hlm_slab_request(slab, &cholesky->origin, supernodes->order, supernodes->origin);
     hlm_slab_request(slab, &cholesky->workspace, tiles->workspace_size);
     hlm_slab_request(slab, &cholesky->solution, supernodes->order);
-    const size_t kept_bytes = slab->bytes;
-    hlm_slab_request(slab, &cholesky->tickets, 2);
-    hlm_slab_request(slab, &cholesky->counters,
-                     (int64_t)tiles->counter_count * HLM_COUNTER_SPACING);
-    hlm_slab_request(slab, &cholesky->factor, tiles->factor_size);
-    cholesky->zeroed_bytes = slab->bytes - kept_bytes;
-    return hlm_slab_allocate(slab, stream);
+    const int64_t counters = HLM_ROUND_UP((tiles->counter_count + 1LL) * HLM_COUNTER_SPACING, 64);
+    cholesky->zeroed_bytes = counters * sizeof(int32_t) + tiles->factor_size * sizeof(hlm_real);
+    hlm_slab_request_bytes(slab, &cholesky->tickets, cholesky->zeroed_bytes, nullptr);
+    HLM_TRY(hlm_slab_allocate(slab, stream));
+    cholesky->counters = cholesky->tickets + HLM_COUNTER_SPACING;
+    cholesky->factor = (hlm_real *)(cholesky->tickets + counters);
+    return HLM_OK;
 }
 
 void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky,

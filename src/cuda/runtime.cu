@@ -34,6 +34,7 @@ void hlm_stream_destroy(hlm_stream *stream) {
 }
 
 static void add_mark(hlm_stream *stream, hlm_stage stage) {
+    hlm_stream_note(stream, cudaGetLastError()); /* of a launch; only this thread can see it */
     stream->stages[stream->mark_count] = stage;
     hlm_stream_note(stream, cudaEventRecord(stream->marks[stream->mark_count++], stream->handle));
 }
@@ -61,35 +62,56 @@ hlm_status hlm_stream_wait(hlm_stream *stream) {
 
 void hlm_slab_request_bytes(hlm_slab *slab, void *pointer, size_t bytes, const void *contents) {
     const size_t alignment = 256;
-    slab->arrays[slab->count++] = {pointer, contents, slab->bytes, bytes};
+    slab->arrays[slab->count++] = {pointer, contents, slab->bytes, bytes, nullptr};
     slab->bytes += HLM_ROUND_UP(bytes, alignment);
+}
+
+/* A sanitizer sees an overrun only where each array is an allocation of its own. */
+#if defined(HLM_SEPARATE_ARRAYS) || defined(__SANITIZE_ADDRESS__)
+static const bool SEPARATE_ARRAYS = true;
+#else
+static const bool SEPARATE_ARRAYS = false;
+#endif
+
+static cudaError_t find_addresses(hlm_slab *slab) {
+    for (int32_t a = 0; a < slab->count; a++) {
+        auto &array = slab->arrays[a];
+        const size_t bytes = SEPARATE_ARRAYS ? HLM_MAX(array.bytes, 1) : slab->bytes;
+        if (a > 0 && !SEPARATE_ARRAYS)
+            array.address = (char *)slab->arrays[0].address + array.offset;
+        else if (const cudaError_t result = cudaMalloc(&array.address, bytes))
+            return result;
+        else
+            slab->allocations++;
+    }
+    return cudaSuccess;
 }
 
 hlm_status hlm_slab_allocate(hlm_slab *slab, hlm_stream *stream) {
     hlm_context *context = stream->context;
     double mark = hlm_now();
-    const cudaError_t result = cudaMalloc((void **)&slab->memory, slab->bytes);
-    if (hlm_cuda_status(result, context->error) == HLM_OUT_OF_MEMORY)
+    const hlm_status status = hlm_cuda_status(find_addresses(slab), context->error);
+    if (status == HLM_OUT_OF_MEMORY)
         return HLM_FAIL(context->error, HLM_OUT_OF_MEMORY,
                         "out of device memory, of which the solve needs at least %lld MB; free "
                         "some, or use device cpu",
                         (long long)((context->device_bytes + slab->bytes) / 1000000 + 1));
-    HLM_TRY(hlm_cuda_status(result, context->error));
+    HLM_TRY(status);
     context->device_bytes += (int64_t)slab->bytes;
     context->stage_seconds[HLM_STAGE_ALLOCATION] += hlm_lap(&mark);
     for (int32_t a = 0; a < slab->count; a++) {
-        char *address = slab->memory + slab->arrays[a].offset;
-        memcpy(slab->arrays[a].pointer, &address, sizeof address);
-        if (slab->arrays[a].contents)
-            hlm_copy(stream, address, (const char *)slab->arrays[a].contents,
-                     (int64_t)slab->arrays[a].bytes);
+        const auto &array = slab->arrays[a];
+        memcpy(array.pointer, &array.address, sizeof array.address);
+        if (array.contents)
+            hlm_copy(stream, (char *)array.address, (const char *)array.contents,
+                     (int64_t)array.bytes);
     }
     context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
     return HLM_OK;
 }
 
 void hlm_slab_release(hlm_slab *slab) {
-    if (slab->memory) (void)cudaFree(slab->memory);
+    for (int32_t a = 0; a < slab->allocations; a++) (void)cudaFree(slab->arrays[a].address);
 }
 
 /* The runtime can only switch between devices, and switching back to one that the caller never used

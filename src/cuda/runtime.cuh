@@ -51,13 +51,13 @@ template <typename T> void hlm_copy(hlm_stream *stream, T *to, const T *from, in
  * requested, and get their addresses, and their contents if they have any, all at once. */
 struct hlm_slab {
     enum { ARRAYS = 64 };
-    char *memory;
     size_t bytes;
-    int32_t count;
+    int32_t count, allocations;
     struct {
         void *pointer; /* the address of the pointer to set */
         const void *contents;
         size_t offset, bytes;
+        void *address;
     } arrays[ARRAYS];
 };
 
