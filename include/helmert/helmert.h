@@ -88,6 +88,31 @@ enum {
     HLM_POINT3_PRIOR = 9        /* p            z (3)         p - z                 (3) */
 };
 
+/* Camera models. Those from 0 are COLMAP's, with its numbers and its order of intrinsics, and look
+ * along +z. BAL's looks along -z. Intrinsics are a vector variable of the model's size. */
+typedef int32_t hlm_camera_model;
+enum {
+    HLM_CAMERA_SIMPLE_PINHOLE = 0,        /* f cx cy */
+    HLM_CAMERA_PINHOLE = 1,               /* fx fy cx cy */
+    HLM_CAMERA_SIMPLE_RADIAL = 2,         /* f cx cy k */
+    HLM_CAMERA_RADIAL = 3,                /* f cx cy k1 k2 */
+    HLM_CAMERA_OPENCV = 4,                /* fx fy cx cy k1 k2 p1 p2 */
+    HLM_CAMERA_OPENCV_FISHEYE = 5,        /* fx fy cx cy k1 k2 k3 k4 */
+    HLM_CAMERA_FULL_OPENCV = 6,           /* fx fy cx cy k1 k2 p1 p2 k3 k4 k5 k6 */
+    HLM_CAMERA_FOV = 7,                   /* fx fy cx cy omega */
+    HLM_CAMERA_SIMPLE_RADIAL_FISHEYE = 8, /* f cx cy k */
+    HLM_CAMERA_RADIAL_FISHEYE = 9,        /* f cx cy k1 k2 */
+    HLM_CAMERA_THIN_PRISM_FISHEYE = 10,   /* fx fy cx cy k1 k2 p1 p2 k3 k4 sx1 sy1 */
+    HLM_CAMERA_BAL = 255                  /* f k1 k2 */
+};
+
+/* Factor types whose measurement is a pixel (2), and whose residual is the point's projection less
+ * that (2). The variables are the camera's SE3 pose, its intrinsics and the point. */
+#define HLM_REPROJECTION(model) (256 + (model))
+/* The same with the rig's SE3 pose, the intrinsics, the camera's SE3 pose on the rig, and the
+ * point. */
+#define HLM_RIG_REPROJECTION(model) (512 + (model))
+
 HLM_API hlm_status hlm_problem_create(hlm_problem **problem);
 HLM_API void hlm_problem_destroy(hlm_problem *problem);
 HLM_API const char *hlm_problem_message(const hlm_problem *problem);
@@ -109,6 +134,11 @@ HLM_API hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type
 HLM_API hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type,
                                            int64_t first, int64_t count, const double *measurements,
                                            const double *information);
+
+/* Gives a robust loss, written as for the option `loss`, to `count` factors, starting with the
+ * `first` that was added of this type. Factors that have none of their own take the option's. */
+HLM_API hlm_status hlm_problem_set_loss(hlm_problem *problem, hlm_factor_type type, int64_t first,
+                                        int64_t count, const char *loss);
 
 /* `values` holds each named variable's numbers in turn. */
 HLM_API hlm_status hlm_problem_set_values(hlm_problem *problem, int64_t count, const uint64_t *ids,
@@ -137,8 +167,10 @@ typedef struct {
     uint32_t reserved;
     int64_t variables, poses, fixed_variables, unused_variables;
     int64_t factors;
-    int64_t components; /* connected, and with at least one factor */
-    double chi2;        /* at the start that `init=file` gives */
+    int64_t components;          /* connected, and with at least one factor */
+    double chi2;                 /* at the start that `init=file` gives */
+    int64_t observations;        /* reprojection factors */
+    int64_t observations_behind; /* those whose point is behind its camera */
 } hlm_problem_info;
 
 HLM_API hlm_status hlm_problem_describe(hlm_problem *problem, hlm_problem_info *info);
@@ -215,6 +247,7 @@ typedef struct {
     double chi2;    /* of the estimate after this iteration */
     double damping; /* relative to the diagonal of the normal matrix */
     double seconds; /* since the solve began */
+    double cost;    /* what is minimised; without a robust loss, chi2 */
 } hlm_iteration;
 
 /* Called after each iteration, on the solving thread. Anything but 0 stops the solve. */
@@ -248,6 +281,8 @@ typedef struct {
     int64_t factor_nonzeros;
     double factor_flops; /* of one factorization */
     int64_t device_bytes;
+    int64_t linear_iterations;   /* of an iterative solver, in all */
+    int64_t observations_behind; /* whose point ends behind its camera; they count in chi2 */
 } hlm_summary;
 
 /* Describes the last solve. */

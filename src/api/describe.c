@@ -4,16 +4,23 @@
 #include "minimize/start.h"
 #include "problem/chi2.h"
 #include "problem/components.h"
+#include "problem/reprojections.h"
 
 const char *hlm_version(void) {
     return HLM_VERSION;
 }
 
-static hlm_status chi2_at_start(hlm_problem *problem, double *chi2) {
+static hlm_status describe_start(hlm_problem *problem, hlm_problem_info *info) {
     double *state = malloc(((size_t)problem->value_count + 1) * sizeof *state);
     if (!state) return HLM_FAIL_MEMORY(&problem->error);
     hlm_status status = hlm_start(problem, HLM_INIT_FILE, state, &problem->error);
-    if (status == HLM_OK) status = hlm_problem_chi2(problem, state, chi2, &problem->error);
+    if (status == HLM_OK) status = hlm_problem_chi2(problem, state, &info->chi2, &problem->error);
+    for (int32_t b = 0; b < problem->batch_count && status == HLM_OK; b++) {
+        const hlm_batch *batch = &problem->batches[b];
+        if (!hlm_is_reprojection(batch->type)) continue;
+        info->observations += batch->count;
+        info->observations_behind += hlm_count_behind(problem, batch, state);
+    }
     free(state);
     return status;
 }
@@ -28,7 +35,7 @@ hlm_status hlm_problem_describe(hlm_problem *problem, hlm_problem_info *info) {
     }
     HLM_TRY(
         hlm_count_components(problem, &ours.components, &ours.unused_variables, &problem->error));
-    HLM_TRY(chi2_at_start(problem, &ours.chi2));
+    HLM_TRY(describe_start(problem, &ours));
     if (hlm_export_struct(info, &ours, sizeof ours) == HLM_OK) return HLM_OK;
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`info` has no size; set it to sizeof *info");
 }

@@ -7,6 +7,7 @@
 #include "minimize/minimizer.h"
 #include "minimize/start.h"
 #include "problem/chi2.h"
+#include "problem/reprojections.h"
 
 static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {"start",      "analysis",  "allocation",
                                                          "transfer",   "linearize", "factor",
@@ -90,7 +91,7 @@ static hlm_status choose_start(hlm_solver *solver) {
 
 static hlm_status choose_start_and_gauge(hlm_solver *solver) {
     const hlm_problem *problem = solver->problem;
-    const size_t count = (size_t)problem->variable_count;
+    const size_t bytes = (size_t)problem->variable_count * sizeof(hlm_hold);
     if (!solver->state) {
         solver->holds = HLM_NEW_ZEROED(&solver->arena, hlm_hold, problem->variable_count);
         solver->fresh_holds = HLM_NEW(&solver->arena, hlm_hold, problem->variable_count);
@@ -98,14 +99,19 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
         if (solver->arena.failed) return HLM_FAIL_MEMORY(&solver->error);
     }
     HLM_TRY(choose_start(solver));
-    HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
+    if (hlm_is_bundle(problem)) {
+        hlm_hold_in_bundle(problem, &solver->options, solver->fresh_holds);
+        solver->gauge = (hlm_gauge_summary){"held nothing: bundles keep their gauge free", 0};
+    } else {
+        HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
+    }
     if (solver->gauge.held_poses > 1)
         hlm_problem_warn(problem,
                          "%d components are not tied to each other or to the world, so each stays "
                          "where its first pose starts; add edges or priors to place them",
                          solver->gauge.held_poses);
-    if (memcmp(solver->holds, solver->fresh_holds, count) != 0) hlm_engine_release(&solver->engine);
-    memcpy(solver->holds, solver->fresh_holds, count);
+    if (memcmp(solver->holds, solver->fresh_holds, bytes) != 0) hlm_engine_release(&solver->engine);
+    memcpy(solver->holds, solver->fresh_holds, bytes);
     return HLM_OK;
 }
 

@@ -123,6 +123,32 @@ PARSER(parse_path) {
     return true;
 }
 
+/* Reads ":NUMBER" if that is next. Returns what follows, or NULL. */
+static const char *parse_parameter(const char *text, double *value) {
+    if (*text != ':') return text;
+    char mark = '.';
+    const char *end = hlm_parse_real(text + 1, value, &mark);
+    return end && mark == '.' && *value >= 1e-50 && *value <= 1e50 ? end : NULL;
+}
+
+PARSER(parse_loss) {
+    const option names = {.values = HLM_LOSS_NAMES};
+    hlm_loss loss = {.scale = 1};
+    char name[16] = {0};
+    const size_t length = strcspn(text, ":");
+    if (length >= sizeof name || !parse_choice(&names, memcpy(name, text, length), &loss.kind))
+        return false;
+    text += length;
+    if (loss.kind != HLM_LOSS_NONE) text = parse_parameter(text, &loss.scale);
+    loss.width = loss.scale;
+    if (text && loss.kind == HLM_LOSS_TOLERANT) text = parse_parameter(text, &loss.width);
+    if (!text || *text) return false;
+    *(hlm_loss *)field = loss;
+    return true;
+}
+
+static const value_kind LOSS = {parse_loss, "one of " HLM_LOSS_NAMES
+                                            ", with a positive scale after a colon if not 1"};
 static const value_kind CHOICE = {parse_choice, NULL};
 static const value_kind DEVICE = {parse_device, NULL};
 static const value_kind THREADS = {parse_threads, "auto, or a whole number from 1 to 1024"};
@@ -146,10 +172,29 @@ static const option TABLE[] = {
      "any number."},
     {"method", "lm|gn|dogleg", "lm", HLM_FOR_SOLVE, &CHOICE, FIELD(method),
      "Levenberg-Marquardt, Gauss-Newton or Powell's dogleg."},
-    {"solver", "auto|cholesky", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(solver),
-     "The linear solver for each step."},
-    {"precision", "double", "double", HLM_FOR_SOLVE, &CHOICE, FIELD(precision),
-     "The arithmetic of the linear solver."},
+    {"solver", "auto|cholesky|dense-schur|sparse-schur|iterative-schur", "auto", HLM_FOR_SOLVE,
+     &CHOICE, FIELD(solver),
+     "The linear solver for each step. The Schur solvers eliminate points first."},
+    {"precision", "double|mixed|single", "double", HLM_FOR_SOLVE, &CHOICE, FIELD(precision),
+     "Of a Schur solver. mixed keeps Jacobians in single precision, and single also multiplies "
+     "them so. The estimate and chi2 stay in double."},
+    {"loss", "none|NAME[:SCALE]", "none", HLM_FOR_SOLVE, &LOSS, FIELD(loss),
+     "A robust loss for every factor: huber, cauchy, soft-l1, arctan, tolerant, tukey, "
+     "geman-mcclure or dcs."},
+    {"damping", "diagonal|identity", "diagonal", HLM_FOR_SOLVE, &CHOICE, FIELD(damping),
+     "What the damping is a multiple of."},
+    {"hold-poses", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(hold_poses),
+     "In a bundle, keep the poses of cameras and rigs as they are."},
+    {"hold-points", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(hold_points),
+     "In a bundle, keep the points as they are."},
+    {"hold-rigs", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(hold_rigs),
+     "Keep the poses of cameras on their rigs as they are."},
+    {"hold-focal-length", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(hold_focal_length),
+     "Keep the cameras' focal lengths as they are."},
+    {"hold-distortion", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(hold_distortion),
+     "Keep the cameras' distortion as it is."},
+    {"refine-principal-point", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(refine_principal_point),
+     "Refine the cameras' principal points too."},
     {"init", "auto|file|tree", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(init),
      "The start: the file's values, with odometry chained for missing ones, or a spanning tree. "
      "auto takes the file's values, or the tree where it has none."},

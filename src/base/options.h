@@ -4,10 +4,20 @@
 
 #include "base/common.h"
 #include "base/error.h"
+#include "base/loss.h"
 
 /* Each enum follows the order of its option's choices. */
 typedef enum { HLM_DEVICE_AUTO, HLM_DEVICE_CPU, HLM_DEVICE_CUDA } hlm_device_kind;
 typedef enum { HLM_METHOD_LM, HLM_METHOD_GN, HLM_METHOD_DOGLEG } hlm_method;
+typedef enum {
+    HLM_SOLVER_AUTO,
+    HLM_SOLVER_CHOLESKY,
+    HLM_SOLVER_DENSE_SCHUR,
+    HLM_SOLVER_SPARSE_SCHUR,
+    HLM_SOLVER_ITERATIVE_SCHUR
+} hlm_linear_solver;
+typedef enum { HLM_PRECISION_DOUBLE, HLM_PRECISION_MIXED, HLM_PRECISION_SINGLE } hlm_precision;
+typedef enum { HLM_DAMPING_DIAGONAL, HLM_DAMPING_IDENTITY } hlm_damping;
 typedef enum { HLM_INIT_AUTO, HLM_INIT_FILE, HLM_INIT_TREE } hlm_init;
 typedef enum {
     HLM_ISA_AUTO,
@@ -27,10 +37,14 @@ typedef struct {
 
 struct hlm_options {
     hlm_device_choice device;
-    int32_t threads; /* 0 for every processor that the process may use */
-    int32_t method;  /* hlm_method */
-    int32_t solver;
-    int32_t precision;
+    int32_t threads;   /* 0 for every processor that the process may use */
+    int32_t method;    /* hlm_method */
+    int32_t solver;    /* hlm_linear_solver */
+    int32_t precision; /* hlm_precision */
+    int32_t damping;   /* hlm_damping */
+    hlm_loss loss;
+    bool hold_poses, hold_points, hold_rigs;
+    bool hold_focal_length, hold_distortion, refine_principal_point;
     int32_t init; /* hlm_init */
     int32_t max_iterations;
     double tolerance;

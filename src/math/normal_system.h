@@ -10,8 +10,8 @@ typedef struct {
     int32_t row;      /* its first row of H */
     int32_t diagonal; /* where its diagonal block begins in H's numbers */
     int16_t size;     /* of its step */
-    uint8_t manifold;
-    uint8_t held; /* bit i: the gauge holds component i of the step */
+    uint16_t manifold : 2;
+    uint16_t held : 14; /* bit i: component i of the step is held */
 } hlm_unknown;
 
 /* The normal equations H x = b at the current estimate, where b = -J^T W e. */

@@ -20,7 +20,7 @@ enum {
 };
 
 HLM_INLINE bool hlm_is_held(hlm_unknown unknown, int32_t component) {
-    return component < 8 && (unknown.held >> component & 1);
+    return component < 14 && (unknown.held >> component & 1);
 }
 
 /* Completes the assembly. A held direction is one that no factor resists, so a stiff spring on it

@@ -4,13 +4,18 @@
 
 #include "base/arena.h"
 #include "problem/information.h"
-#include "problem/problem.h"
+#include "problem/reprojections.h"
 
 static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_batch **batch) {
     HLM_TRY(hlm_check_editable(problem));
     for (int32_t b = 0; b < problem->batch_count; b++) {
         *batch = &problem->batches[b];
         if ((*batch)->type == type) return HLM_OK;
+    }
+    if (hlm_is_reprojection(type) && hlm_camera_shape_of(hlm_model_of(type)).size > 0) {
+        problem->structure_revision++;
+        *batch = hlm_add_reprojection_batch(problem, type);
+        return *batch ? HLM_OK : HLM_FAIL_MEMORY(&problem->error);
     }
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
                     "there is no factor type %d; use a built-in one or define it first", type);
@@ -70,6 +75,7 @@ static hlm_status check_numbers(const hlm_batch *batch, int64_t count, const dou
 static void store_numbers(hlm_batch *batch, int64_t first, int64_t count,
                           const double *measurements, const double *information) {
     const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
+    batch->weighted |= information != NULL;
     if (information)
         memcpy(batch->information + first * triangle, information,
                (size_t)(count * triangle) * sizeof(double));
@@ -112,7 +118,8 @@ static hlm_status find_variables(hlm_problem *problem, const hlm_batch *batch, i
 }
 
 static bool reserve_factors(hlm_batch *batch, int64_t total) {
-    return hlm_reserve(&batch->variables, &batch->variables_capacity, total * batch->arity,
+    return (!batch->losses || hlm_reserve(&batch->losses, &batch->losses_capacity, total, 1)) &&
+           hlm_reserve(&batch->variables, &batch->variables_capacity, total * batch->arity,
                        sizeof(int32_t)) &&
            hlm_reserve(&batch->measurements, &batch->measurements_capacity,
                        total * batch->measurement_size + 1, sizeof(double)) &&
@@ -141,8 +148,20 @@ hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, i
                                batch->variables + (batch->count + f) * batch->arity));
     store_numbers(batch, batch->count, count, measurements, information);
     if (!information) store_identities(batch, batch->count, count);
+    if (batch->losses) memset(batch->losses + batch->count, 0, (size_t)count);
     batch->count += (int32_t)count;
     problem->structure_revision++;
+    return HLM_OK;
+}
+
+static hlm_status find_range(hlm_problem *problem, hlm_factor_type type, int64_t first,
+                             int64_t count, hlm_batch **batch) {
+    HLM_TRY(find_batch(problem, type, batch));
+    if (first < 0 || count < 0 || count > (*batch)->count - first)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "%" PRId64 " factors from number %" PRId64 " are out of range; there are "
+                        "%d of type %d",
+                        count, first, (*batch)->count, type);
     return HLM_OK;
 }
 
@@ -150,15 +169,42 @@ hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type, i
                                    int64_t count, const double *measurements,
                                    const double *information) {
     hlm_batch *batch = NULL;
-    HLM_TRY(find_batch(problem, type, &batch));
-    if (first < 0 || count < 0 || count > batch->count - first)
-        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
-                        "%" PRId64 " factors from number %" PRId64 " are out of range; there are "
-                        "%d of type %d",
-                        count, first, batch->count, type);
+    HLM_TRY(find_range(problem, type, first, count, &batch));
     if (count == 0) return HLM_OK;
     HLM_TRY(check_numbers(batch, count, measurements, information, &problem->error));
     store_numbers(batch, first, count, measurements, information);
     problem->factors_revision++;
+    return HLM_OK;
+}
+
+static bool is_same_loss(hlm_loss a, hlm_loss b) {
+    return a.kind == b.kind && a.scale == b.scale && a.width == b.width;
+}
+
+hlm_status hlm_problem_set_loss(hlm_problem *problem, hlm_factor_type type, int64_t first,
+                                int64_t count, const char *loss) {
+    hlm_batch *batch = NULL;
+    HLM_TRY(find_range(problem, type, first, count, &batch));
+    hlm_options parsed = {0};
+    if (hlm_options_set(&parsed, "loss", loss) != HLM_OK)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "%s", parsed.error.text);
+    if (count == 0) return HLM_OK;
+    int32_t entry = 1;
+    while (entry < problem->loss_count && !is_same_loss(problem->losses[entry], parsed.loss))
+        entry++;
+    if (entry == HLM_MAX_LOSSES)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "a problem has at most %d different losses; scale the information instead",
+                        HLM_MAX_LOSSES - 1);
+    if (!batch->losses) {
+        if (!hlm_reserve(&batch->losses, &batch->losses_capacity, batch->count, 1) ||
+            !batch->losses)
+            return HLM_FAIL_MEMORY(&problem->error);
+        memset(batch->losses, 0, (size_t)batch->count);
+    }
+    problem->losses[entry] = parsed.loss;
+    problem->loss_count = HLM_MAX(problem->loss_count, entry + 1);
+    memset(batch->losses + first, entry, (size_t)count);
+    problem->structure_revision++;
     return HLM_OK;
 }

@@ -6,8 +6,8 @@
 
 /* Per variable, bit i says that component i of its step is held. HLM_HOLD_ALL takes the variable
  * out of the solve: it is fixed, has no factors, or is a pose that is held whole. */
-typedef uint8_t hlm_hold;
-enum { HLM_HOLD_ALL = 0xff };
+typedef uint16_t hlm_hold;
+enum { HLM_HOLD_ALL = 0xffff };
 
 typedef struct {
     char text[256]; /* for the summary, such as "held pose 0" */

@@ -7,8 +7,7 @@
 
 #include "base/arena.h"
 
-/* Appends an empty batch with room for the spaces of its variables. */
-static hlm_batch *add_batch(hlm_problem *problem, hlm_factor_type type, int32_t arity) {
+hlm_batch *hlm_problem_add_batch(hlm_problem *problem, hlm_factor_type type, int32_t arity) {
     if (!hlm_reserve(&problem->batches, &problem->batches_capacity, problem->batch_count + 1,
                      sizeof(hlm_batch)))
         return NULL;
@@ -24,9 +23,10 @@ hlm_status hlm_problem_create(hlm_problem **problem) {
     *problem = NULL;
     hlm_problem *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return HLM_OUT_OF_MEMORY;
+    fresh->loss_count = 1;
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         const hlm_factor_shape shape = hlm_shape_of(type);
-        hlm_batch *batch = add_batch(fresh, type, shape.arity);
+        hlm_batch *batch = hlm_problem_add_batch(fresh, type, shape.arity);
         if (!batch) {
             hlm_problem_destroy(fresh);
             return HLM_OUT_OF_MEMORY;
@@ -57,6 +57,7 @@ void hlm_problem_destroy(hlm_problem *problem) {
         free(batch->variables);
         free(batch->measurements);
         free(batch->information);
+        free(batch->losses);
     }
     free(problem->batches);
     free(problem->variables);
@@ -143,7 +144,7 @@ hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_defi
     if (!type) return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`type` is NULL; pass its address");
     HLM_TRY(check_definition(definition, &problem->error));
     const hlm_factor_type next = HLM_FIRST_DEFINED_TYPE + problem->batch_count - HLM_BUILT_IN_TYPES;
-    hlm_batch *batch = add_batch(problem, next, definition->variable_count);
+    hlm_batch *batch = hlm_problem_add_batch(problem, next, definition->variable_count);
     if (!batch) return HLM_FAIL_MEMORY(&problem->error);
     batch->residual_size = definition->residual_size;
     batch->measurement_size = definition->measurement_size;

@@ -4,12 +4,14 @@
 
 #include "base/error.h"
 #include "math/factor_table.h"
+#include "math/losses.h"
 #include "math/terms.h"
 #include "problem/id_map.h"
 
 enum {
     HLM_FIRST_DEFINED_TYPE = 1024, /* leaves room for more built-in types */
-    HLM_MAX_BLOCK = 16384          /* steps of a factor's variables together; residuals too */
+    HLM_MAX_LOSSES = 256,
+    HLM_MAX_BLOCK = 16384 /* steps of a factor's variables together; residuals too */
 };
 
 typedef struct {
@@ -32,16 +34,20 @@ typedef struct {
     int32_t *variables;   /* count x arity indices into the problem's variables */
     double *measurements; /* count x measurement_size, with unit quaternions */
     double *information;  /* count x upper triangle, positive semidefinite up to rounding */
-    int64_t variables_capacity, measurements_capacity, information_capacity;
+    uint8_t *losses;      /* count entries of the problem's table, or NULL if all are 0 */
+    bool weighted;        /* whether any information was given */
+    int64_t variables_capacity, measurements_capacity, information_capacity, losses_capacity;
 } hlm_batch;
 
 struct hlm_problem {
     int32_t variable_count, value_count, batch_count;
     hlm_variable *variables;
     double *values;     /* as given: quaternions need not be of unit length */
-    hlm_batch *batches; /* the built-in types by value, then the defined ones */
+    hlm_batch *batches; /* the table's types by value, then the others as they came */
     int64_t variables_capacity, values_capacity, batches_capacity;
     hlm_id_map ids;
+    int32_t loss_count;
+    hlm_loss losses[HLM_MAX_LOSSES]; /* entry 0 is the solve's option */
 
     uint64_t structure_revision; /* grows when variables or factors are added, fixed or released */
     uint64_t factors_revision;   /* grows when hlm_problem_set_factors changes numbers */
@@ -68,6 +74,16 @@ static inline bool hlm_variable_is_pose(const hlm_variable *variable) {
 
 static inline int32_t hlm_batch_steps(const hlm_batch *batch) {
     return hlm_steps_before(batch->spaces, batch->arity);
+}
+
+/* Appends an empty batch with room for the spaces of its variables. NULL if memory ran out. */
+hlm_batch *hlm_problem_add_batch(hlm_problem *problem, hlm_factor_type type, int32_t arity);
+
+/* A batch's losses, for code on the host. */
+static inline hlm_batch_losses hlm_losses_of(const hlm_problem *problem, const hlm_batch *batch) {
+    const bool any = batch->losses || problem->losses[0].kind != HLM_LOSS_NONE;
+    const hlm_batch_losses losses = {any ? problem->losses : NULL, batch->losses};
+    return losses;
 }
 
 int64_t hlm_problem_factor_count(const hlm_problem *problem);
