@@ -11,12 +11,12 @@ enum { COMMON_FLAGS = 1 << FLAG_JSON | 1 << FLAG_QUIET | 1 << FLAG_HELP };
 
 static const command COMMANDS[] = {
     {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph.", COMMON_FLAGS | 1 << FLAG_OUTPUT,
-     HLM_FOR_READ | HLM_FOR_SOLVE, run_solve},
+     HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE, run_solve},
     {"info", "a file", "FILE", "Give counts, components and chi2, without optimising.",
      COMMON_FLAGS, HLM_FOR_READ, run_info},
     {"generate", "a kind of world", "manhattan|sphere|grid -o OUT",
      "Make a seeded problem of any size.", COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_TRUTH,
-     HLM_FOR_GENERATE, run_generate},
+     HLM_FOR_GENERATE | HLM_FOR_WRITE, run_generate},
 };
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof COMMANDS[0] };
 

@@ -44,7 +44,7 @@ HLM_API hlm_status hlm_options_set(hlm_options *options, const char *name, const
 HLM_API const char *hlm_options_message(const hlm_options *options);
 
 /* The calls that read an option. */
-enum { HLM_FOR_SOLVE = 1, HLM_FOR_READ = 2, HLM_FOR_GENERATE = 4 };
+enum { HLM_FOR_SOLVE = 1, HLM_FOR_READ = 2, HLM_FOR_GENERATE = 4, HLM_FOR_WRITE = 8 };
 
 typedef struct {
     uint32_t size;
@@ -216,17 +216,20 @@ HLM_API void hlm_problem_on_warning(hlm_problem *problem, hlm_warning_callback c
 typedef void (*hlm_read_callback)(void *user, int64_t bytes, int64_t total);
 HLM_API void hlm_problem_on_read(hlm_problem *problem, hlm_read_callback callback, void *user);
 
-/* Fills an empty problem from a g2o file, plain or compressed. "-" is standard input. */
+/* Fills an empty problem from a g2o, BAL or Bundler file, plain or compressed, or from a COLMAP
+ * folder. "-" is standard input. In a bundle, a point's id is its number in the file. A pose's is
+ * its number plus 2^60, intrinsics add 2 * 2^60, and a camera's pose on its rig adds 3 * 2^60. */
 HLM_API hlm_status hlm_problem_read(hlm_problem *problem, const char *path,
                                     const hlm_options *options);
 
-/* Writes a g2o file, compressed if the name ends in .gz or .bz2. A problem that was read comes
- * back as it went in, with the new estimates. A failure leaves an existing file as it was. */
+/* Writes the format that `output-format` chooses, compressed if the name ends in .gz or .bz2. A
+ * problem that was read comes back as it went in, with the new estimates. A failure leaves an
+ * existing file as it was. */
 HLM_API hlm_status hlm_problem_write(hlm_problem *problem, const char *path,
                                      const hlm_options *options);
 
-/* Fills an empty problem with a "manhattan", "sphere" or "grid" world. An empty `truth`, unless
- * NULL, gets the same factors with the true poses. */
+/* Fills an empty problem with a "manhattan", "sphere", "grid" or "bundle" world. An empty `truth`,
+ * unless NULL, gets the same factors with the true values. */
 HLM_API hlm_status hlm_problem_generate(hlm_problem *problem, const char *kind,
                                         const hlm_options *options, hlm_problem *truth);
 

@@ -84,6 +84,12 @@ PARSER(parse_poses) {
     return parse_whole(text, 2, 300000000, field);
 }
 
+PARSER(parse_size) {
+    if (strcmp(text, "auto") != 0) return parse_whole(text, 1, 1000000000, field);
+    *(int32_t *)field = 0;
+    return true;
+}
+
 PARSER(parse_seed) {
     uint64_t seed = 0;
     const char *end = hlm_parse_unsigned(text, &seed);
@@ -154,6 +160,7 @@ static const value_kind DEVICE = {parse_device, NULL};
 static const value_kind THREADS = {parse_threads, "auto, or a whole number from 1 to 1024"};
 static const value_kind COUNT = {parse_count, "a whole number from 0 to 2147483647"};
 static const value_kind POSES = {parse_poses, "a whole number from 2 to 300000000"};
+static const value_kind SIZE = {parse_size, "auto, or a whole number from 1 to 1000000000"};
 static const value_kind SEED = {parse_seed, "a whole number from 0 to 2^64 - 1"};
 static const value_kind FRACTION = {parse_fraction, "a number from 0 to 1, such as 1e-6"};
 static const value_kind NOISE = {parse_noise, "a number from 1e-9 to 1000, such as 0.05"};
@@ -209,10 +216,13 @@ static const option TABLE[] = {
     {"cuda-plugin", "PATH", "", HLM_FOR_SOLVE, &PATH, FIELD(cuda_plugin),
      "The CUDA plug-in, if it is not beside the library."},
 
-    {"format", "auto|g2o", "auto", HLM_FOR_READ, &CHOICE, FIELD(format),
+    {"format", "auto|g2o|bal|bundler|colmap", "auto", HLM_FOR_READ, &CHOICE, FIELD(format),
      "The file's format. auto goes by its content."},
     {"lenient", NULL, "false", HLM_FOR_READ, &SWITCH, FIELD(lenient),
      "Skip or repair doubtful records, with a warning, rather than refuse the file."},
+    {"output-format", "auto|g2o|bal|bundler|colmap|colmap-text|colmap-binary|ply", "auto",
+     HLM_FOR_WRITE, &CHOICE, FIELD(output_format),
+     "The output's format. auto goes by its name, and otherwise keeps the input's."},
 
     {"poses", "N", "3500", HLM_FOR_GENERATE, &POSES, FIELD(poses), "The number of poses."},
     {"seed", "N", "1", HLM_FOR_GENERATE, &SEED, FIELD(seed),
@@ -225,6 +235,15 @@ static const option TABLE[] = {
      "The poses' values: chained odometry, or the true poses with noise added."},
     {"start-noise", "X", "10", HLM_FOR_GENERATE, &MULTIPLE, FIELD(start_noise),
      "The noise of a start from the truth, as a multiple of a measurement's."},
+    {"scene", "photos|street", "photos", HLM_FOR_GENERATE, &CHOICE, FIELD(scene),
+     "A bundle's cameras: all around one site, or in a sequence along a street."},
+    {"cameras", "N", "50", HLM_FOR_GENERATE, &POSES, FIELD(cameras), "The number of cameras."},
+    {"points", "auto|N", "auto", HLM_FOR_GENERATE, &SIZE, FIELD(points),
+     "The number of points. auto is a fifth of the observations, or else 400 a camera."},
+    {"observations", "auto|N", "auto", HLM_FOR_GENERATE, &SIZE, FIELD(observations),
+     "The number of observations. auto is five a point, or fewer with under nine cameras."},
+    {"pixel-noise", "PIXELS", "0.5", HLM_FOR_GENERATE, &MULTIPLE, FIELD(pixel_noise),
+     "The standard deviation of an observation along each axis."},
 };
 
 static bool set_field(hlm_options *options, const option *row, const char *text) {

@@ -27,7 +27,18 @@ typedef enum {
     HLM_ISA_AVX512,
     HLM_ISA_NEON
 } hlm_isa;
-typedef enum { HLM_FORMAT_AUTO, HLM_FORMAT_G2O } hlm_format;
+typedef enum {
+    HLM_FORMAT_AUTO,
+    HLM_FORMAT_G2O,
+    HLM_FORMAT_BAL,
+    HLM_FORMAT_BUNDLER,
+    HLM_FORMAT_COLMAP,
+    HLM_FORMAT_COLMAP_TEXT, /* from here on, for output alone */
+    HLM_FORMAT_COLMAP_BINARY,
+    HLM_FORMAT_PLY,
+    HLM_FORMAT_COUNT
+} hlm_format;
+typedef enum { HLM_SCENE_PHOTOS, HLM_SCENE_STREET } hlm_scene_kind;
 typedef enum { HLM_START_ODOMETRY, HLM_START_TRUTH } hlm_generated_start;
 
 typedef struct {
@@ -52,7 +63,7 @@ struct hlm_options {
     int32_t instructions;   /* hlm_isa */
     char cuda_plugin[1024]; /* empty for the one beside the library */
 
-    int32_t format; /* hlm_format */
+    int32_t format, output_format; /* hlm_format */
     bool lenient;
 
     int32_t poses;
@@ -60,6 +71,9 @@ struct hlm_options {
     double translation_noise, rotation_noise;
     int32_t start; /* hlm_generated_start */
     double start_noise;
+    int32_t scene;                         /* hlm_scene_kind */
+    int32_t cameras, points, observations; /* the last two are 0 for auto */
+    double pixel_noise;
 
     hlm_error error;
 };

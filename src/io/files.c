@@ -1,21 +1,25 @@
-/* Reading and writing problems: the part that is the same for every format. */
+/* Reading and writing problems: finding the format, and what is the same for every one. */
 #include <stdlib.h>
+#include <sys/stat.h>
 
-#include "base/options.h"
-#include "io/g2o.h"
+#include "io/format.h"
 #include "io/input.h"
-#include "io/transcript.h"
+#include "problem/reprojections.h"
 
-/* A problem's `source`. */
-typedef struct {
-    hlm_transcript text;
-    hlm_g2o_notes notes;
-} file_source;
+static const hlm_file_format *const FORMATS[HLM_FORMAT_COUNT] = {
+    [HLM_FORMAT_G2O] = &hlm_g2o_format,
+};
+
+static const struct {
+    const char *ending;
+    hlm_format format;
+} ENDINGS[] = {{".g2o", HLM_FORMAT_G2O}, {".bal", HLM_FORMAT_BAL}, {".ply", HLM_FORMAT_PLY}};
 
 static void release_source(void *pointer) {
-    file_source *source = pointer;
+    hlm_source *source = pointer;
     hlm_transcript_release(&source->text);
-    hlm_g2o_notes_release(&source->notes);
+    if (source->notes) source->format->release_notes(source->notes);
+    free(source->colours);
     free(source);
 }
 
@@ -43,6 +47,31 @@ static hlm_status check_path(hlm_problem *problem, const char *path) {
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "the file has no name; give a path, or -");
 }
 
+/* g2o's reader takes what no other claims, and says what is wrong with it. */
+static const hlm_file_format *format_of_text(hlm_scanner *scanner) {
+    const char *head = hlm_scan_peek(scanner);
+    for (int32_t i = 0; i < HLM_FORMAT_COUNT; i++)
+        if (FORMATS[i] && FORMATS[i]->claims_text && FORMATS[i]->claims_text(head))
+            return FORMATS[i];
+    return &hlm_g2o_format;
+}
+
+static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_options *options,
+                            hlm_source *source) {
+    hlm_error *error = &problem->error;
+    file_reading reading = {.problem = problem, .text = &source->text};
+    hlm_status status = hlm_input_open(&reading.input, path, error);
+    hlm_scanner scanner = {
+        .name = reading.input.name, .read = read_and_keep, .source = &reading, .error = error};
+    if (reading.input.codec.compression == HLM_PLAIN) source->text_bytes = reading.input.total;
+    if (status == HLM_OK && !source->format) source->format = format_of_text(&scanner);
+    if (status == HLM_OK) status = scanner.status;
+    if (status == HLM_OK) status = source->format->read_text(problem, &scanner, options, source);
+    hlm_scanner_release(&scanner);
+    hlm_input_close(&reading.input);
+    return status;
+}
+
 hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_options *options) {
     HLM_TRY(check_path(problem, path));
     hlm_error *error = &problem->error;
@@ -50,37 +79,67 @@ hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_op
         return HLM_FAIL(error, HLM_BAD_INPUT, "the problem is not empty; read into a new one");
     hlm_options defaults;
     options = hlm_options_or_defaults(options, &defaults);
-    file_source *source = calloc(1, sizeof *source);
+    hlm_source *source = calloc(1, sizeof *source);
     if (!source) return HLM_FAIL_MEMORY(error);
     problem->source = source;
     problem->release_source = release_source;
 
-    file_reading reading = {.problem = problem, .text = &source->text};
-    hlm_status status = hlm_input_open(&reading.input, path, error);
-    hlm_scanner scanner = {
-        .name = reading.input.name, .read = read_and_keep, .source = &reading, .error = error};
-    if (status == HLM_OK)
-        status = hlm_g2o_read(problem, &scanner, options->lenient, &source->notes);
-    hlm_scanner_release(&scanner);
-    hlm_input_close(&reading.input);
+    source->format = FORMATS[options->format];
+    for (int32_t i = 0; i < HLM_FORMAT_COUNT && !source->format; i++)
+        if (FORMATS[i] && FORMATS[i]->claims_path && FORMATS[i]->claims_path(path))
+            source->format = FORMATS[i];
+    const hlm_status status = source->format && source->format->read_path
+                                  ? source->format->read_path(problem, path, options, source)
+                                  : read_text(problem, path, options, source);
     if (status != HLM_OK) hlm_problem_clear(problem);
     return status;
 }
 
+/* Looks past the ending of a compression. */
+static bool has_ending(const char *path, const char *ending) {
+    const char *at = strrchr(path, '.');
+    if (!at || (strcmp(at, ".gz") != 0 && strcmp(at, ".bz2") != 0)) at = path + strlen(path);
+    const size_t length = strlen(ending);
+    return (size_t)(at - path) >= length && memcmp(at - length, ending, length) == 0;
+}
+
+static bool names_a_folder(const char *path) {
+    struct stat about;
+    return path[strlen(path) - 1] == '/' ||
+           (strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISDIR(about.st_mode));
+}
+
+static const hlm_file_format *format_to_write(const hlm_problem *problem, const char *path,
+                                              hlm_format asked) {
+    if (asked == HLM_FORMAT_COLMAP_TEXT || asked == HLM_FORMAT_COLMAP_BINARY)
+        asked = HLM_FORMAT_COLMAP;
+    if (asked != HLM_FORMAT_AUTO) return FORMATS[asked];
+    if (hlm_is_bundle(problem) && names_a_folder(path)) return FORMATS[HLM_FORMAT_COLMAP];
+    for (int32_t i = 0; i < HLM_COUNT_OF(ENDINGS); i++)
+        if (has_ending(path, ENDINGS[i].ending)) return FORMATS[ENDINGS[i].format];
+    const hlm_source *source = problem->source;
+    if (source) return source->format;
+    return FORMATS[hlm_is_bundle(problem) ? HLM_FORMAT_BAL : HLM_FORMAT_G2O];
+}
+
 hlm_status hlm_problem_write(hlm_problem *problem, const char *path, const hlm_options *options) {
-    (void)options; /* none bears on writing g2o */
     HLM_TRY(check_path(problem, path));
     hlm_error *error = &problem->error;
-    HLM_TRY(hlm_g2o_check_writable(problem, path, error));
-    static const file_source no_file;
-    const file_source *source = problem->source ? problem->source : &no_file;
+    hlm_options defaults;
+    options = hlm_options_or_defaults(options, &defaults);
+    const hlm_file_format *format = format_to_write(problem, path, options->output_format);
+    if (!format) return HLM_FAIL(error, HLM_UNAVAILABLE, "this format has no writer; use another");
+    static const hlm_source no_file;
+    const hlm_source *source = problem->source;
+    if (!source || source->format != format) source = &no_file;
+    if (format->write_path) return format->write_path(problem, path, options, source->notes);
+
     hlm_replay replay = hlm_transcript_replay(&source->text);
     hlm_scanner original = {
         .name = "the input", .read = hlm_replay_read, .source = &replay, .error = error};
-
     hlm_output output;
     hlm_status status = hlm_output_open(&output, path, error);
-    if (status == HLM_OK) status = hlm_g2o_write(problem, &original, &source->notes, &output);
+    if (status == HLM_OK) status = format->write_text(problem, &original, source->notes, &output);
     hlm_scanner_release(&original);
     return hlm_output_close(&output, status);
 }

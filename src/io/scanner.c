@@ -83,6 +83,12 @@ bool hlm_scan_line(hlm_scanner *scanner) {
     return true;
 }
 
+const char *hlm_scan_peek(hlm_scanner *scanner) {
+    const char *head = hlm_scan_line(scanner) ? scanner->at + strspn(scanner->at, " \t\r\n") : "";
+    scanner->at = scanner->buffer, scanner->line_start = NULL, scanner->line = 0;
+    return head;
+}
+
 hlm_word hlm_scan_word(hlm_scanner *scanner) {
     const bool found = hlm_scan_has_field(scanner);
     const char *start = scanner->at, *end = start;

@@ -39,6 +39,9 @@ void hlm_scanner_release(hlm_scanner *scanner);
 /* Moves to the next line, past any byte-order mark. False at the end, or on a failure. */
 bool hlm_scan_line(hlm_scanner *scanner);
 
+/* Before the first line: the text past any white space, as far as it is at hand, with a NUL. */
+const char *hlm_scan_peek(hlm_scanner *scanner);
+
 /* Moves past the line's ending, which the last line may lack, and returns where that began. The
  * line stays in the buffer until the next hlm_scan_line. */
 const char *hlm_scan_finish_line(hlm_scanner *scanner);
