@@ -241,7 +241,7 @@ static const option TABLE[] = {
     {"points", "auto|N", "auto", HLM_FOR_GENERATE, &SIZE, FIELD(points),
      "The number of points. auto is a fifth of the observations, or else 400 a camera."},
     {"observations", "auto|N", "auto", HLM_FOR_GENERATE, &SIZE, FIELD(observations),
-     "The number of observations. auto is five a point, or fewer with under nine cameras."},
+     "The number of observations. auto is five a point, or fewer with under eight cameras."},
     {"pixel-noise", "PIXELS", "0.5", HLM_FOR_GENERATE, &MULTIPLE, FIELD(pixel_noise),
      "The standard deviation of an observation along each axis."},
 };

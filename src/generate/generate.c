@@ -3,6 +3,7 @@
  * A measurement is Z = A^-1 B N^-1 for a random pose N, so that g2o's residual at the truth is the
  * error of N, whose inverse covariance is the information. */
 #include "base/options.h"
+#include "generate/bundle.h"
 #include "generate/worlds.h"
 #include "problem/placement.h"
 #include "problem/problem.h"
@@ -131,10 +132,16 @@ static hlm_status generate(hlm_problem *problem, int32_t kind, const hlm_options
     if (!arena.failed) KINDS[kind].lay_out(&g.world);
     const hlm_status status = arena.failed ? HLM_FAIL_MEMORY(&problem->error) : walk(&g);
     hlm_arena_release(&arena);
-    if (status == HLM_OK) return HLM_OK;
-    hlm_problem_clear(problem);
-    if (truth) hlm_problem_clear(truth);
     return status;
+}
+
+static hlm_status generate_kind(hlm_problem *problem, const char *kind, const hlm_options *options,
+                                hlm_problem *truth) {
+    if (strcmp(kind, "bundle") == 0) return hlm_generate_bundle(problem, options, truth);
+    for (int32_t i = 0; i < HLM_COUNT_OF(KINDS); i++)
+        if (strcmp(kind, KINDS[i].name) == 0) return generate(problem, i, options, truth);
+    return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                    "there is no world \"%.100s\"; use manhattan, sphere, grid or bundle", kind);
 }
 
 hlm_status hlm_problem_generate(hlm_problem *problem, const char *kind, const hlm_options *options,
@@ -145,9 +152,9 @@ hlm_status hlm_problem_generate(hlm_problem *problem, const char *kind, const hl
                         "the problem and its truth must be empty and distinct; pass new ones");
     hlm_options defaults;
     options = hlm_options_or_defaults(options, &defaults);
-    for (int32_t i = 0; kind && i < HLM_COUNT_OF(KINDS); i++)
-        if (strcmp(kind, KINDS[i].name) == 0) return generate(problem, i, options, truth);
-    return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
-                    "there is no world \"%.100s\"; use manhattan, sphere or grid",
-                    kind ? kind : "");
+    const hlm_status status = generate_kind(problem, kind ? kind : "", options, truth);
+    if (status == HLM_OK) return HLM_OK;
+    hlm_problem_clear(problem);
+    if (truth) hlm_problem_clear(truth);
+    return status;
 }

@@ -25,6 +25,23 @@ static inline double hlm_random_uniform(hlm_random *random) {
     return (double)((hlm_random_bits(random) >> 11) + 1) * 0x1p-53;
 }
 
+static inline double hlm_random_between(hlm_random *random, double low, double high) {
+    return low + (high - low) * hlm_random_uniform(random);
+}
+
+/* From 0 to count - 1. */
+static inline int64_t hlm_random_below(hlm_random *random, int64_t count) {
+    return (int64_t)(hlm_random_bits(random) % (uint64_t)count);
+}
+
+static inline void hlm_random_shuffle(hlm_random *random, int32_t count, int32_t *items) {
+    for (int32_t i = count - 1; i > 0; i--) {
+        const int64_t other = hlm_random_below(random, i + 1);
+        const int32_t item = items[other];
+        items[other] = items[i], items[i] = item;
+    }
+}
+
 /* Box and Muller's method. */
 static inline double hlm_random_normal(hlm_random *random) {
     double sine = 0, cosine = 0;

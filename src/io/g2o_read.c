@@ -282,9 +282,10 @@ static hlm_status read_all(g2o_reader *reader) {
     for (int64_t i = 0; i < reader->reference_count; i++)
         HLM_TRY(settle(reader, &reader->references[i]));
     if (reader->problem->variable_count == 0)
-        return HLM_FAIL(scanner->error, HLM_BAD_INPUT,
-                        "%s: there are no usable vertices or edges; name a g2o file",
-                        scanner->name);
+        return HLM_FAIL(
+            scanner->error, HLM_BAD_INPUT,
+            "%s: there are no usable vertices or edges; name a g2o, BAL or Bundler file",
+            scanner->name);
     return finish_notes(reader);
 }
 

@@ -8,6 +8,7 @@
 
 #include "io/g2o.h"
 #include "problem/information.h"
+#include "problem/reprojections.h"
 
 /* Edges share a line with an equal offset among this many. Robots have few sensors. */
 enum { KNOWN_OFFSETS = 64 };
@@ -34,6 +35,10 @@ typedef struct {
 } g2o_writer;
 
 hlm_status hlm_g2o_check_writable(const hlm_problem *problem, const char *name, hlm_error *error) {
+    if (hlm_is_bundle(problem))
+        return HLM_FAIL(
+            error, HLM_BAD_INPUT,
+            "%s: g2o has no record for a bundle's cameras; write BAL, Bundler or COLMAP", name);
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
         if (problem->batches[b].count > 0)
             return HLM_FAIL(error, HLM_BAD_INPUT,

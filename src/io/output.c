@@ -135,11 +135,18 @@ static void flush(hlm_output *output) {
     output->used = 0;
 }
 
-hlm_status hlm_output_close(hlm_output *output, hlm_status status) {
+hlm_status hlm_output_finish(hlm_output *output, hlm_status status) {
     if (status == HLM_OK) status = output->status;
+    if (output->finished) return status;
     if (status == HLM_OK) status = write_buffer(output, true);
     if (output->owns_file && close(output->file) != 0 && status == HLM_OK)
         status = cannot_write(output);
+    output->finished = true, output->status = status;
+    return status;
+}
+
+hlm_status hlm_output_close(hlm_output *output, hlm_status status) {
+    status = hlm_output_finish(output, status);
     if (output->owns_file && output->temporary) {
         if (status == HLM_OK && rename(output->temporary, output->target) != 0)
             status = cannot_create(output);
@@ -164,7 +171,7 @@ void hlm_put(hlm_output *output, const char *bytes, size_t count) {
 static char *begin_number(hlm_output *output, char separator) {
     if (HLM_TRANSFER_BYTES - output->used <= HLM_NUMBER_BYTES) flush(output);
     output->buffer[output->used] = separator;
-    return output->buffer + output->used + 1;
+    return output->buffer + output->used + (separator != 0);
 }
 
 void hlm_put_unsigned(hlm_output *output, char separator, uint64_t value) {

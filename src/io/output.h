@@ -14,7 +14,7 @@ typedef struct {
     char *target;     /* with links followed; NULL, like `temporary`, when writing straight */
     char *temporary;
     int file;
-    bool owns_file;
+    bool owns_file, finished;
     hlm_codec codec;
     char *buffer; /* text, and then room for its compressed form */
     size_t used;
@@ -25,12 +25,15 @@ typedef struct {
 /* "-" is standard output. Close the output even if opening fails. */
 hlm_status hlm_output_open(hlm_output *output, const char *path, hlm_error *error);
 
+/* Optional before closing: completes the file under its temporary name. */
+hlm_status hlm_output_finish(hlm_output *output, hlm_status status);
+
 /* Puts the file in place if `status` and all writes were HLM_OK, and otherwise discards it. */
 hlm_status hlm_output_close(hlm_output *output, hlm_status status);
 
 void hlm_put(hlm_output *output, const char *bytes, size_t count);
 
-/* Both write `separator` and then the number. */
+/* Both write `separator`, unless it is 0, and then the number. */
 void hlm_put_unsigned(hlm_output *output, char separator, uint64_t value);
 void hlm_put_real(hlm_output *output, char separator, double value, char decimal_mark);
 

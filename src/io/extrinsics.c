@@ -1,0 +1,63 @@
+#include "io/extrinsics.h"
+
+#include <string.h>
+
+#include "math/lie.h"
+
+/* Allows for matrices that were printed with four decimals. */
+static const double ROTATION_TOLERANCE = 1e-3;
+
+static void set_centre(const double translation[3], double pose[7]) {
+    hlm_quat_rotate(pose + 3, translation, pose);
+    for (int i = 0; i < 3; i++) pose[i] = 0 - pose[i];
+}
+
+/* Gives the unit quaternion too. */
+static void get_translation(const double pose[7], double q[4], double translation[3]) {
+    memcpy(q, pose + 3, 4 * sizeof *q);
+    hlm_quat_normalise(q);
+    hlm_quat_unrotate(q, pose, translation);
+    for (int i = 0; i < 3; i++) translation[i] = 0 - translation[i];
+}
+
+void hlm_pose_from_vector(const double numbers[6], double pose[7]) {
+    const double angle = sqrt(hlm_dot3(numbers, numbers));
+    const double scale = angle > 0 ? sin(angle / 2) / angle : 0.5;
+    for (int i = 0; i < 3; i++) pose[3 + i] = 0 - scale * numbers[i];
+    pose[6] = cos(angle / 2);
+    set_centre(numbers + 3, pose);
+}
+
+void hlm_pose_to_vector(const double pose[7], double numbers[6]) {
+    double q[4];
+    get_translation(pose, q, numbers + 3);
+    const double sine = sqrt(hlm_dot3(q, q));
+    const double scale = sine > 0 ? 2 * atan2(sine, fabs(q[3])) / sine : 2;
+    for (int i = 0; i < 3; i++) numbers[i] = 0 - copysign(scale, q[3]) * q[i];
+}
+
+bool hlm_pose_from_matrix(const double numbers[12], double pose[7]) {
+    const double *m = numbers;
+    /* Row i is 4 q_i q. The one with the largest q_i loses least (Shepperd, 1978). */
+    const double rows[4][4] = {{1 + m[0] - m[4] - m[8], m[1] + m[3], m[2] + m[6], m[5] - m[7]},
+                               {m[1] + m[3], 1 - m[0] + m[4] - m[8], m[5] + m[7], m[6] - m[2]},
+                               {m[2] + m[6], m[5] + m[7], 1 - m[0] - m[4] + m[8], m[1] - m[3]},
+                               {m[5] - m[7], m[6] - m[2], m[1] - m[3], 1 + m[0] + m[4] + m[8]}};
+    int best = 3;
+    for (int i = 0; i < 3; i++)
+        if (rows[i][i] > rows[best][best]) best = i;
+    memcpy(pose + 3, rows[best], sizeof rows[best]);
+    hlm_quat_normalise(pose + 3);
+    set_centre(numbers + 9, pose);
+    double again[9];
+    hlm_quat_inverse_matrix(pose + 3, again);
+    bool close = true;
+    for (int i = 0; i < 9; i++) close &= fabs(again[i] - m[i]) <= ROTATION_TOLERANCE;
+    return close;
+}
+
+void hlm_pose_to_matrix(const double pose[7], double numbers[12]) {
+    double q[4];
+    get_translation(pose, q, numbers + 9);
+    hlm_quat_inverse_matrix(q, numbers);
+}
