@@ -1,7 +1,10 @@
 /* Times Helmert through its public interface, on a freshly read problem and a new solver each time,
- * and prints one JSON object: every solve's seconds and stages, and the last one's summary. */
+ * and prints one JSON object: every solve's seconds and stages, and the last one's summary.
+ *
+ * FILE may be generate:KIND, with the generator's options among the others. OUT may be none. */
 #include <helmert/helmert.h>
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +12,10 @@
 
 enum { LONGEST_TRACE = 1000 };
 
-/* The estimate's chi2 after each iteration. */
+/* The estimate's chi2 after each iteration, and the time by then. */
 typedef struct {
     int32_t count;
-    double chi2[LONGEST_TRACE];
+    double chi2[LONGEST_TRACE], seconds[LONGEST_TRACE];
 } trace;
 
 static void fail(const char *message) {
@@ -24,6 +27,7 @@ static int32_t record(void *user, const hlm_iteration *iteration) {
     trace *history = user;
     if (iteration->iteration < LONGEST_TRACE) {
         history->chi2[iteration->iteration] = iteration->chi2;
+        history->seconds[iteration->iteration] = iteration->seconds;
         history->count = iteration->iteration + 1;
     }
     return 0;
@@ -41,12 +45,26 @@ static void print_times(const hlm_solver *solver, const hlm_summary *summary) {
 
 static void print_summary(const hlm_summary *summary, const trace *history) {
     printf("\"version\": \"%s\", \"termination\": \"%s\", \"iterations\": %d, "
-           "\"device_name\": \"%s\", \"threads\": %d, \"ordering\": \"%s\", \"trace\": [",
+           "\"device_name\": \"%s\", \"threads\": %d, \"ordering\": \"%s\", ",
            hlm_version(), summary->termination, summary->iterations, summary->device_name,
            summary->threads, summary->ordering);
+    printf("\"solver\": \"%s\", \"precision\": \"%s\", \"final_chi2\": %.17g, "
+           "\"device_bytes\": %" PRId64 ", \"linear_iterations\": %" PRId64 ", \"trace\": [",
+           summary->solver, summary->precision, fmin(summary->final_chi2, 1e308),
+           summary->device_bytes, summary->linear_iterations);
     for (int32_t i = 0; i < history->count; i++)
         printf("%s%.17g", i ? ", " : "", fmin(history->chi2[i], 1e308)); /* JSON has no infinity */
+    printf("], \"trace_seconds\": [");
+    for (int32_t i = 0; i < history->count; i++)
+        printf("%s%.6g", i ? ", " : "", history->seconds[i]);
     printf("]");
+}
+
+static hlm_status load(hlm_problem *problem, const char *input, const hlm_options *options) {
+    static const char prefix[] = "generate:";
+    if (strncmp(input, prefix, strlen(prefix)) != 0)
+        return hlm_problem_read(problem, input, options);
+    return hlm_problem_generate(problem, input + strlen(prefix), options, NULL);
 }
 
 /* The last solve, the one with an `output`, also closes the JSON object. */
@@ -55,7 +73,7 @@ static void solve_once(const char *input, const hlm_options *options, const char
     hlm_solver *solver = NULL;
     trace history = {0};
     if (hlm_problem_create(&problem) != HLM_OK) fail("out of memory");
-    if (hlm_problem_read(problem, input, options) != HLM_OK) fail(hlm_problem_message(problem));
+    if (load(problem, input, options) != HLM_OK) fail(hlm_problem_message(problem));
     if (hlm_solver_create(problem, &solver) != HLM_OK) fail("out of memory");
     hlm_solver_on_iteration(solver, record, &history);
     const hlm_status status = hlm_solver_solve(solver, options);
@@ -67,7 +85,7 @@ static void solve_once(const char *input, const hlm_options *options, const char
     print_times(solver, &summary);
     printf("%s", output ? "], " : ", ");
     if (output) {
-        if (hlm_problem_write(problem, output, options) != HLM_OK)
+        if (strcmp(output, "none") != 0 && hlm_problem_write(problem, output, options) != HLM_OK)
             fail(hlm_problem_message(problem));
         print_summary(&summary, &history);
         printf("}\n");

@@ -6,9 +6,9 @@
 
 const flag_info FLAGS[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", "OUT", 'o',
-                     "The file to write, compressed if it ends in .gz or .bz2. - is standard "
-                     "output."},
-    [FLAG_TRUTH] = {"truth", "FILE", 0, "Also write the same edges with the true poses."},
+                     "The file or COLMAP folder to write, compressed if it ends in .gz or .bz2. - "
+                     "is standard output."},
+    [FLAG_TRUTH] = {"truth", "FILE", 0, "Also write the same measurements with the true values."},
     [FLAG_JSON] = {"json", NULL, 0, "Print the summary as one JSON object."},
     [FLAG_QUIET] = {"quiet", NULL, 'q',
                     "Print no progress and no summary in words. Warnings and errors remain."},
@@ -47,6 +47,7 @@ static hlm_status set_flag(flag_id id, flag_word *word, char ***rest, invocation
 static hlm_status set_option(const hlm_option_info *option, flag_word *word, char ***rest,
                              invocation *call) {
     if (option->values && require_value(word, option->values, rest) != HLM_OK) return HLM_BAD_INPUT;
+    call->names_output_format |= strcmp(option->name, "output-format") == 0;
     if (hlm_options_set(call->options, option->name, word->value ? word->value : "true") == HLM_OK)
         return HLM_OK;
     return fail(HLM_BAD_INPUT, "--%s", hlm_options_message(call->options));
@@ -76,6 +77,8 @@ hlm_status parse_arguments(const command *chosen, char **arguments, invocation *
             flags_ended = true;
         } else if (!flags_ended && text[0] == '-' && text[1]) {
             if (parse_flag(chosen, text, &arguments, call) != HLM_OK) return HLM_BAD_INPUT;
+        } else if (call->operand && chosen->output_follows && !call->flags[FLAG_OUTPUT]) {
+            call->flags[FLAG_OUTPUT] = text;
         } else if (call->operand) {
             return fail(HLM_BAD_INPUT, "\"%s\" is one argument too many; use helmert %s %s", text,
                         chosen->name, chosen->usage);

@@ -21,6 +21,7 @@ typedef struct {
     const char *operand;
     const char *flags[FLAG_COUNT]; /* NULL unless given */
     hlm_options *options;
+    bool names_output_format;
 } invocation;
 
 typedef struct {
@@ -29,10 +30,12 @@ typedef struct {
     uint32_t options; /* HLM_FOR_ bits */
     /* Gets an empty problem, and reports its own failures. */
     hlm_status (*run)(const invocation *call, hlm_problem *problem);
+    bool output_follows; /* whether a second operand stands for -o */
 } command;
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem);
 hlm_status run_info(const invocation *call, hlm_problem *problem);
+hlm_status run_convert(const invocation *call, hlm_problem *problem);
 hlm_status run_generate(const invocation *call, hlm_problem *problem);
 
 /* Fills `call`, whose options must exist, from a list that ends with NULL. */

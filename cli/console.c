@@ -67,6 +67,10 @@ static void print_warning(void *bar, const char *text) {
     (void)fprintf(stderr, "helmert: warning: %s\n", text);
 }
 
+void show_warnings(hlm_problem *problem) {
+    hlm_problem_on_warning(problem, print_warning, NULL);
+}
+
 hlm_status read_problem(const invocation *call, hlm_problem *problem) {
     read_bar bar = {.next_draw = now() + BAR_DELAY};
     hlm_problem_on_warning(problem, print_warning, &bar);
@@ -74,7 +78,7 @@ hlm_status read_problem(const invocation *call, hlm_problem *problem) {
         hlm_problem_on_read(problem, draw_bar, &bar);
     const hlm_status status = hlm_problem_read(problem, call->operand, call->options);
     clear_bar(&bar);
-    hlm_problem_on_warning(problem, print_warning, NULL);
+    show_warnings(problem);
     hlm_problem_on_read(problem, NULL, NULL);
     return reported(problem, status);
 }
@@ -84,14 +88,18 @@ static bool is_standard_output(const char *path) {
                     strcmp(path, "/dev/fd/1") == 0);
 }
 
+static bool is_folder(const char *path) {
+    struct stat about;
+    return !is_standard_output(path) && stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
 /* If not, errno says why. */
 static bool looks_writable(const char *path) {
     struct stat about;
     if (lstat(path, &about) != 0) {
         if (errno != ENOENT) return false;
-    } else if (stat(path, &about) == 0 && S_ISDIR(about.st_mode)) {
-        errno = EISDIR;
-        return false;
+    } else if (is_folder(path)) {
+        return access(path, W_OK | X_OK) == 0;
     } else if (access(path, W_OK) != 0) {
         return errno == ENOENT; /* a link to a file that is yet to be made */
     } else if (lstat(path, &about) != 0 || !S_ISREG(about.st_mode)) {
@@ -103,10 +111,21 @@ static bool looks_writable(const char *path) {
     return access(dirname(copy), W_OK | X_OK) == 0;
 }
 
+static hlm_status refuse_output(const char *path, int cause) {
+    return fail(HLM_UNAVAILABLE, "%s: cannot write: %s; name a writable file in a writable folder",
+                path, strerror(cause));
+}
+
 hlm_status check_output(const char *path) {
     if (!path || is_standard_output(path) || looks_writable(path)) return HLM_OK;
-    return fail(HLM_UNAVAILABLE, "%s: cannot write: %s; name a writable file in a writable folder",
-                path, strerror(errno));
+    return refuse_output(path, errno);
+}
+
+hlm_status check_output_suits(const char *path, hlm_problem *problem) {
+    if (!path || !is_folder(path)) return HLM_OK;
+    hlm_problem_info info = {.size = sizeof info};
+    TRY(reported(problem, hlm_problem_describe(problem, &info)));
+    return info.observations > 0 ? HLM_OK : refuse_output(path, EISDIR);
 }
 
 FILE *summary_stream(const invocation *call) {

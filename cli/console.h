@@ -22,11 +22,16 @@ hlm_status reported(const hlm_problem *problem, hlm_status status);
 /* Seconds on a clock that never goes back. Safe in a signal handler. */
 double now(void);
 
+void show_warnings(hlm_problem *problem);
+
 /* Reads the operand, with its warnings, and with a bar on a terminal if it takes long. */
 hlm_status read_problem(const invocation *call, hlm_problem *problem);
 
 /* Catches the usual faults of an output before the work begins. NULL passes. */
 hlm_status check_output(const char *path);
+
+/* Catches a folder as the output of anything but a bundle. NULL passes. */
+hlm_status check_output_suits(const char *path, hlm_problem *problem);
 
 /* Standard output, unless a file is being written there. */
 FILE *summary_stream(const invocation *call);

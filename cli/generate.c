@@ -23,6 +23,7 @@ static hlm_status print_summary(const invocation *call, hlm_problem *problem, hl
     json_text(&json, "output", call->flags[FLAG_OUTPUT]);
     json_integer(&json, "poses", info.poses);
     json_integer(&json, "factors", info.factors);
+    json_integer(&json, "variables", info.variables);
     json_real(&json, "chi2", info.chi2);
     if (truth) json_real(&json, "truth_chi2", true_info.chi2);
     json_close(&json);
@@ -30,6 +31,7 @@ static hlm_status print_summary(const invocation *call, hlm_problem *problem, hl
 }
 
 static hlm_status generate(const invocation *call, hlm_problem *problem, hlm_problem *truth) {
+    show_warnings(problem);
     TRY(reported(problem, hlm_problem_generate(problem, call->operand, call->options, truth)));
     TRY(reported(problem, hlm_problem_write(problem, call->flags[FLAG_OUTPUT], call->options)));
     if (truth)

@@ -7,7 +7,7 @@
 enum { WIDTH = 80, INDENT = 6 };
 
 void print_overview(const command *commands, int count) {
-    puts("Helmert optimises pose graphs on the CPU and on NVIDIA GPUs.\n");
+    puts("Helmert optimises pose graphs and bundles on the CPU and on NVIDIA GPUs.\n");
     for (int i = 0; i < count; i++)
         printf("  helmert %s %s\n%*s%s\n", commands[i].name, commands[i].usage, INDENT, "",
                commands[i].purpose);
@@ -45,7 +45,8 @@ static void print_entry(char letter, const char *name, const char *values,
 void print_help(const command *chosen) {
     printf("Usage: helmert %s %s [FLAGS]\n%s\n\n", chosen->name, chosen->usage, chosen->purpose);
     if (chosen->options & HLM_FOR_READ)
-        puts("FILE is g2o text: plain, gzip or bzip2. - is standard input.\n");
+        puts("FILE is g2o, BAL or Bundler text (plain, gzip or bzip2), or a COLMAP folder.\n"
+             "- is standard input.\n");
     for (flag_id id = 0; id < FLAG_COUNT; id++)
         if (chosen->flags >> id & 1)
             print_entry(FLAGS[id].letter, FLAGS[id].name, FLAGS[id].value, "", FLAGS[id].help);

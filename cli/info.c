@@ -13,6 +13,8 @@ static void print_json(const invocation *call, const hlm_problem_info *info, dou
     json_integer(&json, "fixed_variables", info->fixed_variables);
     json_integer(&json, "unused_variables", info->unused_variables);
     json_integer(&json, "factors", info->factors);
+    json_integer(&json, "observations", info->observations);
+    json_integer(&json, "observations_behind", info->observations_behind);
     json_integer(&json, "components", info->components);
     json_real(&json, "chi2", info->chi2);
     json_open(&json, "seconds");
@@ -22,13 +24,18 @@ static void print_json(const invocation *call, const hlm_problem_info *info, dou
 }
 
 static void print_words(const hlm_problem_info *info) {
-    const int64_t landmarks = info->variables - info->poses;
-    printf("variables   %" PRId64 " (%" PRId64 " pose%s, %" PRId64 " landmark%s; %" PRId64
+    const int64_t others = info->variables - info->poses;
+    const char *landmarks = others == 1 ? "landmark" : "landmarks";
+    printf("variables   %" PRId64 " (%" PRId64 " pose%s, %" PRId64 " %s; %" PRId64
            " fixed, %" PRId64 " without factors)\n",
-           info->variables, info->poses, plural(info->poses), landmarks, plural(landmarks),
-           info->fixed_variables, info->unused_variables);
-    printf("factors     %" PRId64 "\n", info->factors);
-    printf("components  %" PRId64 "\n", info->components);
+           info->variables, info->poses, plural(info->poses), others,
+           info->observations ? "points and intrinsics" : landmarks, info->fixed_variables,
+           info->unused_variables);
+    printf("factors     %" PRId64, info->factors);
+    if (info->observations > 0)
+        printf(" (%" PRId64 " observation%s, %" PRId64 " behind the camera)", info->observations,
+               plural(info->observations), info->observations_behind);
+    printf("\ncomponents  %" PRId64 "\n", info->components);
     printf("chi2        %.10g\n", info->chi2);
 }
 

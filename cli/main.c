@@ -10,13 +10,17 @@
 enum { COMMON_FLAGS = 1 << FLAG_JSON | 1 << FLAG_QUIET | 1 << FLAG_HELP };
 
 static const command COMMANDS[] = {
-    {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph.", COMMON_FLAGS | 1 << FLAG_OUTPUT,
-     HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE, run_solve},
+    {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph or a bundle.",
+     COMMON_FLAGS | 1 << FLAG_OUTPUT, HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE, run_solve,
+     false},
     {"info", "a file", "FILE", "Give counts, components and chi2, without optimising.",
-     COMMON_FLAGS, HLM_FOR_READ, run_info},
-    {"generate", "a kind of world", "manhattan|sphere|grid -o OUT",
+     COMMON_FLAGS, HLM_FOR_READ, run_info, false},
+    {"convert", "a file", "FILE OUT",
+     "Write as BAL (.txt), Bundler (.out), COLMAP (a folder) or PLY (.ply).",
+     COMMON_FLAGS | 1 << FLAG_OUTPUT, HLM_FOR_READ | HLM_FOR_WRITE, run_convert, true},
+    {"generate", "a kind of world", "manhattan|sphere|grid|bundle -o OUT",
      "Make a seeded problem of any size.", COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_TRUTH,
-     HLM_FOR_GENERATE | HLM_FOR_WRITE, run_generate},
+     HLM_FOR_GENERATE | HLM_FOR_WRITE, run_generate, false},
 };
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof COMMANDS[0] };
 
@@ -55,7 +59,8 @@ static hlm_status dispatch(char **arguments) {
         print_help(chosen);
         return HLM_OK;
     }
-    return fail(HLM_BAD_INPUT, "there is no command \"%s\"; use solve, info or generate", word);
+    return fail(HLM_BAD_INPUT, "there is no command \"%s\"; use solve, info, convert or generate",
+                word);
 }
 
 int main(int count, char **arguments) {

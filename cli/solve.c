@@ -30,10 +30,12 @@ static void catch_interrupts(void) {
 }
 
 static int32_t after_iteration(void *progress, const hlm_iteration *step) {
-    if (progress)
-        (void)fprintf(progress, "iteration %3d  chi2 %-16.10g  damping %-7.2g  %9.3f ms%s\n",
-                      step->iteration, step->chi2, step->damping, 1000 * step->seconds,
-                      step->iteration > 0 && !step->accepted ? "  rejected" : "");
+    if (!progress) return interrupted_at != 0;
+    char cost[32] = "";
+    if (step->cost != step->chi2) (void)snprintf(cost, sizeof cost, "  cost %-16.10g", step->cost);
+    (void)fprintf(progress, "iteration %3d  chi2 %-16.10g%s  damping %-7.2g  %9.3f ms%s\n",
+                  step->iteration, step->chi2, cost, step->damping, 1000 * step->seconds,
+                  step->iteration > 0 && !step->accepted ? "  rejected" : "");
     return interrupted_at != 0;
 }
 
@@ -49,6 +51,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_real(&json, "initial_chi2", summary->initial_chi2);
     json_real(&json, "final_chi2", summary->final_chi2);
     json_real(&json, "final_cost", summary->final_cost);
+    json_integer(&json, "observations_behind", summary->observations_behind);
     json_text(&json, "device", summary->device);
     json_text(&json, "device_name", summary->device_name);
     json_integer(&json, "threads", summary->threads);
@@ -61,6 +64,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_boolean(&json, "plan_reused", summary->plan_reused);
     json_integer(&json, "unknowns", summary->unknowns);
     json_integer(&json, "factorizations", summary->factorizations);
+    json_integer(&json, "linear_iterations", summary->linear_iterations);
     json_integer(&json, "factor_nonzeros", summary->factor_nonzeros);
     json_real(&json, "factor_flops", summary->factor_flops);
     json_integer(&json, "device_bytes", summary->device_bytes);
@@ -91,10 +95,17 @@ static void print_time(FILE *stream, const char *label, double seconds) {
 static void print_words(const invocation *call, const solve_report *report) {
     const hlm_summary *summary = &report->summary;
     FILE *stream = summary_stream(call);
-    (void)fprintf(stream, "result  %s after %d iteration%s\n", summary->termination,
+    (void)fprintf(stream, "result  %s after %d iteration%s", summary->termination,
                   summary->iterations, plural(summary->iterations));
-    (void)fprintf(stream, "chi2    %.10g, from %.10g\n", summary->final_chi2,
+    if (summary->linear_iterations > 0)
+        (void)fprintf(stream, " (%" PRId64 " of the linear solver)", summary->linear_iterations);
+    (void)fprintf(stream, "\nchi2    %.10g, from %.10g\n", summary->final_chi2,
                   summary->initial_chi2);
+    if (summary->final_cost != summary->final_chi2)
+        (void)fprintf(stream, "cost    %.10g, with the robust loss\n", summary->final_cost);
+    if (summary->observations_behind > 0)
+        (void)fprintf(stream, "behind  %" PRId64 " observation%s of points behind the camera\n",
+                      summary->observations_behind, plural(summary->observations_behind));
     (void)fprintf(stream, "device  %s (%s), %d thread%s\n", summary->device, summary->device_name,
                   summary->threads, plural(summary->threads));
     (void)fprintf(stream, "method  %s, %s in %s, init %s, %" PRId64 " unknown%s\n", summary->method,
@@ -138,6 +149,7 @@ hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     const double start = now();
     TRY(read_problem(call, problem));
     report.read_seconds = now() - start;
+    TRY(check_output_suits(call->flags[FLAG_OUTPUT], problem));
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
     const hlm_status status = solve(call, problem, solver, &report);

@@ -36,13 +36,16 @@ def reference(shared, name):
 
 @pytest.mark.parametrize("case", cases_that("solve"))
 def test_case_is_solved(helmert, cases, device, tmp_path, case):
-    source, out = cases / case["file"], tmp_path / "out.g2o"
+    source, out = cases / case["file"], tmp_path / case["file"]
     result = helmert.json("solve", source, "-o", out, "--device", device)
     assert result["final_chi2"] == pytest.approx(float(case["value"]), rel=1e-5)
     if initial := re.search(r"initial_chi2=(\S+)", case["note"]):
         assert result["initial_chi2"] == pytest.approx(float(initial[1]), rel=1e-7)
     assert helmert.json("info", out)["chi2"] == pytest.approx(result["final_chi2"], rel=1e-9)
-    assert all_but_vertices(out) == all_but_vertices(source)
+    if source.suffix == ".g2o":
+        assert all_but_vertices(out) == all_but_vertices(source)
+    else:  # the observations, and the camera that sees nothing
+        assert contents(out).splitlines()[:12] == contents(source).splitlines()[:12]
 
 
 @pytest.mark.parametrize("case", cases_that("refuse"))

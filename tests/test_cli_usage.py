@@ -23,7 +23,7 @@ def test_version(helmert):
     assert re.fullmatch(r"helmert \d+\.\d+\.\d+\n", helmert("--version").stdout)
 
 
-@pytest.mark.parametrize("command", ["solve", "info", "generate"])
+@pytest.mark.parametrize("command", ["solve", "info", "convert", "generate"])
 def test_help_and_manual_list_the_flags(helmert, command):
     assert f"helmert {command} " in helmert("--help").stdout
     text = helmert(command, "--help").stdout
@@ -44,7 +44,7 @@ def test_help_and_manual_list_the_flags(helmert, command):
         ("solve", "needs a file"),
         ("solve a b", '"b"'),
         ("solve missing.g2o", "missing.g2o: cannot open"),
-        ("solve .", "cannot read"),
+        ("solve .", "not a folder with COLMAP"),
         ("solve -- --json", "--json: cannot open"),
         ("solve x --threads", "--threads has no value"),
         ("solve x -o --json", "-o has no value"),
@@ -54,7 +54,10 @@ def test_help_and_manual_list_the_flags(helmert, command):
         ("solve x --seed 1", "no flag --seed"),
         ("info x -o y", "no flag -o"),
         ("generate manhattan", "-o OUT"),
-        ("generate city -o x", "manhattan, sphere or grid"),
+        ("generate city -o x", "manhattan, sphere, grid or bundle"),
+        ("generate bundle -o x --points 10 --observations 19", "20 to 500 observations"),
+        ("convert x", "needs an output"),
+        ("convert x y z", '"z"'),
         ("generate grid -o x --truth x", "both name"),
     ],
 )

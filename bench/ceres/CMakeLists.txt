@@ -10,9 +10,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+set(PROCESSOR native CACHE STRING "For -march, where the runner is to run on another machine")
+
 find_package(Ceres 2.2 REQUIRED)
-add_executable(ceres_time ceres_time.cc graph.cc)
-target_compile_options(ceres_time PRIVATE -march=native -fno-math-errno -Wall -Wextra -Wshadow)
+add_executable(ceres_time ceres_time.cc bundle.cc graph.cc)
+target_compile_options(ceres_time PRIVATE -march=${PROCESSOR} -fno-math-errno -Wall -Wextra -Wshadow)
 target_link_libraries(ceres_time PRIVATE Ceres::ceres ${CMAKE_DL_LIBS})
 # conda-forge's Ceres needs its own, newer libstdc++, which the loader finds beside it.
 target_link_options(ceres_time PRIVATE LINKER:--allow-shlib-undefined)

@@ -1,5 +1,7 @@
 #include "io/rewriter.h"
 
+#include <float.h>
+
 #include "base/decimal.h"
 
 bool hlm_can_rewrite(const hlm_problem *problem, const hlm_bundle_notes *notes) {
@@ -8,13 +10,14 @@ bool hlm_can_rewrite(const hlm_problem *problem, const hlm_bundle_notes *notes) 
            problem->factors_revision == notes->factors_revision;
 }
 
-static bool same_bits(const double *a, const double *b, int32_t count) {
-    return memcmp((const char *)a, (const char *)b, (size_t)count * sizeof *a) == 0;
-}
-
 bool hlm_camera_moved(const hlm_rewriter *rewriter, int32_t camera, hlm_bal_camera *now) {
     memcpy(now, rewriter->problem->values + 10 * (int64_t)camera, sizeof *now);
-    return !same_bits(now->pose, rewriter->notes->poses[camera], 7);
+    const double *then = rewriter->notes->poses[camera];
+    bool moved = false;
+    /* A solver normalises the quaternion even of a camera that it holds. */
+    for (int i = 0; i < 7; i++)
+        moved |= fabs(now->pose[i] - then[i]) > (i < 3 ? 0 : 2 * DBL_EPSILON);
+    return moved;
 }
 
 static void copy_until(hlm_rewriter *rewriter, const char *end) {
@@ -59,7 +62,7 @@ void hlm_rewrite_reals(hlm_rewriter *rewriter, int32_t count, const double *valu
         const char *start = scanner->at;
         double old = 0;
         hlm_scan_reals(scanner, 1, &old);
-        if (same_bits(&old, values + i, 1)) continue;
+        if (old == values[i]) continue;
         copy_until(rewriter, start);
         char text[HLM_NUMBER_BYTES];
         const char *end = hlm_print_real(text, values[i], rewriter->notes->decimal_mark);
