@@ -36,7 +36,8 @@ typedef struct {
 /* Adds it if it is new. NULL if memory ran out. */
 static observer *find_observer(deriver *d, int32_t pose, int32_t intrinsics, int32_t sensor) {
     int32_t last = HLM_NONE;
-    for (int32_t i = d->uses[pose].record; i != HLM_NONE; last = i, i = d->observers.at[i].next)
+    for (int32_t i = d->uses[pose].record; i != HLM_NONE && d->observers.at;
+         last = i, i = d->observers.at[i].next)
         if (d->observers.at[i].intrinsics == intrinsics && d->observers.at[i].sensor == sensor)
             return d->observers.at + i;
     const observer added = {.intrinsics = intrinsics, .sensor = sensor, .next = HLM_NONE};
@@ -56,7 +57,7 @@ static hlm_status use_as(deriver *d, int32_t variable, role wanted, hlm_camera_m
     if (use->role != UNUSED && (use->role != wanted || use->model != model))
         return HLM_FAIL(&d->problem->error, HLM_BAD_INPUT,
                         "variable %" PRIu64 " serves two camera models, or as a point too, which "
-                                            "COLMAP cannot hold; give each use its own variable",
+                        "COLMAP cannot hold; give each use its own variable",
                         d->problem->variables[variable].id);
     use->role = wanted, use->model = model;
     return HLM_OK;

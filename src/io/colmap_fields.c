@@ -170,9 +170,10 @@ void hlm_field_name(hlm_colmap_fields *in, hlm_colmap_model *model) {
     const char *start = in->scanner.at + strspn(in->scanner.at, " \t");
     const char *end = hlm_scan_finish_line(&in->scanner);
     while (end > start && hlm_is_blank(end[-1])) end--;
-    if (memchr(start, 0, (size_t)(end - start)))
-        hlm_fields_refuse(in, "the image's name holds a NUL byte; correct it");
-    while (start < end) append_letter(in, model, *start++);
+    for (; start < end; start++) {
+        if (!*start) hlm_fields_refuse(in, "the image's name holds a NUL byte; correct it");
+        append_letter(in, model, *start);
+    }
     append_letter(in, model, '\0');
     if (in->status == HLM_OK && !hlm_scan_line(&in->scanner)) in->status = in->scanner.status;
 }
