@@ -15,7 +15,7 @@ enum { POINTS_PER_CAMERA = 400 };
 
 /* The start's errors. */
 static const double TURN_PIXELS = 12, SHIFT_METRES = 0.02, FOCAL_SHARE = 0.05;
-static const double PARALLAX_PIXELS = 10, MOST_LOG_DEPTH = 1;
+static const double PARALLAX_PIXELS = 20, MOST_NEARNESS = 1000, LEAST_NEARNESS = 0.7;
 
 typedef struct {
     const hlm_options *options;
@@ -80,7 +80,8 @@ static hlm_status add_cameras(generator *g) {
     return HLM_OK;
 }
 
-/* Slides the point along the nearest camera's ray, as far as the track's parallax would let pass.
+/* Slides the point along the nearest camera's ray, by an error in inverse depth that the track's
+ * parallax would let pass. Far points thus start much too near, and take many iterations to leave.
  */
 static void disturb_point(generator *g, int32_t length, const double point[3], double start[3]) {
     double ray[3] = {0}, nearest = HUGE_VAL, parallax = 0;
@@ -95,8 +96,9 @@ static void disturb_point(generator *g, int32_t length, const double point[3], d
             parallax = fmax(parallax, hlm_dot3(normal, normal) / (square * square));
         }
     const double focal_length = g->scene.cameras[g->places[g->track[0]]].intrinsics[0];
-    const double reach = fmin(MOST_LOG_DEPTH, PARALLAX_PIXELS / (focal_length * sqrt(parallax)));
-    const double slide = expm1(hlm_random_between(&g->start_random, -reach, reach));
+    const double reach = fmin(MOST_NEARNESS, PARALLAX_PIXELS / (focal_length * sqrt(parallax)));
+    const double least = fmax(LEAST_NEARNESS, 1 - reach);
+    const double slide = 1 / hlm_random_between(&g->start_random, least, 1 + reach) - 1;
     for (int k = 0; k < 3; k++) start[k] = point[k] + slide * ray[k];
 }
 

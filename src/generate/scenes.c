@@ -20,7 +20,8 @@ static void choose_lens(hlm_random *random, double focal_length, double intrinsi
 
 /* ---- Photos: visitors on an arc in front of a monument, with a town behind it ---- */
 
-static const double ARC = 150 * DEGREE, BACKGROUND_SHARE = 0.1;
+static const double ARC = 150 * DEGREE, BACKGROUND_SHARE = 0.2, NEAREST_BACKGROUND = 20,
+                    HORIZON = 3000;
 enum {
     WHOLE_ARC_TRACK = 24, /* shorter tracks span that part of the arc */
     LONGEST_BACKGROUND_TRACK = 6
@@ -63,7 +64,7 @@ static void place_photo_point(hlm_scene *scene, int32_t index, int32_t length, i
     double behind = hlm_random_between(random, -7, 3), north = 0, east = 0;
     if (span * WHOLE_ARC_TRACK <= count * LONGEST_BACKGROUND_TRACK &&
         hlm_random_uniform(random) < BACKGROUND_SHARE)
-        behind = 1 / hlm_random_between(random, 1.0 / 400, 1.0 / 20);
+        behind = NEAREST_BACKGROUND * pow(HORIZON / NEAREST_BACKGROUND, hlm_random_uniform(random));
     const double size = 1 + fmax(behind, 0) / 35;
     const double aside = size * hlm_random_between(random, -8, 8);
     hlm_sincos(bearing_of(scene, (double)first + 0.5 * (double)span), &north, &east);
