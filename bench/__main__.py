@@ -15,7 +15,7 @@ from pathlib import Path
 from bench.data import DataFolder
 from bench.peers import BENCH, Tools
 from bench.processes import BenchError, Json, note, run
-from bench.sections import Plan, cpu, gpu, process, scale, threads
+from bench.sections import BundleSize, Plan, bundle, cpu, gpu, photos, process, scale, threads
 from bench.solvers import Solvers
 
 # Each with the peers that it needs.
@@ -25,7 +25,11 @@ SECTIONS = {
     "process": (process.measure, {"ceres"}),
     "scale": (scale.measure, {"ceres"}),
     "gpu": (gpu.measure, {"cudss"}),
+    "bundle": (bundle.measure, {"ceres"}),
+    "photos": (photos.measure, {"ceres"}),
 }
+ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"
+BUNDLES = "20:8000:40000,100:40000:200000,488:200000:1000000,1778:1000000:5000000"
 
 
 def absolute(text: str) -> Path:
@@ -46,6 +50,10 @@ def counts(text: str) -> list[int]:
     return [count(word) for word in names(text)]
 
 
+def bundle_sizes(text: str) -> list[BundleSize]:
+    return [BundleSize(*map(count, word.split(":"))) for word in names(text)]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     add = parser.add_argument
@@ -55,9 +63,31 @@ def parse_arguments() -> argparse.Namespace:
     add("--files", type=names, metavar="A,B", help="other files of OPTIMA.tsv, such as M3500,intel")
     add("--rounds", type=count, default=5, metavar="N", help="processes per CPU figure (5)")
     add("--gpu", default="cuda", metavar="DEVICE", help="Helmert's device in gpu (cuda)")
-    add("--devices", type=names, default="cpu,cuda", metavar="A,B", help="for scale (cpu,cuda)")
+    add(
+        "--devices",
+        type=names,
+        default="cpu,cuda",
+        metavar="A,B",
+        help="for scale, photos (cpu,cuda)",
+    )
     add("--poses", type=counts, default="100000,1000000", metavar="N,M", help="scale's sizes")
     add("--start", choices=scale.STARTS, default="truth", help="scale's start (truth)")
+    add("--routes", type=names, default=ROUTES, metavar="A,B", help=f"for bundles ({ROUTES})")
+    add("--precision", default="double", help="Helmert's in photos (double)")
+    add(
+        "--bundles",
+        type=bundle_sizes,
+        default=BUNDLES,
+        metavar="C:P:O,...",
+        help=f"photos' cameras, points and observations ({BUNDLES})",
+    )
+    add(
+        "--ceres-up-to",
+        type=int,
+        default=5_000_000,
+        metavar="N",
+        help="the most observations that Ceres gets in photos (5000000)",
+    )
     add("--build", type=absolute, default=BENCH.parent / "build", metavar="FOLDER", help="(build)")
     add("--peers", type=absolute, metavar="FOLDER", help="where to install peers (BUILD/peers)")
     add("--ceres", type=absolute, metavar="PREFIX", help="an existing Ceres 2.2")

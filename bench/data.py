@@ -1,11 +1,13 @@
-"""The pose set, its optima, and the independent scorer that checks every answer."""
+"""The data sets, their optima, and the independent scorer that checks every answer."""
 
 from __future__ import annotations
 
+import bz2
 import csv
 import gzip
 import hashlib
 import math
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,7 @@ from pathlib import Path
 from bench.processes import BenchError, run
 
 POSE_SET = ("M3500", "intel", "kitti_00", "city10000", "dlr", "sphere2500", "parking-garage")
+BAL_SET = ("problem-21-11315-pre", "problem-49-7776-pre")
 TOLERANCE = 1e-4
 
 
@@ -23,6 +26,7 @@ class Graph:
     optimum: float
     planar: bool
     has_landmarks: bool
+    is_bundle: bool = False
 
     @property
     def target(self) -> float:
@@ -82,20 +86,23 @@ class DataFolder:
     def unpack(self, name: str) -> Graph:
         with self.optima.open(newline="") as table:
             rows = {
-                Path(row["file"]).name.removesuffix(".gz").removesuffix(".g2o"): row
+                re.sub(r"(\.g2o|\.txt)?(\.gz|\.bz2)?$", "", Path(row["file"]).name): row
                 for row in csv.DictReader(table, delimiter="\t")
             }
         if name not in rows:
             raise BenchError(f"{self.optima} does not list {name}")
         source = find_file(self.optima.parent, rows[name]["file"])
         content = source.read_bytes()
-        text = (gzip.decompress(content) if source.suffix == ".gz" else content).decode()
-        if "VERTEX" not in text:
+        if source.suffix in (".gz", ".bz2"):
+            content = (gzip if source.suffix == ".gz" else bz2).decompress(content)
+        text = content.decode()
+        is_bundle = text[:1].isdigit()
+        if not is_bundle and "VERTEX" not in text:
             text = odometry_vertices(text) + text
-        path = self.scratch / f"{name}.g2o"
+        path = self.scratch / (name + (".txt" if is_bundle else ".g2o"))
         path.write_text(text)
         optimum = float(rows[name]["best_chi2"])
-        return Graph(name, path, optimum, "SE3" not in text, "VERTEX_XY" in text)
+        return Graph(name, path, optimum, "SE3" not in text, "VERTEX_XY" in text, is_bundle)
 
     def score(self, problem: Path, estimate: Path) -> float:
         """chi2 of `problem` at the vertices of `estimate`. The same bytes are scored once."""

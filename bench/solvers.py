@@ -25,9 +25,27 @@ def combinations(**values: tuple[str, ...]) -> list[Settings]:
     return list(itertools.product(*named))
 
 
-def ceres_choices() -> list[list[Settings]]:
+CERES_SCHUR_SOLVERS: list[Settings] = [
+    ("solver=iterative_schur", "preconditioner=schur_jacobi"),
+    ("solver=iterative_schur", "preconditioner=jacobi"),
+    ("solver=dense_schur", "dense=lapack"),
+    ("solver=sparse_schur", "library=suite_sparse"),
+]
+
+
+def ceres_choices(graph: Graph) -> list[list[Settings]]:
     features = Path("/proc/cpuinfo").read_text().split()
     kernels = [name for name, feature in BLAS_KERNEL_NEEDS.items() if feature in features]
+    blas: list[Settings] = [(), *((BLAS_KERNEL + name,) for name in kernels)]
+    if graph.is_bundle:
+        return [
+            combinations(
+                radius=("1e4", "1e16"), nonmonotonic=("false", "true"), scaling=("false", "true")
+            ),
+            [("solver=dense_schur", "dense=eigen"), *CERES_SCHUR_SOLVERS],
+            combinations(jacobians=("analytic", "automatic")),
+            blas,
+        ]
     return [
         combinations(radius=("1e16", "1e4"), nonmonotonic=("false", "true")),
         combinations(
@@ -35,7 +53,7 @@ def ceres_choices() -> list[list[Settings]]:
             library=("suite_sparse", "eigen_sparse"),
             ordering=("amd", "nesdis"),
         ),
-        [(), *((BLAS_KERNEL + name,) for name in kernels)],
+        blas,
     ]
 
 
@@ -63,7 +81,7 @@ class Solvers:
 
     @property
     def estimate(self) -> Path:
-        return self.data.scratch / "estimate.g2o"
+        return self.data.scratch / "estimate.txt"
 
     def checked(self, graph: Graph, command: Command, environment: dict[str, str]) -> Json:
         self.estimate.unlink(missing_ok=True)
@@ -132,7 +150,7 @@ class Solvers:
         if graph.name not in self.tuned_ceres:
             note(f"{graph.name}: tuning Ceres")
             trial = partial(self.ceres, graph, solves=TUNING_SOLVES)
-            self.tuned_ceres[graph.name] = tune(trial, ceres_choices())
+            self.tuned_ceres[graph.name] = tune(trial, ceres_choices(graph))
         best = self.tuned_ceres[graph.name]
         return {f"ceres {i}": partial(self.ceres, graph, chosen) for i, chosen in enumerate(best)}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -63,24 +64,40 @@ def fastest(results: Mapping[str, Series], peer: str) -> Series:
 def tune(
     trial: Callable[[Settings], Json], choices: Sequence[Sequence[Settings]]
 ) -> list[Settings]:
-    """Settles one choice after another, from the first of each. Returns the two best settings.
+    """Settles one choice after another, from the first of each. Returns a few finalists.
 
-    Two, because single runs are noisy: both go on to the repeated runs. If no setting reaches the
-    optimum, those runs say why.
+    Times are noisy, so the two leaders of each choice run twice, and the two fastest settings both
+    go on to the repeated runs. Iterations are not noisy. The first choice is the one that sets
+    them, and its alternative with the fewest goes on too. If no setting reaches the optimum, the
+    repeated runs say why.
     """
     times: dict[tuple[Settings, ...], float] = {}
+    iterations: dict[tuple[Settings, ...], float] = {}
+
+    def measure(candidate: tuple[Settings, ...]) -> None:
+        try:
+            result = trial(sum(candidate, ()))
+        except BenchError:
+            times[candidate] = iterations[candidate] = math.inf
+            return
+        seconds = (solve["seconds"] for solve in result["solves"])
+        times[candidate] = min(times.get(candidate, math.inf), *seconds)
+        iterations[candidate] = result["iterations"]
+
     best = tuple(alternatives[0] for alternatives in choices)
+    most_direct = best[0]
     for i, alternatives in enumerate(choices):
-        for alternative in alternatives:
-            candidate = (*best[:i], alternative, *best[i + 1 :])
+        candidates = [(*best[:i], alternative, *best[i + 1 :]) for alternative in alternatives]
+        for candidate in candidates:
             if candidate not in times:
-                try:
-                    solves = trial(sum(candidate, ()))["solves"]
-                    times[candidate] = min(solve["seconds"] for solve in solves)
-                except BenchError:
-                    times[candidate] = float("inf")
+                measure(candidate)
+        for candidate in sorted(candidates, key=times.__getitem__)[:2]:
+            measure(candidate)
+        if i == 0:
+            most_direct = min(candidates, key=lambda c: (iterations[c], times[c]))[0]
         best = min(times, key=times.__getitem__)
-    return [sum(candidate, ()) for candidate in sorted(times, key=times.__getitem__)[:2]]
+    finalists = [*sorted(times, key=times.__getitem__)[:2], (most_direct, *best[1:])]
+    return [sum(candidate, ()) for candidate in dict.fromkeys(finalists)]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(PROCESSOR native CACHE STRING "For -march, where the runner is to run on another machine")
 
 find_package(Ceres 2.2 REQUIRED)
+set(CMAKE_BUILD_RPATH $ORIGIN/lib) # for a copy on another machine
 add_executable(ceres_time ceres_time.cc bundle.cc graph.cc)
 target_compile_options(ceres_time PRIVATE -march=${PROCESSOR} -fno-math-errno -Wall -Wextra -Wshadow)
 target_link_libraries(ceres_time PRIVATE Ceres::ceres ${CMAKE_DL_LIBS})

@@ -17,7 +17,7 @@ const char usage[] =
     "  solver=sparse_normal_cholesky|sparse_schur|dense_schur|iterative_schur  threads=N\n"
     "  library=suite_sparse|eigen_sparse  dense=eigen|lapack  scaling=false|true\n"
     "  preconditioner=jacobi|schur_jacobi  jacobians=analytic|automatic (BAL)\n"
-    "  ordering=amd|nesdis  radius=R  nonmonotonic=false|true  max-iterations=N\n"
+    "  ordering=amd|nesdis  radius=R  nonmonotonic=false|true  max-iterations=N  seconds=S\n"
     "  target=CHI2 (stop at the first iterate at or below it, and not before)";
 
 struct StopAtTarget final : ceres::IterationCallback {
@@ -60,6 +60,8 @@ bool set_option(Settings &settings, const std::string &word) {
         options.initial_trust_region_radius = std::stod(value);
     } else if (name == "nonmonotonic" && (value == "true" || value == "false")) {
         options.use_nonmonotonic_steps = value == "true";
+    } else if (name == "seconds") {
+        options.max_solver_time_in_seconds = std::stod(value);
     } else if (name == "max-iterations") {
         options.max_num_iterations = std::stoi(value);
     } else if (name == "target") {

@@ -1,6 +1,13 @@
 """Each module measures one section of the results."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class BundleSize(NamedTuple):
+    cameras: int
+    points: int
+    observations: int
 
 
 @dataclass(frozen=True)
@@ -13,3 +20,7 @@ class Plan:
     devices: list[str]
     poses: list[int]
     start: str
+    routes: list[str]
+    precision: str
+    bundles: list[BundleSize]
+    ceres_up_to: int

@@ -90,6 +90,12 @@ def memory_cells(result: Json, ceres_bytes: int | None) -> list[str]:
     ]
 
 
+def on_present_devices(solvers: Solvers, plan: Plan, report: Report) -> Plan:
+    missing = {device: why for device in plan.devices if (why := solvers.why_no_device(device))}
+    report.remarks += [f"Skipped on {device}: {why}." for device, why in missing.items()]
+    return replace(plan, devices=[device for device in plan.devices if device not in missing])
+
+
 def measure(solvers: Solvers, plan: Plan) -> Report:
     speed = Table(
         f"Manhattan worlds with seed 1, started from {STARTS[plan.start]}. One run each, in a new "
@@ -106,9 +112,7 @@ def measure(solvers: Solvers, plan: Plan) -> Report:
         ("Poses", "Device", "Helmert", "On the card", "Ceres", "Helmert over Ceres"),
     )
     report = Report("Scale", [speed, memory])
-    missing = {device: why for device in plan.devices if (why := solvers.why_no_device(device))}
-    report.remarks += [f"Skipped on {device}: {why}." for device, why in missing.items()]
-    plan = replace(plan, devices=[device for device in plan.devices if device not in missing])
+    plan = on_present_devices(solvers, plan, report)
     for poses in plan.poses if plan.devices else ():
         world = report.records[str(poses)] = measure_world(solvers, plan, poses, report)
         for device, result in world["solves"].items():

@@ -9,6 +9,8 @@ from bench.data import DataFolder, odometry_vertices
 from bench.peers import Tools
 from bench.processes import BenchError
 from bench.report import Report, figure, mean_ratio
+from bench.sections import BundleSize
+from bench.sections.photos import Collection, best_ceres
 from bench.solvers import Solvers
 from bench.timing import interleave, tune
 
@@ -60,10 +62,34 @@ def test_tuning_keeps_the_two_fastest_settings_that_work():
     def trial(settings):
         if settings not in seconds:
             raise BenchError("wrong answer")
-        return {"solves": [{"seconds": seconds[settings]}]}
+        return {"solves": [{"seconds": seconds[settings]}], "iterations": 5}
 
     choices = [[("c",), ("a",), ("b",)], [("x",), ("y",), ("z",)]]
     assert tune(trial, choices) == [("b", "z"), ("b", "x")]
+
+
+def test_a_slow_spell_cannot_drop_the_setting_with_the_fewest_iterations():
+    def trial(settings):
+        seconds = {"damped": 4, "undamped": 9}[settings[0]] - (settings[1] == "y")
+        return {"solves": [{"seconds": seconds}], "iterations": 8 if "damped" in settings else 6}
+
+    assert ("undamped", "y") in tune(trial, [[("undamped",), ("damped",)], [("x",), ("y",)]])
+
+
+def test_ceres_is_timed_to_the_margin_of_its_lowest_cost():
+    stalled = {"final_chi2": 101, "trace": [900, 101], "trace_seconds": [0, 1]}
+    slow = {"final_chi2": 100, "trace": [900, 100], "trace_seconds": [0, 5]}
+    quick = {"final_chi2": 100.01, "trace": [900, 100.09, 100.01], "trace_seconds": [0, 3, 9]}
+    best = best_ceres([stalled, slow, quick])
+    assert (best["seconds"], best["reached"]) == (3, 1)
+
+
+def test_a_collection_must_end_at_its_noise():
+    collection = Collection(BundleSize(100, 40000, 200000), None)
+    collection.check(69800)
+    for chi2 in 72000, 67000, math.nan:
+        with pytest.raises(BenchError):
+            collection.check(chi2)
 
 
 def test_odometry_around_a_square_comes_home():

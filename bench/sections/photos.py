@@ -1,0 +1,186 @@
+"""Generated photo collections by size: every route on each device, against Ceres on all cores."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.processes import BenchError, Json, note, run
+from bench.report import NONE, Report, Table, figure, ms, ratio, times
+from bench.sections import BundleSize, Plan
+from bench.sections.scale import on_present_devices
+from bench.solvers import CERES_SCHUR_SOLVERS, Solvers
+from bench.timing import Settings
+
+MARGIN = 1e-3
+PIXEL_NOISE = 0.5
+MOST_SCORED = 250_000  # observations; the scorer is plain Python
+MOST_DIRECT = 2_000  # cameras; nearly all pairs share a point, so any direct solver is dense
+
+
+@dataclass(frozen=True)
+class Collection:
+    size: BundleSize
+    path: Path | None  # written only for Ceres or the scorer
+
+    @property
+    def options(self) -> Settings:
+        return tuple(f"{name}={count}" for name, count in self.size._asdict().items())
+
+    def check(self, chi2: float) -> None:
+        """At the optimum, chi2 over the noise's variance has the chi-squared distribution."""
+        freedom = 2 * self.size.observations - 9 * self.size.cameras - 3 * self.size.points + 7
+        if not abs(chi2 / PIXEL_NOISE**2 - freedom) <= 0.01 * freedom + 4 * (2 * freedom) ** 0.5:
+            raise BenchError(f"wrong answer: chi2 {chi2:.7g}, not {freedom * PIXEL_NOISE**2:.7g}")
+
+
+def first_within(trace: list[float], target: float) -> int | None:
+    return next((i for i, chi2 in enumerate(trace) if chi2 <= target), None)
+
+
+def run_ceres(solvers: Solvers, path: Path, cameras: int) -> list[Json]:
+    """The first solver runs to its own stop, and the others for as long as they could beat it."""
+    threads = str(len(os.sched_getaffinity(0)))
+    environment = {"OPENBLAS_NUM_THREADS": threads, "OMP_NUM_THREADS": threads}
+    runs: list[Json] = []
+    for solver in CERES_SCHUR_SOLVERS:
+        if cameras > MOST_DIRECT and "iterative" not in solver[0]:
+            continue
+        note(f"{cameras:,} cameras: Ceres with {' '.join(solver)}")
+        limit = [f"seconds={best_ceres(runs)['seconds']}"] if runs else []
+        settings = (*solver, f"threads={threads}", "max-iterations=100")
+        command = solvers.ceres_command(path, 1, (*settings, *limit))
+        runs.append(run(command, environment).json() | {"settings": settings})
+    return runs
+
+
+def best_ceres(runs: list[Json]) -> Json:
+    """The run that is first within the margin of the lowest cost, with its time to there."""
+    target = min(result["final_chi2"] for result in runs) * (1 + MARGIN)
+    arrivals = [
+        result | {"target": target, "reached": i, "seconds": result["trace_seconds"][i]}
+        for result in runs
+        if (i := first_within(result["trace"], target)) is not None
+    ]
+    return min(arrivals, key=lambda result: result["seconds"])
+
+
+def run_helmert(
+    solvers: Solvers, collection: Collection, settings: Settings, target: float | None
+) -> Json:
+    """A warm solve to its own stop, and another that ends at the first iterate on target."""
+    runner = solvers.tools.build / "solve_time"
+
+    def solve(output: str | Path, *more: str) -> Json:
+        return run([runner, "generate:bundle", output, "2", *collection.options, *more]).json()
+
+    scored = collection.path if collection.size.observations <= MOST_SCORED else None
+    result = solve(solvers.estimate if scored else "none", *settings)
+    collection.check(
+        solvers.data.score(scored, solvers.estimate) if scored else result["final_chi2"]
+    )
+    target = target or result["final_chi2"] * (1 + MARGIN)
+    reached = first_within(result["trace"], target)
+    if reached is None:
+        raise BenchError(f"chi2 {result['final_chi2']:.7g} is not within 0.1% of Ceres's")
+    seconds = solve("none", *settings, f"max-iterations={reached}")["solves"][-1]["seconds"]
+    return result | {"reached": reached, "seconds": seconds}
+
+
+def measure_size(solvers: Solvers, plan: Plan, size: BundleSize, report: Report) -> Json:
+    with_ceres = solvers.tools.ceres_runner.exists() and size.observations <= plan.ceres_up_to
+    path = solvers.data.scratch / f"photos-{'-'.join(map(str, size))}.txt"
+    collection = Collection(size, path if with_ceres or size.observations <= MOST_SCORED else None)
+    if collection.path:
+        flags = (f"--{option}" for option in collection.options)
+        run([solvers.tools.helmert, "generate", "bundle", *flags, "--quiet", "-o", path])
+    record: Json = {"ceres": None, "helmert": {}}
+    if with_ceres:
+        record["ceres_runs"] = run_ceres(solvers, path, size.cameras)
+        record["ceres"] = best_ceres(record["ceres_runs"])
+    else:
+        report.remarks.append(f"{size.cameras:,} cameras: no Ceres; each run is its own reference.")
+    target = record["ceres"]["target"] if with_ceres else None
+    for device in plan.devices:
+        results = record["helmert"][device] = {}
+        for route in plan.routes:
+            if size.cameras > MOST_DIRECT and route in ("dense-schur", "sparse-schur"):
+                continue
+            note(subject := f"{size.cameras:,} cameras on {device}, {route}")
+            settings = (f"device={device}", f"solver={route}", f"precision={plan.precision}")
+            try:
+                results[route] = run_helmert(solvers, collection, settings, target)
+            except BenchError as error:
+                report.remarks.append(f"{subject}: not timed; {error}.")
+                solvers.own_failures.append(report.remarks[-1])
+    path.unlink(missing_ok=True)
+    return record
+
+
+def per_iteration(result: Json) -> float | None:
+    seconds = result["trace_seconds"]
+    return ratio(seconds[-1] - seconds[0], len(seconds) - 1)
+
+
+def speed_rows(size: BundleSize, record: Json) -> list[tuple[str, ...]]:
+    where, ceres = (f"{size.cameras:,}", f"{size.observations:,}"), record["ceres"]
+
+    def cells(result: Json) -> tuple[str, ...]:
+        arrival = f"{ms(result['seconds'])} ({result['reached']})"
+        return figure(result["final_chi2"]), ms(per_iteration(result)), arrival
+
+    rows: list[tuple[str, ...]] = []
+    if ceres:
+        solver = " ".join(word.partition("=")[2] for word in ceres["settings"][:2])
+        rows.append((*where, f"Ceres, {ceres['settings'][2]}", solver, *cells(ceres), "", "", ""))
+    for device, results in record["helmert"].items():
+        for route, result in results.items():
+            best = min(other["seconds"] for other in results.values())
+            name = route if route == result["solver"] else f"{route}: {result['solver']}"
+            against = (
+                times(ratio(result["seconds"], best)),
+                times(ratio(ceres["seconds"], result["seconds"]) if ceres else None),
+                figure(ratio(result["device_bytes"], size.observations)),
+            )
+            rows.append((*where, device, name, *cells(result), *against))
+    return rows
+
+
+def stage_table(records: dict[BundleSize, Json], device: str, route: str) -> Table:
+    results = {
+        size: result
+        for size, record in records.items()
+        if (result := record["helmert"][device].get(route))
+    }
+    stages = [result["solves"][-1]["stages"] for result in results.values()]
+    table = Table(
+        f"Milliseconds by stage on {device}, with {route}, over a whole warm solve.",
+        ("Cameras", *(f"{size.cameras:,}" for size in results)),
+    )
+    for fact in ("solver", "iterations", "linear_iterations") if results else ():
+        table.rows.append((fact, *(str(result[fact]) for result in results.values())))
+    for stage in dict.fromkeys(name for times_of in stages for name in times_of):
+        table.rows.append((stage, *(ms(s[stage]) if stage in s else NONE for s in stages)))
+    return table
+
+
+def measure(solvers: Solvers, plan: Plan) -> Report:
+    speed = Table(
+        f"Seed 1, in {plan.precision} precision, with all processors. One warm solve each. Times "
+        "are milliseconds: for a mean iteration, and (with the iterations) from the start to "
+        "within 0.1% of Ceres's final cost, analysis included.",
+        (
+            *("Cameras", "Observations", "Device", "Route", "Last chi2", "An iteration", "To 0.1%"),
+            *("Over the best route", "Ceres over it", "Device bytes an observation"),
+        ),
+    )
+    report = Report("Photo collections", [speed])
+    plan = on_present_devices(solvers, plan, report)
+    records = {}
+    for size in plan.bundles if plan.devices else ():
+        records[size] = measure_size(solvers, plan, size, report)
+        report.records[":".join(map(str, size))] = records[size]
+        speed.rows += speed_rows(size, records[size])
+    report.tables += [stage_table(records, device, plan.routes[0]) for device in plan.devices]
+    return report
