@@ -1,7 +1,7 @@
 #include "generate/tracks.h"
 
-/* Returns the sum of the weights. */
-static double mean_length(double exponent, int32_t longest, double *mean) {
+/* Also gives the mean length. */
+static double sum_weights(double exponent, int32_t longest, double *mean) {
     double sum = 0, moment = 0;
     for (int32_t length = 2; length <= longest; length++) {
         const double weight = pow(length, -exponent);
@@ -15,7 +15,7 @@ void hlm_draw_track_lengths(int32_t count, int64_t total, int32_t longest, hlm_r
                             int32_t *lengths) {
     double exponent = 0, sum = 0, mean = 0;
     for (int32_t halvings = 0; halvings < 40; halvings++) {
-        sum = mean_length(exponent, longest, &mean);
+        sum = sum_weights(exponent, longest, &mean);
         if (halvings < 39) exponent += ldexp(mean * count > (double)total ? 16 : -16, -halvings);
     }
     /* Quantiles rather than draws, so that the long tail is there for every seed. */

@@ -98,7 +98,7 @@ hlm_word hlm_scan_word(hlm_scanner *scanner) {
 }
 
 /* "1#note" is a number and a comment, but "1.#INF" is how some programs print infinity. */
-static bool ends_number(const char *end) {
+static inline bool ends_number(const char *end) {
     return end &&
            (hlm_is_blank(*end) || hlm_is_line_end(*end) || (*end == '#' && hlm_is_digit(end[-1])));
 }
