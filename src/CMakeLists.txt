@@ -10,7 +10,7 @@ add_library(helmert_internal INTERFACE)
 target_include_directories(helmert_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c problem/*.c plan/*.c minimize/*.c cpu/*.c io/*.c generate/*.c api/*.c)
+  base/*.c problem/*.c plan/*.c minimize/*.c schur/*.c cpu/*.c io/*.c generate/*.c api/*.c)
 add_library(helmert_objects OBJECT ${sources})
 target_link_libraries(helmert_objects PRIVATE helmert_internal ZLIB::ZLIB BZip2::BZip2)
 target_include_directories(helmert_objects SYSTEM PRIVATE ${AMD_INCLUDE_DIR})
@@ -18,19 +18,21 @@ target_compile_definitions(helmert_objects PRIVATE HLM_VERSION="${PROJECT_VERSIO
 set(objects $<TARGET_OBJECTS:helmert_objects>)
 
 # The kernels in cpu/simd, once per instruction set.
-function(add_kernels isa)
-  add_library(helmert_${isa} OBJECT cpu/simd/factors.c cpu/simd/panels.c)
+function(add_kernels isa register_bytes)
+  file(GLOB kernels CONFIGURE_DEPENDS cpu/simd/*.c)
+  add_library(helmert_${isa} OBJECT ${kernels})
   target_link_libraries(helmert_${isa} PRIVATE helmert_internal)
-  target_compile_options(helmert_${isa} PRIVATE -DHLM_ISA=${isa} -ffp-contract=fast ${ARGN})
+  target_compile_options(helmert_${isa} PRIVATE
+    -DHLM_ISA=${isa} -DHLM_REGISTER_BYTES=${register_bytes} -ffp-contract=fast ${ARGN})
   set(objects ${objects} $<TARGET_OBJECTS:helmert_${isa}> PARENT_SCOPE)
 endfunction()
-add_kernels(scalar)
+add_kernels(scalar 8)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(sse2 -DHLM_VECTOR_BYTES=16)
-  add_kernels(avx2 -DHLM_VECTOR_BYTES=32 -mavx2 -mfma -mtune=haswell)
-  add_kernels(avx512 -DHLM_VECTOR_BYTES=64 -mavx512f -mavx512dq -mavx512vl -mfma)
+  add_kernels(sse2 16)
+  add_kernels(avx2 32 -mavx2 -mfma -mtune=haswell)
+  add_kernels(avx512 64 -mavx512f -mavx512dq -mavx512vl -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_kernels(neon -DHLM_VECTOR_BYTES=16)
+  add_kernels(neon 16)
 endif()
 
 add_library(helmert_shared SHARED ${objects})

@@ -15,12 +15,10 @@ static hlm_status describe_start(hlm_problem *problem, hlm_problem_info *info) {
     if (!state) return HLM_FAIL_MEMORY(&problem->error);
     hlm_status status = hlm_start(problem, HLM_INIT_FILE, state, &problem->error);
     if (status == HLM_OK) status = hlm_problem_chi2(problem, state, &info->chi2, &problem->error);
-    for (int32_t b = 0; b < problem->batch_count && status == HLM_OK; b++) {
-        const hlm_batch *batch = &problem->batches[b];
-        if (!hlm_is_reprojection(batch->type)) continue;
-        info->observations += batch->count;
-        info->observations_behind += hlm_count_behind(problem, batch, state);
-    }
+    if (status == HLM_OK) info->observations_behind = hlm_count_behind(problem, state, NULL);
+    for (int32_t b = 0; b < problem->batch_count; b++)
+        if (hlm_is_reprojection(problem->batches[b].type))
+            info->observations += problem->batches[b].count;
     free(state);
     return status;
 }

@@ -44,7 +44,7 @@ static hlm_status open_cuda(hlm_solver *solver, const hlm_backend **backend) {
     return status;
 }
 
-static hlm_status build_on(hlm_solver *solver, const hlm_backend *backend, double *chi2) {
+static hlm_status build_on(hlm_solver *solver, const hlm_backend *backend, hlm_score *score) {
     hlm_engine_release(&solver->engine);
     if (backend == &hlm_cpu_backend) {
         (void)snprintf(solver->device, sizeof solver->device, "cpu");
@@ -54,26 +54,26 @@ static hlm_status build_on(hlm_solver *solver, const hlm_backend *backend, doubl
         (void)snprintf(solver->device, sizeof solver->device, "cuda:%d",
                        solver->options.device.index);
     }
-    return hlm_engine_build(&solver->engine, backend, solver->holds, solver->state, chi2);
+    return hlm_engine_build(&solver->engine, backend, solver->holds, solver->state, score);
 }
 
-hlm_status hlm_solver_build_engine(hlm_solver *solver, double *chi2) {
+hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score) {
     const hlm_backend *cuda = NULL;
     if (solver->options.device.kind == HLM_DEVICE_CUDA) {
         HLM_TRY(open_cuda(solver, &cuda));
-        return build_on(solver, cuda, chi2);
+        return build_on(solver, cuda, score);
     }
     /* Unless the size settles it, the CPU's analysis gives the flops that do. */
     const bool may_choose = solver->options.device.kind == HLM_DEVICE_AUTO;
     if (!may_choose || !gpu_pays(solver->problem, 0)) {
-        HLM_TRY(build_on(solver, &hlm_cpu_backend, chi2));
+        HLM_TRY(build_on(solver, &hlm_cpu_backend, score));
         if (!may_choose || !gpu_pays(solver->problem, solver->engine.analysis.flops)) return HLM_OK;
     }
     if (open_cuda(solver, &cuda) == HLM_OK) {
-        const hlm_status status = build_on(solver, cuda, chi2);
+        const hlm_status status = build_on(solver, cuda, score);
         if (status != HLM_OUT_OF_MEMORY && status != HLM_UNAVAILABLE) return status;
     } else if (solver->engine.work) {
         return HLM_OK;
     }
-    return build_on(solver, &hlm_cpu_backend, chi2);
+    return build_on(solver, &hlm_cpu_backend, score);
 }

@@ -9,9 +9,9 @@
 #include "problem/chi2.h"
 #include "problem/reprojections.h"
 
-static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {"start",      "analysis",  "allocation",
-                                                         "transfer",   "linearize", "factor",
-                                                         "substitute", "update",    "other"};
+static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {
+    "start", "analysis", "allocation", "transfer",   "linearize", "blocks",
+    "schur", "iterate",  "factor",     "substitute", "update",    "other"};
 
 static const struct {
     const char *name, *message;
@@ -26,15 +26,17 @@ static const struct {
     [HLM_FAILED] = {"failed", ""}};
 
 static const char *const METHOD_NAMES[] = {"lm", "gn", "dogleg"};
+static const char *const SOLVER_NAMES[] = {"", "cholesky", "dense-schur", "sparse-schur",
+                                           "iterative-schur"};
+static const char *const PRECISION_NAMES[] = {"double", "mixed", "single"};
 
 hlm_status hlm_solver_create(hlm_problem *problem, hlm_solver **solver) {
     if (solver) *solver = NULL;
     if (!problem || !solver) return HLM_BAD_INPUT;
     hlm_solver *fresh = *solver = calloc(1, sizeof *fresh);
     if (!fresh) return HLM_OUT_OF_MEMORY;
-    fresh->problem = problem;
-    fresh->engine.context =
-        (hlm_context){.problem = problem, .options = &fresh->options, .error = &fresh->error};
+    fresh->engine.problem = fresh->problem = problem;
+    fresh->engine.context = (hlm_context){.options = &fresh->options, .error = &fresh->error};
     return HLM_OK;
 }
 
@@ -66,9 +68,11 @@ static void adopt_options(hlm_solver *solver, const hlm_options *options) {
     if (solver->structure_revision != solver->problem->structure_revision ||
         options->device.kind != old->device.kind || options->device.index != old->device.index ||
         options->threads != old->threads || options->instructions != old->instructions ||
-        strcmp(options->cuda_plugin, old->cuda_plugin) != 0)
+        options->solver != old->solver || options->precision != old->precision ||
+        options->damping != old->damping || strcmp(options->cuda_plugin, old->cuda_plugin) != 0)
         forget_plan(solver);
     solver->options = *options;
+    solver->problem->losses[0] = options->loss;
     solver->structure_revision = solver->problem->structure_revision;
 }
 
@@ -115,14 +119,14 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
     return HLM_OK;
 }
 
-static hlm_status begin(hlm_solver *solver, double *chi2) {
+static hlm_status begin(hlm_solver *solver, hlm_score *score) {
     hlm_engine *engine = &solver->engine;
     const bool factors_changed = solver->factors_revision != solver->problem->factors_revision;
     solver->factors_revision = solver->problem->factors_revision;
     solver->summary.plan_reused = engine->work != NULL;
-    if (!engine->work) return hlm_solver_build_engine(solver, chi2);
+    if (!engine->work) return hlm_solver_build_engine(solver, score);
     if (factors_changed) HLM_TRY(engine->backend->load_factors(engine->work));
-    return hlm_engine_begin(engine, solver->state, chi2);
+    return hlm_engine_begin(engine, solver->state, score);
 }
 
 /* Variables that were held at values of their own keep them bit for bit. */
@@ -148,11 +152,13 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     hlm_summary *summary = &solver->summary;
     HLM_TRY(choose_start_and_gauge(solver));
     engine->context.stage_seconds[HLM_STAGE_START] = hlm_now() - run->began;
-    HLM_TRY(begin(solver, &run->chi2));
+    HLM_TRY(begin(solver, &run->score));
     if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
-        summary->initial_chi2 = run->chi2;
+        summary->initial_chi2 = run->score.chi2;
+    summary->solver = SOLVER_NAMES[engine->solver];
     summary->ordering = engine->analysis.ordering;
-    summary->unknowns = hlm_pattern_order(&engine->layout.pattern);
+    for (int32_t u = 0; u < engine->layout.unknown_count; u++)
+        summary->unknowns += engine->layout.unknowns[u].size;
     summary->factor_nonzeros = engine->analysis.nonzeros;
     summary->factor_flops = engine->analysis.flops;
     summary->device_bytes = engine->context.device_bytes;
@@ -163,7 +169,10 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     run->state = solver->state;
     HLM_TRY(hlm_minimize(run));
     write_estimate(solver);
-    summary->final_chi2 = summary->final_cost = run->chi2;
+    summary->final_chi2 = run->score.chi2;
+    summary->final_cost = run->score.cost;
+    summary->observations_behind =
+        hlm_count_behind(solver->problem, solver->state, engine->context.pool);
     if (run->termination == HLM_CONVERGED) return HLM_OK;
     return HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s",
                     TERMINATIONS[run->termination].message);
@@ -172,11 +181,12 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
 static void open_summary(hlm_solver *solver) {
     hlm_context *context = &solver->engine.context;
     memset(context->stage_seconds, 0, sizeof context->stage_seconds);
+    context->linear_iterations = 0;
     solver->summary = (hlm_summary){.device = solver->device,
                                     .device_name = solver->device_name,
                                     .method = METHOD_NAMES[solver->options.method],
-                                    .solver = "cholesky",
-                                    .precision = "double",
+                                    .solver = SOLVER_NAMES[solver->options.solver],
+                                    .precision = PRECISION_NAMES[solver->options.precision],
                                     .init = "",
                                     .ordering = "",
                                     .gauge = solver->gauge.text,
@@ -191,7 +201,9 @@ static void close_summary(hlm_solver *solver, const hlm_minimizer *run, double s
     double *stages = solver->engine.context.stage_seconds;
     summary->termination = TERMINATIONS[run->termination].name;
     summary->iterations = run->iterations;
-    summary->factorizations = run->factorizations;
+    summary->factorizations =
+        solver->engine.solver == HLM_SOLVER_ITERATIVE_SCHUR ? 0 : run->factorizations;
+    summary->linear_iterations = solver->engine.context.linear_iterations;
     double other = summary->seconds = seconds - summary->device_start_seconds;
     for (int32_t stage = 0; stage < HLM_STAGE_OTHER; stage++) other -= stages[stage];
     stages[HLM_STAGE_OTHER] = fmax(other, 0);

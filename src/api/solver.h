@@ -24,7 +24,7 @@ struct hlm_solver {
 };
 
 /* Chooses and starts the device, and builds the engine on it from the solver's state. */
-hlm_status hlm_solver_build_engine(hlm_solver *solver, double *chi2);
+hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score);
 
 /* The number of threads to solve with. */
 int32_t hlm_solver_threads(const hlm_solver *solver);

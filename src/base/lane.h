@@ -1,8 +1,8 @@
 /* The number types of the numeric code.
  *
- * hlm_lane holds HLM_LANES reals. In the CPU kernels it is a compiler vector, whose width the build
- * sets with HLM_VECTOR_BYTES. Everywhere else, the GPU included, it is one plain real. Code over
- * lanes cannot branch on data: it selects, and keeps both arms finite. */
+ * hlm_lane holds HLM_LANES reals. In the CPU kernels it is a compiler vector, whose width their
+ * files set with HLM_VECTOR_BYTES. Everywhere else, the GPU included, it is one plain real. Code
+ * over lanes cannot branch on data: it selects, and keeps both arms finite. */
 #ifndef HLM_BASE_LANE_H
 #define HLM_BASE_LANE_H
 

@@ -6,32 +6,11 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "cpu/kernels.h"
-#include "problem/callbacks.h"
+#include "cpu/work.h"
 
 enum { CHUNK = 1024 };
 
-/* One thread's part of the assembly. */
-typedef struct {
-    hlm_share share;
-    int32_t *factors[HLM_BUILT_IN_TYPES]; /* those that touch the share; NULL for all */
-    int32_t counts[HLM_BUILT_IN_TYPES];
-} part;
-
-struct hlm_work {
-    hlm_context *context;
-    hlm_arena arena;
-    hlm_cpu_kernels kernels;
-    hlm_callbacks callbacks;
-    int32_t *value_of;
-    double *state, *trial;
-    hlm_normal_system system;
-    hlm_cpu_cholesky cholesky;
-    part *parts;
-    int32_t first_chunk[HLM_BUILT_IN_TYPES + 1];
-    double (*chunk_sums)[HLM_SUM_COUNT];
-    hlm_mix mix; /* of the step being taken */
-};
+typedef hlm_assembly_part part;
 
 static void charge(hlm_work *work, hlm_stage stage, double *mark) {
     work->context->stage_seconds[stage] += hlm_lap(mark);
@@ -87,7 +66,7 @@ static void share_out_assembly(hlm_work *work) {
 }
 
 static int32_t unknown_chunks(const hlm_work *work) {
-    return HLM_CEIL_DIV(work->context->layout->pattern.columns, CHUNK);
+    return HLM_CEIL_DIV(work->context->layout->unknown_count, CHUNK);
 }
 
 static hlm_status create(hlm_context *context, hlm_work **created) {
@@ -103,18 +82,20 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
             work->first_chunk[type] + HLM_CEIL_DIV(problem->batches[type].count, CHUNK);
 
     hlm_arena *arena = &work->arena;
-    const int32_t order = hlm_pattern_order(pattern);
+    const int32_t order = context->layout->rows;
     const int32_t chunks = HLM_MAX(work->first_chunk[HLM_BUILT_IN_TYPES], unknown_chunks(work));
     work->chunk_sums = hlm_arena_take(arena, chunks, sizeof *work->chunk_sums);
     work->parts = HLM_NEW_ZEROED(arena, part, context->threads);
     work->value_of = HLM_NEW(arena, int32_t, problem->variable_count);
     work->state = HLM_NEW(arena, double, problem->value_count);
     work->trial = HLM_NEW(arena, double, problem->value_count);
+    work->stage = HLM_STAGE_OTHER;
+    work->system.scale_is_identity = context->options->damping == HLM_DAMPING_IDENTITY;
     work->system.rhs = HLM_NEW(arena, hlm_real, order);
     work->system.scale = HLM_NEW(arena, hlm_real, order);
     work->system.newton = HLM_NEW(arena, hlm_real, order);
     work->system.matrix = HLM_NEW(arena, hlm_real, hlm_pattern_values(pattern));
-    if (hlm_callbacks_create(problem, arena, &work->callbacks)) share_out_assembly(work);
+    if (hlm_callbacks_create(problem, true, arena, &work->callbacks)) share_out_assembly(work);
     if (arena->failed) return HLM_FAIL_MEMORY(context->error);
     for (int32_t v = 0; v < problem->variable_count; v++)
         work->value_of[v] = problem->variables[v].offset;
@@ -138,8 +119,12 @@ static void destroy(hlm_work *work) {
 
 static hlm_batch_view view_of(const hlm_work *work, hlm_factor_type type, const double *state) {
     const hlm_batch *batch = &work->context->problem->batches[type];
-    return (hlm_batch_view){batch->variables, batch->measurements, batch->information,
-                            work->value_of, state};
+    return (hlm_batch_view){batch->variables,
+                            batch->measurements,
+                            batch->information,
+                            work->value_of,
+                            state,
+                            hlm_losses_of(work->context->problem, batch)};
 }
 
 /* Runs a task per chunk, and adds up the first `count` of their sums. */
@@ -152,20 +137,26 @@ static void add_over_chunks(hlm_work *work, int32_t chunks, hlm_task task, int32
     }
 }
 
-static void chi2_task(void *context, int32_t chunk, int32_t thread) {
+static void score_task(void *context, int32_t chunk, int32_t thread) {
     (void)thread;
     hlm_work *work = context;
     hlm_factor_type type = 0;
     while (chunk >= work->first_chunk[type + 1]) type++;
     const int32_t first = (chunk - work->first_chunk[type]) * CHUNK;
     const int32_t end = HLM_MIN(first + CHUNK, work->context->problem->batches[type].count);
-    work->chunk_sums[chunk][0] =
-        work->kernels.factors[type].chi2(view_of(work, type, work->trial), first, end);
+    const hlm_score score =
+        work->kernels.factors[type].score(view_of(work, type, work->trial), first, end);
+    work->chunk_sums[chunk][HLM_SUM_COST] = score.cost;
+    work->chunk_sums[chunk][HLM_SUM_CHI2] = score.chi2;
 }
 
-static hlm_status trial_chi2(hlm_work *work, double *chi2) {
-    add_over_chunks(work, work->first_chunk[HLM_BUILT_IN_TYPES], chi2_task, 1, chi2);
-    return hlm_callbacks_add_chi2(&work->callbacks, work->trial, chi2, NULL, work->context->error);
+static hlm_status score_trial(hlm_work *work, hlm_score *score) {
+    double sums[HLM_SUM_CHI2 + 1];
+    add_over_chunks(work, work->first_chunk[HLM_BUILT_IN_TYPES], score_task, HLM_COUNT_OF(sums),
+                    sums);
+    *score = (hlm_score){sums[HLM_SUM_COST], sums[HLM_SUM_CHI2]};
+    return hlm_callbacks_add_score(&work->callbacks, work->trial, score, NULL,
+                                   work->context->error);
 }
 
 /* The kernels read the problem's own arrays. */
@@ -178,12 +169,12 @@ static size_t state_bytes(const hlm_work *work) {
     return (size_t)work->context->problem->value_count * sizeof(double);
 }
 
-static hlm_status load(hlm_work *work, const double *state, double *chi2) {
+static hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     double mark = hlm_now();
     memcpy(work->state, state, state_bytes(work));
     memcpy(work->trial, state, state_bytes(work));
     charge(work, HLM_STAGE_TRANSFER, &mark);
-    const hlm_status status = trial_chi2(work, chi2);
+    const hlm_status status = score_trial(work, score);
     charge(work, HLM_STAGE_UPDATE, &mark);
     return status;
 }
@@ -240,8 +231,8 @@ static hlm_status linearize(hlm_work *work) {
     return HLM_OK;
 }
 
-static hlm_status solve_system(hlm_work *work, hlm_normal_system system, double damping,
-                               int32_t *failed_row) {
+hlm_status hlm_cpu_solve_system(hlm_work *work, hlm_normal_system system, double damping,
+                                int32_t *failed_row) {
     double mark = hlm_now();
     *failed_row = hlm_cpu_cholesky_factor(&work->cholesky, work->context->pool, system.matrix,
                                           system.scale, (hlm_real)damping, system.rhs);
@@ -256,7 +247,7 @@ static void step_task(void *context, int32_t chunk, int32_t thread) {
     (void)thread;
     hlm_work *work = context;
     const hlm_layout *layout = work->context->layout;
-    const int32_t end = HLM_MIN((chunk + 1) * CHUNK, layout->pattern.columns);
+    const int32_t end = HLM_MIN((chunk + 1) * CHUNK, layout->unknown_count);
     double sums[HLM_SUM_COUNT] = {0};
     for (int32_t column = chunk * CHUNK; column < end; column++)
         hlm_take_step(layout->unknowns[column], work->system, work->mix, work->state, work->trial,
@@ -267,12 +258,15 @@ static void step_task(void *context, int32_t chunk, int32_t thread) {
 static hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome) {
     *outcome = (hlm_outcome){.failed_row = HLM_NONE};
     if (trial->solve)
-        HLM_TRY(solve_system(work, work->system, trial->damping, &outcome->failed_row));
+        HLM_TRY(hlm_cpu_solve_system(work, work->system, trial->damping, &outcome->failed_row));
     if (outcome->failed_row != HLM_NONE) return HLM_OK;
     double mark = hlm_now();
     work->mix = trial->mix;
     add_over_chunks(work, unknown_chunks(work), step_task, HLM_SUM_COUNT, outcome->sums);
-    const hlm_status status = trial_chi2(work, &outcome->sums[HLM_SUM_CHI2]);
+    hlm_score score;
+    const hlm_status status = score_trial(work, &score);
+    outcome->sums[HLM_SUM_COST] = score.cost;
+    outcome->sums[HLM_SUM_CHI2] = score.chi2;
     charge(work, HLM_STAGE_UPDATE, &mark);
     return status;
 }
@@ -314,6 +308,7 @@ static hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
 }
 
 const hlm_backend hlm_cpu_backend = {.style = HLM_FOR_PANELS,
+                                     .executor = &hlm_cpu_executor,
                                      .open = open_cpu,
                                      .create = create,
                                      .attach = attach,
@@ -325,5 +320,5 @@ const hlm_backend hlm_cpu_backend = {.style = HLM_FOR_PANELS,
                                      .try_step = try_step,
                                      .accept = accept_trial,
                                      .measure_descent = measure_descent,
-                                     .solve_system = solve_system,
+                                     .solve_system = hlm_cpu_solve_system,
                                      .fetch_system = fetch_system};

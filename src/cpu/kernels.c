@@ -2,8 +2,14 @@
 
 #define DECLARE_KERNELS(isa)                                                                       \
     extern const hlm_factor_kernels hlm_factor_kernels_##isa[];                                    \
+    extern const hlm_schur_range hlm_schur_double_##isa[], hlm_schur_mixed_##isa[],                \
+        hlm_schur_single_##isa[];                                                                  \
     extern const hlm_panel_kernels hlm_panel_kernels_##isa
-#define KERNELS(isa) ((hlm_cpu_kernels){#isa, hlm_factor_kernels_##isa, &hlm_panel_kernels_##isa})
+#define KERNELS(isa)                                                                               \
+    ((hlm_cpu_kernels){#isa,                                                                       \
+                       hlm_factor_kernels_##isa,                                                   \
+                       &hlm_panel_kernels_##isa,                                                   \
+                       {hlm_schur_double_##isa, hlm_schur_mixed_##isa, hlm_schur_single_##isa}})
 
 DECLARE_KERNELS(scalar);
 DECLARE_KERNELS(sse2);

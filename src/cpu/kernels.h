@@ -8,7 +8,7 @@
 
 typedef struct {
     /* Of the factors first to end - 1. */
-    double (*chi2)(hlm_batch_view view, int32_t first, int32_t end);
+    hlm_score (*score)(hlm_batch_view view, int32_t first, int32_t end);
     /* Adds the listed factors' terms to the share. NULL lists all of the first `count`. */
     void (*assemble)(hlm_batch_view view, const int32_t *pair_blocks, const int32_t *factors,
                      int32_t count, const hlm_share *share);
@@ -21,10 +21,16 @@ typedef struct hlm_panel_kernels {
     void (*substitute)(const hlm_cpu_cholesky *cholesky, int32_t panel, hlm_panel_scratch *scratch);
 } hlm_panel_kernels;
 
+/* Does the items first to end - 1 of a Schur kernel, and adds to `sums` what that kernel totals. */
+struct hlm_schur_data;
+typedef void (*hlm_schur_range)(const struct hlm_schur_data *data, int64_t first, int64_t end,
+                                double *sums);
+
 typedef struct {
     const char *name;
     const hlm_factor_kernels *factors; /* per built-in type */
     const hlm_panel_kernels *panels;
+    const hlm_schur_range *schur[3]; /* per precision and kernel */
 } hlm_cpu_kernels;
 
 /* Names a table of the instruction set that is being compiled. */

@@ -3,41 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cuda/cholesky.cuh"
-#include "cuda/kernels.cuh"
+#include "cuda/work.cuh"
 
-/* What comes back in one copy. */
-struct scalars {
-    hlm_sums total;
-    int32_t failure;
-};
+static_assert(4 * HLM_BUILT_IN_TYPES + 16 <= hlm_slab::ARRAYS, "the problem's arrays fit a slab");
 
-struct hlm_work {
-    hlm_context *context;
-    int32_t device;
-    hlm_stream stream;
-    hlm_slab problem_slab, factor_slab;
-
-    /* On the host. */
-    hlm_arena arena;
-    hlm_callbacks callbacks;
-    int64_t *first_term;
-    double *callback_state;
-    const int32_t *origin;
-
-    /* On the device. */
-    hlm_device_layout layout;
-    hlm_batch_view batches[HLM_BUILT_IN_TYPES];
-    const int32_t *value_of;
-    double *state, *trial;
-    hlm_real *terms;
-    hlm_normal_system system;
-    hlm_sums *partial;
-    scalars *results;
-    hlm_cuda_cholesky cholesky;
-};
-
-static_assert(3 * HLM_BUILT_IN_TYPES + 16 <= hlm_slab::ARRAYS, "the problem's arrays fit a slab");
+hlm_status hlm_fetch_results(hlm_work *work, hlm_scalars *results) {
+    hlm_stream_enter(&work->stream, HLM_STAGE_OTHER);
+    hlm_copy(&work->stream, results, work->results, 1);
+    return hlm_stream_wait(&work->stream);
+}
 
 namespace {
 
@@ -56,17 +30,18 @@ hlm_status open_device(const hlm_options *options, char *name, size_t name_size,
     HLM_TRY(hlm_cuda_status(hlm_load_factor_kernels(), error));
     HLM_TRY(hlm_cuda_status(hlm_load_assembly_kernels(), error));
     HLM_TRY(hlm_cuda_status(hlm_load_step_kernels(), error));
+    HLM_TRY(hlm_cuda_status(hlm_load_schur_kernels((hlm_precision)options->precision), error));
     return hlm_cuda_status(hlm_load_cholesky_kernels(), error);
 }
 
 void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *value_of) {
     const hlm_problem *problem = work->context->problem;
     const hlm_layout *layout = work->context->layout;
-    const int32_t unknowns = work->layout.unknown_count = layout->pattern.columns;
+    const int32_t unknowns = work->layout.unknown_count = layout->unknown_count;
     const int32_t blocks = work->layout.block_count = hlm_pattern_blocks(&layout->pattern);
-    const int32_t order = hlm_pattern_order(&layout->pattern);
+    const int32_t order = layout->rows;
     hlm_slab *slab = &work->problem_slab;
-    int64_t partial_rows = hlm_blocks_for(blocks);
+    int64_t partial_rows = hlm_blocks_for(HLM_MAX(blocks, unknowns));
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         const hlm_batch *batch = &problem->batches[type];
         const int64_t count = batch->count;
@@ -74,6 +49,7 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
         hlm_slab_request(slab, &view->variables, count * batch->arity, batch->variables);
         hlm_slab_request(slab, &view->measurements, count * batch->measurement_size);
         hlm_slab_request(slab, &view->information, count * HLM_TRIANGLE(batch->residual_size));
+        if (batch->losses) hlm_slab_request(slab, &view->losses.entry, count, batch->losses);
         partial_rows += hlm_blocks_for(count);
     }
     hlm_slab_request(slab, &work->layout.unknowns, unknowns, layout->unknowns);
@@ -88,7 +64,9 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
     hlm_slab_request(slab, &work->system.scale, order);
     hlm_slab_request(slab, &work->system.newton, order);
     hlm_slab_request(slab, &work->partial, partial_rows);
+    hlm_slab_request(slab, &work->losses, problem->loss_count);
     hlm_slab_request(slab, &work->results, 1);
+    work->system.scale_is_identity = work->context->options->damping == HLM_DAMPING_IDENTITY;
 }
 
 hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
@@ -96,7 +74,7 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     const hlm_problem *problem = context->problem;
     double mark = hlm_now();
     HLM_TRY(hlm_stream_create(&work->stream, context));
-    hlm_callbacks_create(problem, &work->arena, &work->callbacks);
+    hlm_callbacks_create(problem, true, &work->arena, &work->callbacks);
     work->first_term = HLM_NEW(&work->arena, int64_t, problem->batch_count);
     if (work->callbacks.count > 0)
         work->callback_state = HLM_NEW(&work->arena, double, problem->value_count);
@@ -114,7 +92,7 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     request_arrays(work, map, value_of);
     HLM_TRY(hlm_slab_allocate(&work->problem_slab, &work->stream));
     hlm_stream_note(&work->stream,
-                    cudaMemsetAsync(work->results, 0, sizeof(scalars), work->stream.handle));
+                    cudaMemsetAsync(work->results, 0, sizeof(hlm_scalars), work->stream.handle));
     return HLM_OK;
 }
 
@@ -139,6 +117,7 @@ hlm_status attach(hlm_work *work, const hlm_analysis *analysis) {
 
 void destroy(hlm_work *work) {
     const hlm_device_scope scope(work->device);
+    hlm_slab_release(&work->schur_slab);
     hlm_slab_release(&work->factor_slab);
     hlm_slab_release(&work->problem_slab);
     hlm_stream_destroy(&work->stream);
@@ -165,6 +144,8 @@ hlm_batch_view view_of(const hlm_work *work, hlm_factor_type type, const double 
     hlm_batch_view view = work->batches[type];
     view.value_of = work->value_of;
     view.state = state;
+    const hlm_problem *problem = work->context->problem;
+    if (hlm_losses_of(problem, &problem->batches[type]).table) view.losses.table = work->losses;
     return view;
 }
 
@@ -174,18 +155,8 @@ hlm_status fetch_state(hlm_work *work, const double *state, double *on_host) {
     return hlm_stream_wait(&work->stream);
 }
 
-hlm_status fetch_results(hlm_work *work, scalars *results) {
-    hlm_stream_enter(&work->stream, HLM_STAGE_OTHER);
-    hlm_copy(&work->stream, results, work->results, 1);
-    return hlm_stream_wait(&work->stream);
-}
-
-int32_t failed_row(const hlm_work *work, const scalars &results) {
-    return results.failure ? work->origin[work->cholesky.order - results.failure] : HLM_NONE;
-}
-
 /* Adds the trial's chi2 to the rows of partial sums that are there, and brings the totals back. */
-hlm_status judge_trial(hlm_work *work, int64_t rows, scalars *results) {
+hlm_status judge_trial(hlm_work *work, int64_t rows, hlm_scalars *results) {
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         const int32_t count = work->context->problem->batches[type].count;
         hlm_queue_chi2(&work->stream, type, view_of(work, type, work->trial), count,
@@ -193,28 +164,30 @@ hlm_status judge_trial(hlm_work *work, int64_t rows, scalars *results) {
         rows += hlm_blocks_for(count);
     }
     hlm_queue_total(&work->stream, work->partial, rows, &work->results->total);
-    return fetch_results(work, results);
+    return hlm_fetch_results(work, results);
 }
 
-hlm_status add_callback_chi2(hlm_work *work, const double *state, double *chi2) {
+hlm_status add_callback_score(hlm_work *work, const double *state, hlm_score *score) {
     double mark = hlm_now();
     const hlm_status status =
-        hlm_callbacks_add_chi2(&work->callbacks, state, chi2, nullptr, work->context->error);
+        hlm_callbacks_add_score(&work->callbacks, state, score, nullptr, work->context->error);
     work->context->stage_seconds[HLM_STAGE_UPDATE] += hlm_lap(&mark);
     return status;
 }
 
-hlm_status load(hlm_work *work, const double *state, double *chi2) {
+hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     const hlm_device_scope scope(work->device);
     const int32_t count = work->context->problem->value_count;
     hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
+    hlm_copy(&work->stream, work->losses, work->context->problem->losses,
+             work->context->problem->loss_count);
     hlm_copy(&work->stream, work->state, state, count);
     hlm_copy(&work->stream, work->trial, work->state, count);
     hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
-    scalars results = {};
+    hlm_scalars results = {};
     HLM_TRY(judge_trial(work, 0, &results));
-    *chi2 = results.total.at[HLM_SUM_CHI2];
-    return add_callback_chi2(work, state, chi2);
+    *score = {results.total.at[HLM_SUM_COST], results.total.at[HLM_SUM_CHI2]};
+    return add_callback_score(work, state, score);
 }
 
 hlm_status store(hlm_work *work, double *state) {
@@ -258,13 +231,18 @@ hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome
     hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
     hlm_queue_step(&work->stream, work->layout, work->system, trial->mix, work->state, work->trial,
                    work->partial);
-    scalars results = {};
+    hlm_scalars results = {};
     HLM_TRY(judge_trial(work, hlm_blocks_for(work->layout.unknown_count), &results));
-    outcome->failed_row = failed_row(work, results);
+    outcome->failed_row = trial->solve ? hlm_failed_row(work, results) : HLM_NONE;
+    outcome->unfinished = false;
     memcpy(outcome->sums, results.total.at, sizeof outcome->sums);
     if (work->callbacks.count == 0 || outcome->failed_row != HLM_NONE) return HLM_OK;
     HLM_TRY(fetch_state(work, work->trial, work->callback_state));
-    return add_callback_chi2(work, work->callback_state, &outcome->sums[HLM_SUM_CHI2]);
+    hlm_score score = {};
+    HLM_TRY(add_callback_score(work, work->callback_state, &score));
+    outcome->sums[HLM_SUM_COST] += score.cost;
+    outcome->sums[HLM_SUM_CHI2] += score.chi2;
+    return HLM_OK;
 }
 
 void accept_trial(hlm_work *work) {
@@ -279,8 +257,8 @@ hlm_status measure_descent(hlm_work *work, double sums[HLM_DESCENT_SUM_COUNT]) {
     hlm_queue_descent(&work->stream, work->layout, work->system, work->partial);
     hlm_queue_total(&work->stream, work->partial, hlm_blocks_for(work->layout.block_count),
                     &work->results->total);
-    scalars results = {};
-    HLM_TRY(fetch_results(work, &results));
+    hlm_scalars results = {};
+    HLM_TRY(hlm_fetch_results(work, &results));
     memcpy(sums, results.total.at, HLM_DESCENT_SUM_COUNT * sizeof(double));
     return HLM_OK;
 }
@@ -299,9 +277,9 @@ hlm_status solve_system(hlm_work *work, hlm_normal_system system, double damping
     hlm_queue_solve(&work->stream, work->cholesky, work->system, (hlm_real)damping);
     hlm_stream_enter(&work->stream, HLM_STAGE_TRANSFER);
     hlm_copy(&work->stream, system.newton, work->system.newton, work->cholesky.order);
-    scalars results = {};
-    HLM_TRY(fetch_results(work, &results));
-    *row = failed_row(work, results);
+    hlm_scalars results = {};
+    HLM_TRY(hlm_fetch_results(work, &results));
+    *row = hlm_failed_row(work, results);
     return HLM_OK;
 }
 
@@ -311,10 +289,14 @@ hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
     return hlm_stream_wait(&work->stream);
 }
 
-const hlm_backend BACKEND = {HLM_FOR_TILES, open_device,  create,       attach,
-                             destroy,       load_factors, load,         store,
-                             linearize,     try_step,     accept_trial, measure_descent,
-                             solve_system,  fetch_system};
+const hlm_backend BACKEND = {HLM_FOR_TILES,   &hlm_cuda_executor,
+                             open_device,     create,
+                             attach,          destroy,
+                             load_factors,    load,
+                             store,           linearize,
+                             try_step,        accept_trial,
+                             measure_descent, solve_system,
+                             fetch_system};
 
 } // namespace
 

@@ -8,7 +8,10 @@ __global__ void __launch_bounds__(HLM_SUM_THREADS)
     chi2_kernel(hlm_batch_view view, int32_t count, hlm_sums *partial) {
     const int32_t factor = (int32_t)hlm_thread_number();
     hlm_sums own = {};
-    if (factor < count) own.at[HLM_SUM_CHI2] = hlm_batch_chi2(type, view, &factor);
+    if (factor < count) {
+        own.at[HLM_SUM_CHI2] = hlm_batch_chi2(type, view, &factor);
+        own.at[HLM_SUM_COST] = hlm_factor_loss(view.losses, factor, own.at[HLM_SUM_CHI2]).cost;
+    }
     hlm_block_sum(own, HLM_SUM_CHI2 + 1, partial + blockIdx.x);
 }
 

@@ -13,6 +13,7 @@ extern "C" {
 #include "minimize/backend.h"
 #include "plan/gather.h"
 #include "problem/callbacks.h"
+#include "schur/executor.h"
 }
 
 enum { HLM_WARP = 32 };
@@ -22,7 +23,7 @@ hlm_status hlm_cuda_status(cudaError_t result, hlm_error *error);
 
 /* A stream whose first failure sticks, so that calls need checking only where the host waits. */
 struct hlm_stream {
-    enum { MARKS = 8 };
+    enum { MARKS = 12 };
     hlm_context *context;
     cudaStream_t handle;
     cudaError_t result;

@@ -20,10 +20,10 @@ static __device__ __forceinline__ int64_t hlm_thread_number() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-/* Every lane gets the sum. */
-static __device__ __forceinline__ double hlm_warp_sum(double x) {
+/* Over each `size` consecutive lanes, all of which get the sum. */
+static __device__ __forceinline__ double hlm_team_sum(double x, int size) {
     HLM_UNROLL
-    for (int distance = HLM_WARP / 2; distance > 0; distance /= 2)
+    for (int distance = size / 2; distance > 0; distance /= 2)
         x += __shfl_xor_sync(HLM_ALL_LANES, x, distance);
     return x;
 }
@@ -37,7 +37,7 @@ static __device__ __forceinline__ void hlm_block_sum(const hlm_sums &own, int co
     HLM_SHARED(per_warp, warps);
     HLM_UNROLL
     for (int s = 0; s < HLM_SUM_COUNT; s++) {
-        const double sum = s < count ? hlm_warp_sum(own.at[s]) : 0;
+        const double sum = s < count ? hlm_team_sum(own.at[s], HLM_WARP) : 0;
         if (threadIdx.x % HLM_WARP == 0) warps.sums[threadIdx.x / HLM_WARP].at[s] = sum;
     }
     __syncthreads();

@@ -3,6 +3,7 @@
 #define HLM_MATH_BATCH_H
 
 #include "math/factor_table.h"
+#include "math/losses.h"
 #include "math/terms.h"
 
 /* All pointers are in the memory of the device that evaluates. */
@@ -11,6 +12,7 @@ typedef struct {
     const double *measurements, *information;
     const int32_t *value_of; /* per variable of the problem: where its numbers begin in the state */
     const double *state;
+    hlm_batch_losses losses;
 } hlm_batch_view;
 
 typedef struct {
@@ -64,11 +66,28 @@ HLM_INLINE hlm_lane hlm_batch_chi2(hlm_factor_type type, hlm_batch_view view,
     return hlm_chi2(hlm_shape_of(type).residual_size, at.w, at.e, at.scratch);
 }
 
+/* Losses branch on their data, so they go lane by lane. */
+HLM_INLINE void hlm_batch_loss(hlm_batch_losses losses, const int32_t factors[HLM_LANES],
+                               hlm_lane chi2, hlm_lane *cost, hlm_lane *weight) {
+    *cost = chi2, *weight = hlm_splat(1);
+    for (int32_t i = 0; losses.table && i < HLM_LANES; i++) {
+        const hlm_robust robust = hlm_factor_loss(losses, factors[i], HLM_LANE(chi2, i));
+        HLM_LANE(*cost, i) = robust.cost, HLM_LANE(*weight, i) = robust.weight;
+    }
+}
+
 HLM_INLINE void hlm_batch_terms(hlm_factor_type type, hlm_batch_view view,
                                 const int32_t factors[HLM_LANES], hlm_lane *terms) {
     const hlm_factor_shape shape = hlm_shape_of(type);
     hlm_evaluated at;
     hlm_evaluate_batch(type, view, factors, &at);
+    if (view.losses.table) {
+        hlm_lane cost, weight;
+        hlm_batch_loss(view.losses, factors, hlm_chi2(shape.residual_size, at.w, at.e, at.scratch),
+                       &cost, &weight);
+        HLM_UNROLL
+        for (int32_t i = 0; i < HLM_TRIANGLE(shape.residual_size); i++) at.w[i] *= weight;
+    }
     hlm_normal_terms(shape.residual_size, hlm_steps_before(shape.spaces, shape.arity), at.w, at.e,
                      at.j, at.scratch, terms);
 }

@@ -18,7 +18,7 @@ typedef struct {
 
 /* log(1 + exp(x)), without overflow. */
 HLM_INLINE double hlm_softplus(double x) {
-    return fmax(x, 0) + log1p(exp(-fabs(x)));
+    return fmax(x, 0.0) + log1p(exp(-fabs(x)));
 }
 
 HLM_INLINE hlm_robust hlm_apply_loss(hlm_loss loss, double s) {
@@ -39,7 +39,7 @@ HLM_INLINE hlm_robust hlm_apply_loss(hlm_loss loss, double s) {
         r.weight = 1 / (1 + exp((d - s) / loss.width));
         break;
     case HLM_LOSS_TUKEY: {
-        const double left = fmax(1 - s / d2, 0);
+        const double left = fmax(1 - s / d2, 0.0);
         r.cost = fmin(s, d2) * (1 + left + left * left) / 3, r.weight = left * left;
         break;
     }

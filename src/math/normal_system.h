@@ -18,8 +18,9 @@ typedef struct {
 typedef struct {
     hlm_real *matrix;
     hlm_real *rhs;
-    hlm_real *scale;  /* D, the diagonal that damping and step lengths are measured by */
-    hlm_real *newton; /* x, the solution of (H + damping D) x = b */
+    hlm_real *scale;        /* D, the diagonal that damping and step lengths are measured by */
+    hlm_real *newton;       /* x, the solution of (H + damping D) x = b */
+    bool scale_is_identity; /* rather than the diagonal of H */
 } hlm_normal_system;
 
 #endif

@@ -12,7 +12,8 @@ typedef struct {
 
 /* What a trial step adds up. */
 enum {
-    HLM_SUM_CHI2,     /* at the trial estimate */
+    HLM_SUM_COST,     /* at the trial estimate */
+    HLM_SUM_CHI2,     /* the same without losses */
     HLM_SUM_GAIN,     /* b^T x */
     HLM_SUM_LENGTH,   /* x^T D x */
     HLM_SUM_ROUNDING, /* v^T D v for the values v: times epsilon^2, what rounding them costs */
@@ -23,17 +24,23 @@ HLM_INLINE bool hlm_is_held(hlm_unknown unknown, int32_t component) {
     return component < 14 && (unknown.held >> component & 1);
 }
 
-/* Completes the assembly. A held direction is one that no factor resists, so a stiff spring on it
- * holds it and changes nothing else. */
+/* An entry of D, from that of H's diagonal. For a held direction it is a spring so stiff that it
+ * holds that direction and changes nothing else. */
+HLM_INLINE hlm_real hlm_scale_for(hlm_real diagonal, bool held, hlm_normal_system system) {
+    const hlm_real scale = diagonal > 0 ? diagonal : 1;
+    return held ? (hlm_real)1e12 * scale : system.scale_is_identity ? 1 : scale;
+}
+
+/* Completes the assembly. */
 HLM_INLINE void hlm_set_scale(hlm_unknown unknown, int32_t component, hlm_normal_system system) {
-    const hlm_real stiffening = (hlm_real)1e12;
     hlm_real *diagonal = system.matrix + unknown.diagonal + component * (unknown.size + 1);
-    hlm_real scale = *diagonal > 0 ? *diagonal : 1;
-    if (hlm_is_held(unknown, component)) *diagonal = scale *= stiffening;
+    const bool held = hlm_is_held(unknown, component);
+    const hlm_real scale = hlm_scale_for(*diagonal, held, system);
+    if (held) *diagonal = scale;
     system.scale[unknown.row + component] = scale;
 }
 
-/* Writes the unknown's trial value, and adds its share to all sums but chi2. */
+/* Writes the unknown's trial value, and adds its share to the last three sums. */
 HLM_INLINE void hlm_take_step(hlm_unknown unknown, hlm_normal_system system, hlm_mix mix,
                               const double *state, double *trial, double sums[HLM_SUM_COUNT]) {
     const double *value = state + unknown.value;

@@ -13,6 +13,9 @@ typedef enum {
     HLM_STAGE_ALLOCATION,
     HLM_STAGE_TRANSFER,
     HLM_STAGE_LINEARIZE,
+    HLM_STAGE_BLOCKS,
+    HLM_STAGE_SCHUR,
+    HLM_STAGE_ITERATE,
     HLM_STAGE_FACTOR,
     HLM_STAGE_SUBSTITUTE,
     HLM_STAGE_UPDATE,
@@ -28,7 +31,11 @@ typedef struct {
     int32_t threads; /* the most that `pool` will have */
     hlm_pool *pool;  /* changes from call to call */
     double stage_seconds[HLM_STAGE_COUNT];
-    int64_t device_bytes;
+    int64_t device_bytes, linear_iterations;
+    bool is_bundle;
+    const struct hlm_schur_plan
+        *schur; /* for a Schur solver; `problem` then lacks its observations */
+    const struct hlm_backend *device; /* the back end under it */
     hlm_error *error;
 } hlm_context;
 
@@ -36,17 +43,21 @@ typedef struct {
     bool solve; /* factor and solve (H + damping D) x = b first, or keep the last x */
     double damping;
     hlm_mix mix;
+    double
+        small_gain; /* an iterative solve that gains less must be accurate, as it may be the last */
 } hlm_trial;
 
 typedef struct {
     int32_t failed_row; /* of H, if it was not positive definite; then the sums mean nothing */
+    bool unfinished;    /* an iterative solve ran out of iterations */
     double sums[HLM_SUM_COUNT];
 } hlm_outcome;
 
 typedef struct hlm_work hlm_work;
 
-typedef struct {
+typedef struct hlm_backend {
     hlm_factor_style style;
+    const struct hlm_executor *executor; /* what the Schur solvers need of a device */
 
     /* Starts the device that the options name, and describes it. Nothing depends on a problem. */
     hlm_status (*open)(const hlm_options *options, char *name, size_t name_size, hlm_error *error);
@@ -59,8 +70,8 @@ typedef struct {
 
     /* Takes the problem's measurements and information again, after they have changed. */
     hlm_status (*load_factors)(hlm_work *work);
-    /* Sets the estimate, and gives its chi2. */
-    hlm_status (*load)(hlm_work *work, const double *state, double *chi2);
+    /* Sets the estimate, and scores it. */
+    hlm_status (*load)(hlm_work *work, const double *state, hlm_score *score);
     hlm_status (*store)(hlm_work *work, double *state);
 
     /* Forms H, b and D at the estimate. It may return before the device is done. */

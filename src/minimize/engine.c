@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "problem/chi2.h"
+#include "problem/reprojections.h"
+#include "schur/backend.h"
 
-hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, double *chi2) {
-    HLM_TRY(engine->backend->load(engine->work, state, chi2));
-    if (isfinite(*chi2)) return engine->backend->linearize(engine->work);
-    HLM_TRY(hlm_problem_chi2(engine->context.problem, state, chi2, engine->context.error));
+hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *score) {
+    engine->schur.remainder.losses[0] = engine->problem->losses[0];
+    HLM_TRY(engine->backend->load(engine->work, state, score));
+    if (isfinite(score->chi2)) return engine->backend->linearize(engine->work);
+    HLM_TRY(hlm_problem_chi2(engine->problem, state, &score->chi2, engine->context.error));
     return HLM_FAIL(engine->context.error, HLM_NUMERICAL_FAILURE,
                     "chi2 overflows at the start; scale the information down");
 }
@@ -15,22 +18,22 @@ hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, double *chi
 typedef struct {
     hlm_engine *engine;
     const double *state; /* to begin from there too, or NULL */
-    double *chi2;
+    hlm_score *score;
     hlm_pool *pool;
     hlm_status set_up_status, analysis_status;
     hlm_error analysis_error;
     double analysis_seconds;
 } jobs;
 
-static hlm_status set_up(hlm_engine *engine, const double *state, double *chi2) {
+static hlm_status set_up(hlm_engine *engine, const double *state, hlm_score *score) {
     HLM_TRY(engine->backend->create(&engine->context, &engine->work));
     HLM_TRY(engine->backend->load_factors(engine->work));
-    return state ? hlm_engine_begin(engine, state, chi2) : HLM_OK;
+    return state ? hlm_engine_begin(engine, state, score) : HLM_OK;
 }
 
 static void set_up_job(void *context) {
     jobs *both = context;
-    both->set_up_status = set_up(both->engine, both->state, both->chi2);
+    both->set_up_status = set_up(both->engine, both->state, both->score);
 }
 
 static void analysis_job(void *context) {
@@ -38,7 +41,7 @@ static void analysis_job(void *context) {
     hlm_engine *engine = both->engine;
     double mark = hlm_now();
     both->analysis_status =
-        hlm_analyse(&engine->layout.pattern, engine->backend->style, both->pool,
+        hlm_analyse(&engine->layout.pattern, engine->context.device->style, both->pool,
                     &engine->analysis_arena, &engine->analysis, &both->analysis_error);
     both->analysis_seconds = hlm_lap(&mark);
 }
@@ -65,22 +68,56 @@ static hlm_status analyse_and_set_up(jobs *both) {
     return both->analysis_status;
 }
 
-hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
-                            const double *state, double *chi2) {
+/* Each of these stages has work for all threads, so they follow each other. */
+static hlm_status build_schur(hlm_engine *engine, double mark, const double *state,
+                              hlm_score *score) {
     hlm_context *context = &engine->context;
+    const bool factors = engine->schur.route != HLM_SOLVER_ITERATIVE_SCHUR;
+    engine->solver = engine->schur.route;
+    engine->backend = &hlm_schur_backend;
+    context->schur = &engine->schur;
+    context->problem = &engine->schur.remainder;
+    if (factors)
+        HLM_TRY(hlm_analyse(&engine->schur.reduced.pattern, context->device->style, context->pool,
+                            &engine->analysis_arena, &engine->analysis, context->error));
+    context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
+    HLM_TRY(set_up(engine, state, score));
+    return engine->backend->attach(engine->work, factors ? &engine->analysis : NULL);
+}
+
+hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
+                            const double *state, hlm_score *score) {
+    hlm_context *context = &engine->context;
+    const hlm_options *options = context->options;
     double mark = hlm_now();
-    engine->backend = backend;
+    engine->backend = context->device = backend;
+    engine->solver = HLM_SOLVER_CHOLESKY;
+    engine->analysis = (hlm_analysis){.ordering = "none"};
+    context->problem = engine->problem;
     context->layout = &engine->layout;
-    HLM_TRY(
-        hlm_layout_build(context->problem, holds, &engine->arena, &engine->layout, context->error));
+    context->is_bundle = hlm_is_bundle(engine->problem);
+
+    if (options->solver == HLM_SOLVER_AUTO ? context->is_bundle
+                                           : options->solver != HLM_SOLVER_CHOLESKY) {
+        const hlm_status status = hlm_schur_plan_build(
+            context, holds, backend->style, &engine->arena, &engine->schur, &engine->layout);
+        if (status == HLM_OK) return build_schur(engine, mark, state, score);
+        if (status != HLM_BAD_INPUT || options->solver != HLM_SOLVER_AUTO) return status;
+    }
+    if (options->precision != HLM_PRECISION_DOUBLE)
+        return HLM_FAIL(
+            context->error, HLM_BAD_INPUT,
+            "solver cholesky works in double precision only; use that, or a Schur solver");
+    HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,
+                             context->error));
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
 
     /* Callbacks must run on the caller's thread. */
     const bool begins_aside = !hlm_problem_has_callbacks(context->problem);
-    jobs both = {engine, begins_aside ? state : NULL, chi2, .pool = context->pool};
+    jobs both = {engine, begins_aside ? state : NULL, score, .pool = context->pool};
     HLM_TRY(analyse_and_set_up(&both));
     HLM_TRY(backend->attach(engine->work, &engine->analysis));
-    return begins_aside ? HLM_OK : hlm_engine_begin(engine, state, chi2);
+    return begins_aside ? HLM_OK : hlm_engine_begin(engine, state, score);
 }
 
 void hlm_engine_release(hlm_engine *engine) {

@@ -2,11 +2,14 @@
 #ifndef HLM_MINIMIZE_ENGINE_H
 #define HLM_MINIMIZE_ENGINE_H
 
-#include "minimize/backend.h"
+#include "schur/plan.h"
 
-/* It starts zeroed, apart from the context's problem, options, threads, pool and error. */
+/* It starts zeroed, apart from the problem and the context's options, threads, pool and error. */
 typedef struct {
+    const hlm_problem *problem;
     hlm_context context;
+    hlm_linear_solver solver;
+    hlm_schur_plan schur;
     const hlm_backend *backend;
     hlm_work *work;
     hlm_layout layout;
@@ -16,10 +19,10 @@ typedef struct {
 
 /* Makes the plan and the work, and begins from `state` as hlm_engine_begin does. */
 hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
-                            const double *state, double *chi2);
+                            const double *state, hlm_score *score);
 
-/* Loads `state`, gives its chi2, and linearizes there. */
-hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, double *chi2);
+/* Loads `state`, scores it, and linearizes there. */
+hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *score);
 
 void hlm_engine_release(hlm_engine *engine);
 

@@ -1,5 +1,5 @@
-/* With x solving (H + damping D) x = b, the model of chi2 after a step p is
- * chi2 - 2 b^T p + p^T H p. All of its terms follow from the few sums that a back end returns. */
+/* With x solving (H + damping D) x = b, the model of the cost after a step p is
+ * cost - 2 b^T p + p^T H p. All of its terms follow from the few sums that a back end returns. */
 #include "minimize/methods.h"
 
 #include <float.h>
@@ -25,23 +25,41 @@ static hlm_status fail_at_row(const hlm_minimizer *run, int32_t row, const char 
 /* Solves, with more damping where the method allows it and the system needs it. */
 static hlm_status solve(hlm_minimizer *run, hlm_method_state *method, double damping) {
     for (;;) {
-        const hlm_trial trial = {true, HLM_MAX(damping, method->least_damping), {1, 0}};
+        damping = HLM_MAX(damping, method->least_damping);
+        const hlm_trial trial = {true,
+                                 damping * method->unit,
+                                 {1, 0},
+                                 10 * run->context->options->tolerance * run->score.cost};
         hlm_outcome outcome;
         HLM_TRY(run->backend->try_step(run->work, &trial, &outcome));
         run->factorizations++;
         if (outcome.failed_row == HLM_NONE) {
-            method->solved_damping = trial.damping;
+            method->solved_damping = damping;
+            method->unfinished = outcome.unfinished;
             memcpy(method->sums, outcome.sums, sizeof method->sums);
+            method->sums[HLM_SUM_LENGTH] *= method->unit;
+            method->sums[HLM_SUM_ROUNDING] *= method->unit;
             return HLM_OK;
         }
-        if (run->context->options->method == HLM_METHOD_GN)
+        if (run->context->options->method == HLM_METHOD_GN && !run->context->is_bundle)
             return fail_at_row(run, outcome.failed_row,
                                "its factors do not determine it, so add one or use method lm");
-        if (trial.damping >= HOPELESS_DAMPING)
+        if (damping >= HOPELESS_DAMPING)
             return fail_at_row(run, outcome.failed_row,
                                "check that its factors' Jacobians and information are finite");
-        method->least_damping = HLM_MAX(100 * trial.damping, FIRST_DAMPING);
+        method->least_damping = HLM_MAX(100 * damping, FIRST_DAMPING);
     }
+}
+
+static hlm_status measure_descent(hlm_minimizer *run, hlm_method_state *method) {
+    HLM_TRY(run->backend->measure_descent(run->work, method->descent));
+    method->descent[HLM_SUM_SLOPE] /= method->unit;
+    method->descent[HLM_SUM_CURVATURE] /= method->unit * method->unit;
+    return HLM_OK;
+}
+
+static hlm_score score_of(const double sums[HLM_SUM_COUNT]) {
+    return (hlm_score){sums[HLM_SUM_COST], sums[HLM_SUM_CHI2]};
 }
 
 static double predicted_fall(const hlm_method_state *method, hlm_mix mix) {
@@ -54,28 +72,30 @@ static double predicted_fall(const hlm_method_state *method, hlm_mix mix) {
                                          mix.descent * method->descent[HLM_SUM_CURVATURE]);
 }
 
-/* A change in chi2 that rounding the values, or the sum itself, could make. Where the optimum is at
- * zero, so is that change, and a chi2 that is nothing beside both one and the start's has to do. */
+/* A change in the cost that rounding the values, or the sum itself, could make. Where the optimum
+ * is at zero, so is that change, and a cost that is nothing beside both one and the start's has to
+ * do. */
 static double rounding_level(const hlm_minimizer *run, const hlm_method_state *method) {
     const double epsilon = 4 * DBL_EPSILON;
-    const double unit = method->sums[HLM_SUM_ROUNDING] + fmin(method->first_chi2, 1);
-    return epsilon * (run->chi2 + epsilon * unit);
+    const double unit = method->sums[HLM_SUM_ROUNDING] + fmin(method->first_cost, 1);
+    return epsilon * (run->score.cost + epsilon * unit);
 }
 
 static bool is_within_tolerance(const hlm_minimizer *run, const hlm_method_state *method,
                                 double fall) {
     const double enough =
-        run->context->options->tolerance * run->chi2 + rounding_level(run, method);
+        run->context->options->tolerance * run->score.cost + rounding_level(run, method);
     return fall <= enough && isfinite(enough);
 }
 
 /* Fills in the step, and returns how much of the predicted fall came true. */
 static double judge(const hlm_minimizer *run, const hlm_method_state *method, hlm_mix mix,
-                    double chi2, hlm_step *step) {
-    const double predicted = predicted_fall(method, mix), fall = run->chi2 - chi2;
-    const bool whole = mix.newton == 1 && method->solved_damping <= method->least_damping &&
+                    hlm_score score, hlm_step *step) {
+    const double predicted = predicted_fall(method, mix), fall = run->score.cost - score.cost;
+    const bool whole = mix.newton == 1 && !method->unfinished &&
+                       method->solved_damping <= method->least_damping &&
                        method->solved_damping <= NEGLIGIBLE_DAMPING;
-    *step = (hlm_step){chi2, method->solved_damping, fall > 0, HLM_STEP_ORDINARY};
+    *step = (hlm_step){score, method->solved_damping, fall > 0, HLM_STEP_ORDINARY};
     if (whole && is_within_tolerance(run, method, fall > predicted ? fall : predicted))
         step->kind = HLM_STEP_LAST;
     else if (!step->accept && !(predicted > rounding_level(run, method)))
@@ -85,14 +105,14 @@ static double judge(const hlm_minimizer *run, const hlm_method_state *method, hl
 
 static double judge_solution(const hlm_minimizer *run, const hlm_method_state *method,
                              hlm_step *step) {
-    return judge(run, method, (hlm_mix){1, 0}, method->sums[HLM_SUM_CHI2], step);
+    return judge(run, method, (hlm_mix){1, 0}, score_of(method->sums), step);
 }
 
 static hlm_status gauss_newton(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
     HLM_TRY(solve(run, method, 0));
     judge_solution(run, method, step);
     if (step->kind != HLM_STEP_ORDINARY) return HLM_OK;
-    step->accept = isfinite(step->chi2);
+    step->accept = isfinite(step->score.cost);
     if (!step->accept) step->kind = HLM_STEP_FUTILE;
     return HLM_OK;
 }
@@ -110,14 +130,14 @@ static void look_ahead(const hlm_minimizer *run, hlm_method_state *method, hlm_s
     enum { PATIENCE = 6 };
     if (method->steps_ahead == 0) {
         if (step->accept || step->kind != HLM_STEP_ORDINARY) return;
-        method->best_chi2 = run->chi2;
+        method->best_cost = run->score.cost;
         if (method->damping == 0) method->damping = halving_damping(method) / 2;
     }
     step->accept = true;
-    if (step->chi2 < method->best_chi2) {
+    if (step->score.cost < method->best_cost) {
         method->steps_ahead = 0;
         method->damping = 0;
-    } else if (++method->steps_ahead > PATIENCE || !isfinite(step->chi2) ||
+    } else if (++method->steps_ahead > PATIENCE || !isfinite(step->score.cost) ||
                step->kind != HLM_STEP_ORDINARY) {
         *step = (hlm_step){.damping = step->damping, .kind = HLM_STEP_RETREAT};
         method->steps_ahead = 0;
@@ -125,23 +145,25 @@ static void look_ahead(const hlm_minimizer *run, hlm_method_state *method, hlm_s
     }
 }
 
-static hlm_status try_mix(hlm_minimizer *run, hlm_mix mix, double *chi2) {
-    const hlm_trial trial = {.mix = mix};
+static hlm_status try_mix(hlm_minimizer *run, const hlm_method_state *method, hlm_mix mix,
+                          hlm_score *score) {
+    const hlm_trial trial = {.mix = {mix.newton, mix.descent / method->unit}};
     hlm_outcome outcome;
     HLM_TRY(run->backend->try_step(run->work, &trial, &outcome));
-    *chi2 = outcome.sums[HLM_SUM_CHI2];
+    *score = score_of(outcome.sums);
     return HLM_OK;
 }
 
 /* Near an optimum with large residuals, the model's curvature is off by a steady factor and the
  * solve crawls. A parabola along the step corrects that, at the price of evaluating chi2 alone. */
-static hlm_status rescale_step(hlm_minimizer *run, double quality, hlm_step *step) {
+static hlm_status rescale_step(hlm_minimizer *run, const hlm_method_state *method, double quality,
+                               hlm_step *step) {
     const bool crawls = step->accept && step->kind == HLM_STEP_ORDINARY &&
-                        step->chi2 > 0.99 * run->chi2 && fabs(quality - 1) > 0.3;
+                        step->score.cost > 0.99 * run->score.cost && fabs(quality - 1) > 0.3;
     if (!crawls) return HLM_OK;
-    const double whole = step->chi2;
-    HLM_TRY(try_mix(run, (hlm_mix){1 / fmax(2 - quality, 0.1), 0}, &step->chi2));
-    return step->chi2 < whole ? HLM_OK : try_mix(run, (hlm_mix){1, 0}, &step->chi2);
+    const double whole = step->score.cost;
+    HLM_TRY(try_mix(run, method, (hlm_mix){1 / fmax(2 - quality, 0.1), 0}, &step->score));
+    return step->score.cost < whole ? HLM_OK : try_mix(run, method, (hlm_mix){1, 0}, &step->score);
 }
 
 static void adapt_damping(const hlm_minimizer *run, hlm_method_state *method, double quality,
@@ -170,11 +192,32 @@ static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *meth
     const bool looks_ahead = run->iterations >= method->next_look;
     HLM_TRY(solve(run, method, looks_ahead ? 0 : method->damping));
     const double quality = judge_solution(run, method, step);
-    if (step->damping <= method->least_damping) HLM_TRY(rescale_step(run, quality, step));
+    if (step->damping <= method->least_damping) HLM_TRY(rescale_step(run, method, quality, step));
     if (looks_ahead)
         look_ahead(run, method, step);
     else
         adapt_damping(run, method, quality, step);
+    return HLM_OK;
+}
+
+/* A bundle's damping at first, at most for a step that may be the last, and at least. */
+static const double BUNDLE_FIRST = 1e-4, BUNDLE_LAST = 2e-6, BUNDLE_LEAST = 1e-11;
+
+/* A bundle is never solved undamped, since its gauge is free. The rule is Nielsen's
+ * (IMM-REP-1999-05, Technical University of Denmark), with a faster fall after good steps. */
+static hlm_status bundle_levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method,
+                                             hlm_step *step) {
+    if (method->damping == 0) method->damping = BUNDLE_FIRST;
+    HLM_TRY(solve(run, method, method->damping));
+    const double quality = judge_solution(run, method, step), swing = 2 * quality - 1;
+    const double fall =
+        fmax(run->score.cost - step->score.cost, predicted_fall(method, (hlm_mix){1, 0}));
+    if (is_within_tolerance(run, method, fall) && !method->unfinished &&
+        step->damping <= fmax(BUNDLE_LAST, method->least_damping))
+        step->kind = HLM_STEP_LAST;
+    method->growth = step->accept ? 1 : 2 * fmax(method->growth, 1);
+    const double after_success = quality > 0.75 ? 0.1 : 1 - swing * swing * swing;
+    method->damping = step->damping * (step->accept ? after_success : method->growth);
     return HLM_OK;
 }
 
@@ -202,13 +245,12 @@ static hlm_status dogleg(hlm_minimizer *run, hlm_method_state *method, hlm_step 
     }
     double length = sqrt(method->sums[HLM_SUM_LENGTH]);
     if (method->radius > 0 && length > method->radius) {
-        if (!method->has_descent)
-            HLM_TRY(run->backend->measure_descent(run->work, method->descent));
+        if (!method->has_descent) HLM_TRY(measure_descent(run, method));
         method->has_descent = true;
         const hlm_mix mix = dogleg_mix(method);
-        double chi2 = 0;
-        HLM_TRY(try_mix(run, mix, &chi2));
-        quality = judge(run, method, mix, chi2, step);
+        hlm_score score;
+        HLM_TRY(try_mix(run, method, mix, &score));
+        quality = judge(run, method, mix, score, step);
         length = method->radius;
     }
     if (quality < 0.25) method->radius = length / (step->accept ? 2 : 4);
@@ -221,13 +263,26 @@ static hlm_status dogleg(hlm_minimizer *run, hlm_method_state *method, hlm_step 
  * once steps are futile, the gradient tells a minimum from a wrong Jacobian. */
 static hlm_status test_gradient(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
     if (step->kind != HLM_STEP_FUTILE) return HLM_OK;
-    HLM_TRY(run->backend->measure_descent(run->work, method->descent));
+    HLM_TRY(measure_descent(run, method));
     if (is_within_tolerance(run, method, method->descent[HLM_SUM_SLOPE]))
         step->kind = HLM_STEP_LAST;
     return HLM_OK;
 }
 
+/* The identity is scaled to H's curvature along the gradient, so that dampings mean about the same
+ * with it as with the diagonal. */
+static hlm_status find_unit(hlm_minimizer *run, hlm_method_state *method) {
+    method->unit = 1;
+    if (run->context->options->damping != HLM_DAMPING_IDENTITY) return HLM_OK;
+    HLM_TRY(measure_descent(run, method));
+    const double curvature = method->descent[HLM_SUM_CURVATURE] / method->descent[HLM_SUM_SLOPE];
+    if (isnormal(curvature)) method->unit = curvature;
+    return HLM_OK;
+}
+
 hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    if (method->unit == 0) HLM_TRY(find_unit(run, method));
+    if (run->context->is_bundle) method->least_damping = fmax(method->least_damping, BUNDLE_LEAST);
     if (method->moved) {
         method->moved = method->undamped_tried = false;
         if (method->least_damping > NEGLIGIBLE_DAMPING) method->least_damping /= 100;
@@ -235,7 +290,9 @@ hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_st
     switch ((hlm_method)run->context->options->method) {
     case HLM_METHOD_GN: return gauss_newton(run, method, step);
     case HLM_METHOD_DOGLEG: HLM_TRY(dogleg(run, method, step)); break;
-    default: HLM_TRY(levenberg_marquardt(run, method, step));
+    default:
+        HLM_TRY((run->context->is_bundle ? bundle_levenberg_marquardt
+                                         : levenberg_marquardt)(run, method, step));
     }
     return test_gradient(run, method, step);
 }

@@ -13,7 +13,8 @@ typedef enum {
 
 /* The trial estimate that the back end holds. */
 typedef struct {
-    double chi2, damping;
+    hlm_score score;
+    double damping;
     bool accept;
     hlm_step_kind kind;
 } hlm_step;
@@ -23,17 +24,21 @@ typedef struct {
     bool moved;            /* since the last proposal; the loop sets it */
     double damping;        /* Levenberg-Marquardt's */
     double lifted_damping; /* to come back to, if the undamped step that is on trial fails */
-    double first_chi2;     /* the loop sets it */
+    double first_cost;     /* the loop sets it */
     double least_damping;  /* that a singular system has needed */
     double radius;         /* dogleg's, in the norm of D; 0 for none yet */
     bool undamped_tried;   /* at this estimate */
 
     /* Levenberg-Marquardt's look ahead. */
     int64_t next_look;   /* the iteration from which it may; the loop sets the first */
-    int32_t steps_ahead; /* undamped steps that have stayed above the best chi2 */
-    double best_chi2;
+    int32_t steps_ahead; /* undamped steps that have stayed above the best cost */
+    double best_cost;
+
+    double unit;   /* D is this multiple of the back end's; 0 until it is known */
+    double growth; /* of a bundle's damping at the next failed step */
 
     /* Of the last solve. */
+    bool unfinished;
     double solved_damping, sums[HLM_SUM_COUNT];
     bool has_descent;
     double descent[HLM_DESCENT_SUM_COUNT];

@@ -12,13 +12,14 @@ static int64_t first_look_ahead(const hlm_problem *problem) {
 /* Tells the caller about an iteration, and says whether the solve ends there. Gauss-Newton shows
  * every step that it takes; the others show only those that improve the estimate. */
 static hlm_termination finish_iteration(const hlm_minimizer *run, const hlm_step *step,
-                                        double stored_chi2) {
+                                        hlm_score stored) {
     const hlm_options *options = run->context->options;
-    const bool shown = options->method == HLM_METHOD_GN || run->chi2 <= stored_chi2;
+    const bool shown = options->method == HLM_METHOD_GN || run->score.cost <= stored.cost;
     const hlm_iteration iteration = {.size = sizeof iteration,
                                      .iteration = run->iterations,
                                      .accepted = step->accept && shown,
-                                     .chi2 = shown ? run->chi2 : stored_chi2,
+                                     .chi2 = (shown ? run->score : stored).chi2,
+                                     .cost = (shown ? run->score : stored).cost,
                                      .damping = step->damping,
                                      .seconds = hlm_now() - run->began};
     const bool stop = run->on_iteration && run->on_iteration(run->user, &iteration) != 0;
@@ -30,40 +31,40 @@ static hlm_termination finish_iteration(const hlm_minimizer *run, const hlm_step
 }
 
 /* Moves the back end's estimate as the step says. Before it leaves the best so far for a worse one,
- * that goes to run->state, whose chi2 is `stored_chi2`. */
-static hlm_status follow(hlm_minimizer *run, const hlm_step *step, double *stored_chi2) {
+ * that goes to run->state, whose score is `stored`. */
+static hlm_status follow(hlm_minimizer *run, const hlm_step *step, hlm_score *stored) {
     const bool retreats = step->kind == HLM_STEP_RETREAT;
-    if (retreats && run->chi2 >= *stored_chi2)
-        return run->backend->load(run->work, run->state, &run->chi2);
+    if (retreats && run->score.cost >= stored->cost)
+        return run->backend->load(run->work, run->state, &run->score);
     if (!step->accept) return HLM_OK;
-    if (step->chi2 >= run->chi2 && run->chi2 < *stored_chi2) {
+    if (step->score.cost >= run->score.cost && run->score.cost < stored->cost) {
         HLM_TRY(run->backend->store(run->work, run->state));
-        *stored_chi2 = run->chi2;
+        *stored = run->score;
     }
     run->backend->accept(run->work);
-    run->chi2 = step->chi2;
+    run->score = step->score;
     return HLM_OK;
 }
 
 hlm_status hlm_minimize(hlm_minimizer *run) {
-    hlm_method_state method = {.first_chi2 = run->chi2,
+    hlm_method_state method = {.first_cost = run->score.cost,
                                .next_look = first_look_ahead(run->context->problem)};
-    double stored_chi2 = run->chi2;
-    const bool nothing_to_move = run->context->layout->pattern.columns == 0;
+    hlm_score stored = run->score;
+    const bool nothing_to_move = run->context->layout->unknown_count == 0;
     hlm_step step = {.accept = true, .kind = nothing_to_move ? HLM_STEP_LAST : HLM_STEP_ORDINARY};
 
-    while ((run->termination = finish_iteration(run, &step, stored_chi2)) == HLM_RUNNING) {
+    while ((run->termination = finish_iteration(run, &step, stored)) == HLM_RUNNING) {
         if (method.moved) HLM_TRY(run->backend->linearize(run->work));
         HLM_TRY(hlm_propose_step(run, &method, &step));
-        HLM_TRY(follow(run, &step, &stored_chi2));
+        HLM_TRY(follow(run, &step, &stored));
         method.moved = step.accept || step.kind == HLM_STEP_RETREAT;
         run->iterations++;
     }
 
-    if (run->chi2 <= stored_chi2) return run->backend->store(run->work, run->state);
+    if (run->score.cost <= stored.cost) return run->backend->store(run->work, run->state);
     const double tolerance = run->context->options->tolerance;
-    if (run->termination == HLM_CONVERGED && run->chi2 > (1 + tolerance) * stored_chi2)
+    if (run->termination == HLM_CONVERGED && run->score.cost > (1 + tolerance) * stored.cost)
         run->termination = HLM_STALLED;
-    run->chi2 = stored_chi2;
+    run->score = stored;
     return HLM_OK;
 }

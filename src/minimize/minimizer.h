@@ -23,8 +23,8 @@ typedef struct {
     void *user;
     double began; /* the clock when the solve did */
 
-    double chi2;   /* of the start, and afterwards of `state` */
-    double *state; /* the start, and afterwards the best estimate */
+    hlm_score score; /* of the start, and afterwards of `state` */
+    double *state;   /* the start, and afterwards the best estimate */
     int32_t iterations;
     int64_t factorizations;
     hlm_termination termination;

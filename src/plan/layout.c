@@ -6,23 +6,27 @@ typedef struct {
     int32_t index; /* among the pairs of all batches */
 } pair;
 
-static void number_unknowns(const hlm_problem *problem, const hlm_hold *holds, hlm_layout *layout) {
-    int32_t columns = 0, rows = 0;
-    for (int32_t v = 0; v < problem->variable_count; v++) {
-        const hlm_variable *variable = &problem->variables[v];
-        layout->column_of[v] = holds[v] == HLM_HOLD_ALL ? HLM_NONE : columns;
+static void number_unknowns(const hlm_problem *problem, const hlm_hold *holds,
+                            const hlm_sequence *sequence, hlm_layout *layout) {
+    const int32_t count = sequence ? sequence->count : problem->variable_count;
+    const int32_t first_point = count - (sequence ? sequence->point_count : 0);
+    hlm_pattern *pattern = &layout->pattern;
+    pattern->offset[0] = layout->unknown_count = layout->rows = 0;
+    for (int32_t i = 0; i < count; i++) {
+        const int32_t v = sequence ? sequence->variables[i] : i;
         if (holds[v] == HLM_HOLD_ALL) continue;
+        const hlm_variable *variable = &problem->variables[v];
         const int32_t size = hlm_variable_steps(variable);
-        layout->unknowns[columns] = (hlm_unknown){.value = variable->offset,
-                                                  .row = rows,
-                                                  .size = (int16_t)size,
-                                                  .manifold = variable->manifold,
-                                                  .held = holds[v]};
-        layout->pattern.offset[columns++] = rows;
-        rows += size;
+        layout->unknowns[layout->unknown_count++] = (hlm_unknown){.value = variable->offset,
+                                                                  .row = layout->rows,
+                                                                  .size = (int16_t)size,
+                                                                  .manifold = variable->manifold,
+                                                                  .held = holds[v]};
+        layout->rows += i < first_point ? size : 3;
+        if (i >= first_point) continue;
+        layout->column_of[v] = pattern->columns++;
+        pattern->offset[pattern->columns] = layout->rows;
     }
-    layout->pattern.offset[columns] = rows;
-    layout->pattern.columns = columns;
 }
 
 /* Counts the pairs of each block column, or with `sorted` places them. */
@@ -96,21 +100,24 @@ static int64_t pairs_in(const hlm_batch *batch) {
     return (int64_t)batch->count * hlm_pair_count(batch->arity);
 }
 
-hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
-                            hlm_layout *layout, hlm_error *error) {
+hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds,
+                            const hlm_sequence *sequence, hlm_arena *arena, hlm_layout *layout,
+                            hlm_error *error) {
     const int64_t variables = problem->variable_count;
     int64_t pairs = 0;
     for (int32_t b = 0; b < problem->batch_count; b++) pairs += pairs_in(&problem->batches[b]);
     /* The ordering's workspace is the largest table that is indexed by pairs. */
-    if (3 * (pairs + variables) > INT32_MAX) return HLM_FAIL_TOO_LARGE(error, "the graph");
+    if (3 * (pairs + variables) > INT32_MAX || problem->value_count > INT32_MAX - variables)
+        return HLM_FAIL_TOO_LARGE(error, "the graph");
 
+    const int64_t columns = sequence ? sequence->count - sequence->point_count : variables;
     layout->unknowns = HLM_NEW(arena, hlm_unknown, variables);
-    layout->column_of = HLM_NEW(arena, int32_t, variables);
+    layout->column_of = HLM_NEW_UNSET(arena, variables);
     layout->pair_blocks = HLM_NEW(arena, int32_t *, problem->batch_count);
-    layout->pattern = (hlm_pattern){.offset = HLM_NEW(arena, int32_t, variables + 1),
-                                    .start = HLM_NEW(arena, int32_t, variables + 1),
-                                    .row = HLM_NEW(arena, int32_t, variables + pairs),
-                                    .value = HLM_NEW(arena, int32_t, variables + pairs + 1)};
+    layout->pattern = (hlm_pattern){.offset = HLM_NEW(arena, int32_t, columns + 1),
+                                    .start = HLM_NEW(arena, int32_t, columns + 1),
+                                    .row = HLM_NEW(arena, int32_t, columns + pairs),
+                                    .value = HLM_NEW(arena, int32_t, columns + pairs + 1)};
     int32_t *pair_blocks = HLM_NEW_UNSET(arena, pairs);
     if (arena->failed) return HLM_FAIL_MEMORY(error);
 
@@ -119,6 +126,6 @@ hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds, h
         layout->pair_blocks[b] = pair_blocks + first;
         first += pairs_in(&problem->batches[b]);
     }
-    number_unknowns(problem, holds, layout);
+    number_unknowns(problem, holds, sequence, layout);
     return find_blocks(problem, pairs, pair_blocks, layout, error);
 }

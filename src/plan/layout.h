@@ -11,7 +11,9 @@
 
 typedef struct {
     hlm_pattern pattern;   /* of H, with a block column per unknown */
-    hlm_unknown *unknowns; /* per block column */
+    hlm_unknown *unknowns; /* per block column, and then the points that are eliminated apart */
+    int32_t unknown_count;
+    int32_t rows;          /* of b and x: those of H, and three for each such point */
     int32_t *column_of;    /* per variable: its block column, or HLM_NONE if it is held */
     int32_t **pair_blocks; /* per batch, factor and pair of its variables: a block, or HLM_NONE */
 } hlm_layout;
@@ -21,7 +23,15 @@ HLM_INLINE int32_t hlm_pair_count(int32_t arity) {
     return HLM_TRIANGLE(arity - 1);
 }
 
-hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
-                            hlm_layout *layout, hlm_error *error);
+/* The free variables in the order of their unknowns. The last ones get no part in H. */
+typedef struct {
+    const int32_t *variables;
+    int32_t count, point_count;
+} hlm_sequence;
+
+/* With NULL for `sequence`, all free variables have block columns, in their own order. */
+hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds,
+                            const hlm_sequence *sequence, hlm_arena *arena, hlm_layout *layout,
+                            hlm_error *error);
 
 #endif

@@ -12,7 +12,6 @@ static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_
     ours->residuals = HLM_NEW(arena, double, (length * residuals));
     ours->jacobian = HLM_NEW(arena, double, (residuals * steps));
     ours->weighted = HLM_NEW(arena, double, residuals);
-    ours->terms = HLM_NEW(arena, double, (batch->count * HLM_TERM_COUNT(steps)));
     for (int32_t i = 0; i < batch->arity && !arena->failed; i++) {
         const hlm_space space = batch->spaces[i];
         ours->values[i] = HLM_NEW(arena, double, (length * space.value_size));
@@ -20,14 +19,18 @@ static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_
     }
 }
 
-bool hlm_callbacks_create(const hlm_problem *problem, hlm_arena *arena, hlm_callbacks *callbacks) {
+bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
+                          hlm_callbacks *callbacks) {
     *callbacks = (hlm_callbacks){
         .problem = problem, .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !arena->failed; b++) {
         if (problem->batches[b].count == 0) continue;
         hlm_callback_batch *ours = &callbacks->batches[callbacks->count++];
         ours->batch = b;
-        create_batch(&problem->batches[b], arena, ours);
+        const hlm_batch *batch = &problem->batches[b];
+        const int64_t steps = hlm_batch_steps(batch), terms = batch->count * HLM_TERM_COUNT(steps);
+        create_batch(batch, arena, ours);
+        ours->terms = will_linearize ? HLM_NEW(arena, double, terms) : NULL;
     }
     return !arena->failed;
 }
@@ -66,8 +69,8 @@ static const double *information_of(const hlm_batch *batch, int64_t factor) {
     return batch->information + factor * HLM_TRIANGLE(batch->residual_size);
 }
 
-hlm_status hlm_callbacks_add_chi2(const hlm_callbacks *callbacks, const double *state, double *chi2,
-                                  int32_t *culprit, hlm_error *error) {
+hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double *state,
+                                   hlm_score *score, int32_t *culprit, hlm_error *error) {
     for (int32_t b = 0; b < callbacks->count; b++) {
         const hlm_callback_batch *ours = &callbacks->batches[b];
         const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
@@ -76,9 +79,12 @@ hlm_status hlm_callbacks_add_chi2(const hlm_callbacks *callbacks, const double *
             const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
             HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, false, error));
             for (int64_t f = 0; f < count; f++) {
-                *chi2 += hlm_chi2(n, information_of(batch, first + f), ours->residuals + f * n,
-                                  ours->weighted);
-                if (culprit && *culprit == HLM_NONE && !isfinite(*chi2))
+                const double chi2 = hlm_chi2(n, information_of(batch, first + f),
+                                             ours->residuals + f * n, ours->weighted);
+                score->chi2 += chi2;
+                score->cost +=
+                    hlm_factor_loss(hlm_losses_of(callbacks->problem, batch), first + f, chi2).cost;
+                if (culprit && *culprit == HLM_NONE && !isfinite(score->chi2))
                     *culprit = batch->variables[(first + f) * batch->arity];
             }
         }
@@ -108,9 +114,14 @@ hlm_status hlm_callbacks_linearize(const hlm_callbacks *callbacks, const double 
             HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, true, error));
             for (int64_t f = 0; f < count; f++) {
                 join_jacobians(batch, ours, f);
+                double *terms = ours->terms + (first + f) * HLM_TERM_COUNT(steps);
                 hlm_normal_terms(n, steps, information_of(batch, first + f),
-                                 ours->residuals + f * n, ours->jacobian, ours->weighted,
-                                 ours->terms + (first + f) * HLM_TERM_COUNT(steps));
+                                 ours->residuals + f * n, ours->jacobian, ours->weighted, terms);
+                const double weight =
+                    hlm_factor_loss(hlm_losses_of(callbacks->problem, batch), first + f, terms[0])
+                        .weight;
+                for (int32_t i = 0; weight != 1 && i < HLM_TERM_COUNT(steps); i++)
+                    terms[i] *= weight;
             }
         }
     }

@@ -21,12 +21,13 @@ typedef struct {
 } hlm_callbacks;
 
 /* False if memory ran out. */
-bool hlm_callbacks_create(const hlm_problem *problem, hlm_arena *arena, hlm_callbacks *callbacks);
+bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
+                          hlm_callbacks *callbacks);
 
-/* Adds these factors' share to `chi2`. If `culprit` is given, it gets the first variable of the
+/* Adds these factors' share to `score`. If `culprit` is given, it gets the first variable of the
  * first factor whose share is not finite, unless it already names one. */
-hlm_status hlm_callbacks_add_chi2(const hlm_callbacks *callbacks, const double *state, double *chi2,
-                                  int32_t *culprit, hlm_error *error);
+hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double *state,
+                                   hlm_score *score, int32_t *culprit, hlm_error *error);
 
 /* Fills each batch's terms. */
 hlm_status hlm_callbacks_linearize(const hlm_callbacks *callbacks, const double *state,

@@ -31,10 +31,13 @@ hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, dou
         }
     hlm_arena scratch = {0};
     hlm_callbacks callbacks;
-    const hlm_status status = hlm_callbacks_create(problem, &scratch, &callbacks)
-                                  ? hlm_callbacks_add_chi2(&callbacks, state, chi2, &culprit, error)
-                                  : HLM_FAIL_MEMORY(error);
+    hlm_score score = {.chi2 = *chi2};
+    const hlm_status status =
+        hlm_callbacks_create(problem, false, &scratch, &callbacks)
+            ? hlm_callbacks_add_score(&callbacks, state, &score, &culprit, error)
+            : HLM_FAIL_MEMORY(error);
     hlm_arena_release(&scratch);
+    *chi2 = score.chi2;
     if (status != HLM_OK || culprit == HLM_NONE) return status;
     return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
                     "chi2 is not finite at a factor on variable %" PRIu64

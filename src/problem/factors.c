@@ -75,7 +75,6 @@ static hlm_status check_numbers(const hlm_batch *batch, int64_t count, const dou
 static void store_numbers(hlm_batch *batch, int64_t first, int64_t count,
                           const double *measurements, const double *information) {
     const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
-    batch->weighted |= information != NULL;
     if (information)
         memcpy(batch->information + first * triangle, information,
                (size_t)(count * triangle) * sizeof(double));
@@ -149,6 +148,7 @@ hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, i
     store_numbers(batch, batch->count, count, measurements, information);
     if (!information) store_identities(batch, batch->count, count);
     if (batch->losses) memset(batch->losses + batch->count, 0, (size_t)count);
+    batch->weighted |= information != NULL;
     batch->count += (int32_t)count;
     problem->structure_revision++;
     return HLM_OK;
@@ -174,6 +174,10 @@ hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type, i
     HLM_TRY(check_numbers(batch, count, measurements, information, &problem->error));
     store_numbers(batch, first, count, measurements, information);
     problem->factors_revision++;
+    if (information && !batch->weighted) { /* a plan may have left the identities out */
+        batch->weighted = true;
+        problem->structure_revision++;
+    }
     return HLM_OK;
 }
 

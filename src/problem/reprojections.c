@@ -1,5 +1,7 @@
 #include "problem/reprojections.h"
 
+#include <stdatomic.h>
+
 static void copy_row(const double *row, int32_t size, int64_t index, double *jacobian) {
     memcpy(jacobian + index * size, row, (size_t)size * sizeof *row);
 }
@@ -67,11 +69,31 @@ double hlm_observed_depth(const hlm_problem *problem, const hlm_batch *batch, in
     return hlm_depth(hlm_model_of(batch->type), local);
 }
 
-int64_t hlm_count_behind(const hlm_problem *problem, const hlm_batch *batch, const double *state) {
+enum { FACTORS_PER_TASK = 16384 };
+
+typedef struct {
+    const hlm_problem *problem;
+    const hlm_batch *batch;
+    const double *state;
+    atomic_llong count;
+} census;
+
+static void count_behind(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    census *c = context;
+    const int64_t first = (int64_t)index * FACTORS_PER_TASK;
     int64_t count = 0;
-    for (int64_t f = 0; f < batch->count; f++)
-        count += hlm_observed_depth(problem, batch, f, state) < 0;
-    return count;
+    for (int64_t f = first; f < HLM_MIN(first + FACTORS_PER_TASK, c->batch->count); f++)
+        count += hlm_observed_depth(c->problem, c->batch, f, c->state) < 0;
+    atomic_fetch_add(&c->count, count);
+}
+
+int64_t hlm_count_behind(const hlm_problem *problem, const double *state, hlm_pool *pool) {
+    census c = {.problem = problem, .state = state};
+    for (c.batch = problem->batches; c.batch < problem->batches + problem->batch_count; c.batch++)
+        if (hlm_is_reprojection(c.batch->type))
+            hlm_pool_run(pool, HLM_CEIL_DIV(c.batch->count, FACTORS_PER_TASK), count_behind, &c);
+    return c.count;
 }
 
 static hlm_hold unrefined_intrinsics(hlm_camera_model model, const hlm_options *options) {

@@ -6,6 +6,7 @@
 #define HLM_PROBLEM_REPROJECTIONS_H
 
 #include "base/options.h"
+#include "base/pool.h"
 #include "math/reprojection.h"
 #include "problem/gauge.h"
 
@@ -22,8 +23,8 @@ bool hlm_is_bundle(const hlm_problem *problem);
 double hlm_observed_depth(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
                           const double *state);
 
-/* The factors of a batch whose depth is negative. */
-int64_t hlm_count_behind(const hlm_problem *problem, const hlm_batch *batch, const double *state);
+/* The reprojection factors whose depth is negative. */
+int64_t hlm_count_behind(const hlm_problem *problem, const double *state, hlm_pool *pool);
 
 /* Fills `holds` with what is fixed or unused, and what the options do not refine. No gauge is held:
  * damping copes with its freedom, and the solve converges sooner for it. */

@@ -1,17 +1,25 @@
 /* The built-in factors, a vector of them at a time. */
+#if HLM_REGISTER_BYTES > 8
+#define HLM_VECTOR_BYTES HLM_REGISTER_BYTES
+#endif
 #include "cpu/kernels.h"
 
-HLM_INLINE double sum_chi2(hlm_factor_type type, hlm_batch_view view, int32_t first, int32_t end) {
-    hlm_lane sum = hlm_splat(0), number = hlm_splat(0);
+HLM_INLINE hlm_score sum_score(hlm_factor_type type, hlm_batch_view view, int32_t first,
+                               int32_t end) {
+    hlm_lane costs = hlm_splat(0), chi2s = hlm_splat(0), number = hlm_splat(0);
     for (int32_t i = 0; i < HLM_LANES; i++) HLM_LANE(number, i) = i;
     for (; first < end; first += HLM_LANES) {
         int32_t factors[HLM_LANES];
         HLM_UNROLL
         for (int32_t i = 0; i < HLM_LANES; i++) factors[i] = HLM_MIN(first + i, end - 1);
         const hlm_mask wanted = number < (hlm_real)(end - first);
-        sum += hlm_select(wanted, hlm_batch_chi2(type, view, factors), hlm_splat(0));
+        const hlm_lane chi2 = hlm_batch_chi2(type, view, factors);
+        hlm_lane cost, weight;
+        hlm_batch_loss(view.losses, factors, chi2, &cost, &weight);
+        costs += hlm_select(wanted, cost, hlm_splat(0));
+        chi2s += hlm_select(wanted, chi2, hlm_splat(0));
     }
-    return hlm_lane_sum(sum);
+    return (hlm_score){hlm_lane_sum(costs), hlm_lane_sum(chi2s)};
 }
 
 HLM_INLINE void assemble(hlm_factor_type type, hlm_batch_view view, const int32_t *pair_blocks,
@@ -34,8 +42,8 @@ HLM_INLINE void assemble(hlm_factor_type type, hlm_batch_view view, const int32_
 }
 
 #define DEFINE_KERNELS(type, function, ...)                                                        \
-    static double function##_chi2(hlm_batch_view view, int32_t first, int32_t end) {               \
-        return sum_chi2(type, view, first, end);                                                   \
+    static hlm_score function##_score(hlm_batch_view view, int32_t first, int32_t end) {           \
+        return sum_score(type, view, first, end);                                                  \
     }                                                                                              \
     static void function##_assemble(hlm_batch_view view, const int32_t *pair_blocks,               \
                                     const int32_t *listed, int32_t count,                          \
@@ -44,5 +52,5 @@ HLM_INLINE void assemble(hlm_factor_type type, hlm_batch_view view, const int32_
     }
 HLM_FACTOR_TABLE(DEFINE_KERNELS)
 
-#define KERNELS_ROW(type, function, ...) [type] = {function##_chi2, function##_assemble},
+#define KERNELS_ROW(type, function, ...) [type] = {function##_score, function##_assemble},
 const hlm_factor_kernels HLM_FOR_ISA(hlm_factor_kernels)[] = {HLM_FACTOR_TABLE(KERNELS_ROW)};

@@ -3,6 +3,9 @@
  * All products come from one register tile, of up to four vectors of rows by a few columns. Each
  * vector has its own place in the source and in the target, so an update is scattered straight from
  * the registers, and nothing is packed or copied. */
+#if HLM_REGISTER_BYTES > 8
+#define HLM_VECTOR_BYTES HLM_REGISTER_BYTES
+#endif
 #include "cpu/kernels.h"
 
 #if defined(__AVX512F__) || defined(__aarch64__)

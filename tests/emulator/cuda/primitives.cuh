@@ -37,6 +37,7 @@ template <typename To, typename From> To reinterpret(From from) {
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): these are CUDA's names
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define threadIdx emulator::thread_index

@@ -1,0 +1,85 @@
+/* Runs the Schur solvers' kernels on the pool, in chunks whose size does not depend on the threads.
+ */
+#include "base/clock.h"
+#include "cpu/work.h"
+
+static hlm_status allocate(hlm_work *work, const hlm_array *arrays, int32_t count) {
+    double mark = hlm_now();
+    for (const hlm_array *array = arrays; array < arrays + count; array++) {
+        void *memory = array->on_host;
+        if (!memory) memory = hlm_arena_take(&work->arena, (int64_t)array->bytes, 1);
+        if (!memory) return HLM_FAIL_MEMORY(work->context->error);
+        if (array->zeroed) memset(memory, 0, array->bytes);
+        memcpy(array->pointer, &memory, sizeof memory);
+    }
+    work->context->stage_seconds[HLM_STAGE_ALLOCATION] += hlm_lap(&mark);
+    return HLM_OK;
+}
+
+static hlm_resident resident(hlm_work *work) {
+    return (hlm_resident){work->system, work->state, work->trial, work->context->problem->losses};
+}
+
+static void upload(hlm_work *work, void *to, const void *from, size_t bytes) {
+    (void)work;
+    if (to != from) memcpy(to, from, bytes);
+}
+
+static hlm_status download(hlm_work *work, void *to, const void *from, size_t bytes) {
+    upload(work, to, from, bytes);
+    return HLM_OK;
+}
+
+static void enter(hlm_work *work, hlm_stage stage) {
+    const double seconds = hlm_lap(&work->mark);
+    if (work->stage != HLM_STAGE_OTHER) work->context->stage_seconds[work->stage] += seconds;
+    work->stage = stage;
+}
+
+#define DOES_NOT_TOTAL(...) false,
+#define DOES_TOTAL(name) true,
+static const bool TOTALS[] = {
+    HLM_SCHUR_KERNELS(DOES_NOT_TOTAL, DOES_NOT_TOTAL, DOES_TOTAL, DOES_NOT_TOTAL)};
+
+typedef struct {
+    hlm_schur_range kernel;
+    const hlm_schur_data *data;
+    int64_t items, chunk;
+    bool totals;
+} job;
+
+static void run_chunk(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    const job *j = context;
+    double sums[HLM_SUM_COUNT] = {0};
+    j->kernel(j->data, index * j->chunk, HLM_MIN((index + 1) * j->chunk, j->items), sums);
+    if (j->totals)
+        memcpy(j->data->partial_sums + (int64_t)index * HLM_SUM_COUNT, sums, sizeof sums);
+}
+
+static int64_t chunk_size(hlm_schur_kernel kernel) {
+    switch (kernel) {
+    case HLM_KERNEL_sum_columns:
+    case HLM_KERNEL_multiply_segment: return 8;
+    case HLM_KERNEL_factor_group:
+    case HLM_KERNEL_long_entry: return 64;
+    default: return 8 * HLM_ITEMS_PER_PARTIAL_SUM;
+    }
+}
+
+static void run(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data,
+                int64_t items) {
+    job j = {work->kernels.schur[work->context->options->precision][kernel], data, items,
+             chunk_size(kernel), TOTALS[kernel]};
+    const int32_t chunks = (int32_t)HLM_CEIL_DIV(items, j.chunk);
+    hlm_pool_run(work->context->pool, chunks, run_chunk, &j);
+    for (int32_t s = 0; j.totals && s < HLM_SUM_COUNT; s++) {
+        double *total = &data->totals[data->total * HLM_SUM_COUNT + s];
+        *total = 0;
+        for (int64_t chunk = 0; chunk < chunks; chunk++)
+            *total += data->partial_sums[chunk * HLM_SUM_COUNT + s];
+    }
+}
+
+const hlm_executor hlm_cpu_executor = {
+    allocate, resident, upload, download, enter, run, hlm_cpu_solve_system};

@@ -1,0 +1,133 @@
+/* The Schur solvers' kernels as loops. It is included once per precision, which names the table. */
+#include "cpu/kernels.h"
+#include "math/schur.h"
+
+enum { WIDTH = HLM_REGISTER_BYTES / sizeof(hlm_product) };
+typedef hlm_product vector __attribute__((vector_size(HLM_REGISTER_BYTES)));
+
+/* Calls function(columns, ...) with the usual numbers of columns as constants. */
+#define WITH_COLUMNS(columns, function, ...)                                                       \
+    ((columns) == 9    ? function(9, __VA_ARGS__)                                                  \
+     : (columns) == 12 ? function(12, __VA_ARGS__)                                                 \
+                       : function(columns, __VA_ARGS__))
+
+HLM_INLINE void sum_segment(int32_t columns, const hlm_schur_data *d, int64_t index) {
+    const hlm_segment segment = d->segments[index];
+    double sums[HLM_MAX_VIEW_COLUMNS] = {0};
+    for (int64_t o = segment.first; o < segment.first + segment.count; o++) {
+        const hlm_stored *f = hlm_f_of(d, o), *g = f + columns;
+        if (d->pass == HLM_PASS_DIAGONAL) {
+            for (int32_t c = 0; c < columns; c++)
+                sums[c] += (double)f[c] * (double)f[c] + (double)g[c] * (double)g[c];
+            continue;
+        }
+        double t[2];
+        hlm_pass_vector(d, o, t);
+        for (int32_t c = 0; c < columns; c++) sums[c] += (double)f[c] * t[0] + (double)g[c] * t[1];
+    }
+    memcpy(d->column_sums + index * columns, sums, (size_t)columns * sizeof *sums);
+}
+
+HLM_INLINE void hlm_sum_columns(const hlm_schur_data *d, int64_t index) {
+    WITH_COLUMNS(d->columns, sum_segment, d, index);
+}
+
+/* A segment's product is left^T right, where each pair gives two rows of F_one and of Q F_other. */
+enum {
+    PAIRS_AT_ONCE = 32,
+    ROW_VECTORS = HLM_CEIL_DIV(HLM_MAX_VIEW_COLUMNS, WIDTH),
+    PREFETCHED = 6
+};
+typedef union {
+    vector vectors[ROW_VECTORS];
+    hlm_product numbers[ROW_VECTORS * WIDTH];
+} padded_row;
+
+/* Three rows of the product, by up to three vectors. */
+HLM_INLINE void add_products(int32_t vectors, int32_t first_vector, int32_t first_row,
+                             int32_t depth, const hlm_stored *const *left, const padded_row *right,
+                             padded_row *product) {
+    vector sums[3][3] = {{{0}}};
+    for (int32_t k = 0; k < depth; k++) {
+        HLM_UNROLL
+        for (int32_t i = 0; i < 3 * vectors; i++)
+            sums[i / vectors][i % vectors] += (hlm_product)left[k][first_row + i / vectors] *
+                                              right[k].vectors[first_vector + i % vectors];
+    }
+    HLM_UNROLL
+    for (int32_t i = 0; i < 3 * vectors; i++)
+        product[first_row + i / vectors].vectors[first_vector + i % vectors] +=
+            sums[i / vectors][i % vectors];
+}
+
+HLM_INLINE void prefetch_pair(const hlm_schur_data *d, hlm_observation_pair pair) {
+    for (int32_t side = 0; side < 2; side++) {
+        const int32_t o = side ? pair.other : pair.one;
+        for (int32_t i = 0; i <= 2; i++) __builtin_prefetch(hlm_f_of(d, o) + i * d->columns);
+        __builtin_prefetch(hlm_e_of(d, o) + 3);
+    }
+    __builtin_prefetch(d->point_inverses + 6 * (int64_t)d->point_of[pair.one] + 3);
+}
+
+HLM_INLINE void multiply_segment(int32_t columns, const hlm_schur_data *d, int64_t index) {
+    const hlm_segment segment = d->segments[index];
+    const int32_t vectors = HLM_CEIL_DIV(columns, WIDTH), end = segment.first + segment.count;
+    const hlm_stored *left[2 * PAIRS_AT_ONCE];
+    padded_row right[2 * PAIRS_AT_ONCE], product[HLM_MAX_VIEW_COLUMNS];
+    for (int32_t r = 0; r < columns; r++)
+        for (int32_t v = 0; v < vectors; v++) product[r].vectors[v] = (vector){0};
+    for (int32_t next = segment.first; next < end;) {
+        int32_t depth = 0;
+        for (; depth < 2 * PAIRS_AT_ONCE && next < end; next++) {
+            const hlm_observation_pair pair = hlm_pair_of(d, index, next);
+            if (next + PREFETCHED < (index < d->own_segments ? end : d->pair_count))
+                prefetch_pair(d, hlm_pair_of(d, index, next + PREFETCHED));
+            const hlm_stored *restrict other = hlm_f_of(d, pair.other);
+            hlm_product q[4];
+            hlm_pair_weights(d, pair, q);
+            for (int32_t r = 0; r < 2; r++, depth++) {
+                left[depth] = hlm_f_of(d, pair.one) + r * columns;
+                right[depth].vectors[vectors - 1] = (vector){0};
+                for (int32_t c = 0; c < columns; c++)
+                    right[depth].numbers[c] = q[2 * r] * (hlm_product)other[c] +
+                                              q[2 * r + 1] * (hlm_product)other[columns + c];
+            }
+        }
+        for (int32_t r = 0; r < columns; r += 3) {
+            int32_t v = 0;
+            for (; ROW_VECTORS >= 3 && v + 3 <= vectors; v += 3)
+                add_products(3, v, r, depth, left, right, product);
+            if (vectors - v == 2) add_products(2, v, r, depth, left, right, product);
+            if (vectors - v == 1) add_products(1, v, r, depth, left, right, product);
+        }
+    }
+    double *result = d->products + index * columns * columns;
+    for (int32_t r = 0; r < columns; r++)
+        for (int32_t c = 0; c < columns; c++) *result++ = (double)product[r].numbers[c];
+}
+
+HLM_INLINE void hlm_multiply_segment(const hlm_schur_data *d, int64_t index) {
+    WITH_COLUMNS(d->columns, multiply_segment, d, index);
+}
+
+/* The copy tells the compiler that stores leave the pointers alone. */
+#define RANGE(name, statement)                                                                     \
+    static void name##_range(const hlm_schur_data *data, int64_t first, int64_t end,               \
+                             double *total) {                                                      \
+        const hlm_schur_data copy = *data, *d = &copy;                                             \
+        double sums[HLM_SUM_COUNT] = {0};                                                          \
+        for (int64_t item = first; item < end; item++) {                                           \
+            statement;                                                                             \
+        }                                                                                          \
+        memcpy(total, sums, sizeof sums);                                                          \
+    }
+#define EACH(name) RANGE(name, hlm_##name(d, item))
+#define TEAM(name, threads, count)                                                                 \
+    RANGE(name, double own[count] = {0}; hlm_##name##_sum(d, item, 0, 1, own);                     \
+          hlm_##name##_finish(d, item, own))
+#define TOTAL(name) RANGE(name, hlm_##name##_sums(d, item, sums))
+HLM_SCHUR_KERNELS(EACH, TEAM, TOTAL, EACH)
+
+#define ROW(name) name##_range,
+#define TEAM_ROW(name, threads, count) name##_range,
+const hlm_schur_range TABLE_NAME[] = {HLM_SCHUR_KERNELS(ROW, TEAM_ROW, ROW, ROW)};

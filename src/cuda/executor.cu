@@ -1,0 +1,81 @@
+/* Runs the Schur solvers' kernels on the stream. */
+#include "cuda/schur_launch.cuh"
+#include "cuda/work.cuh"
+
+static_assert((int)HLM_MAX_ARRAYS <= (int)hlm_slab::ARRAYS, "a Schur solver's arrays fit a slab");
+
+namespace {
+
+const hlm_schur_launch *const LAUNCHES[] = {hlm_schur_double, hlm_schur_mixed, hlm_schur_single};
+
+hlm_status allocate(hlm_work *work, const hlm_array *arrays, int32_t count) {
+    const hlm_device_scope scope(work->device);
+    for (int32_t a = 0; a < count; a++)
+        hlm_slab_request_bytes(&work->schur_slab, arrays[a].pointer, arrays[a].bytes,
+                               arrays[a].on_host);
+    HLM_TRY(hlm_slab_allocate(&work->schur_slab, &work->stream));
+    for (int32_t a = 0; a < count; a++)
+        if (arrays[a].zeroed && arrays[a].bytes > 0)
+            hlm_stream_note(&work->stream, cudaMemsetAsync(work->schur_slab.arrays[a].address, 0,
+                                                           arrays[a].bytes, work->stream.handle));
+    return HLM_OK;
+}
+
+hlm_resident resident(hlm_work *work) {
+    return {work->system, work->state, work->trial, work->losses};
+}
+
+void upload(hlm_work *work, void *to, const void *from, size_t bytes) {
+    const hlm_device_scope scope(work->device);
+    hlm_copy(&work->stream, (char *)to, (const char *)from, (int64_t)bytes);
+}
+
+hlm_status download(hlm_work *work, void *to, const void *from, size_t bytes) {
+    const hlm_device_scope scope(work->device);
+    const hlm_stream *stream = &work->stream;
+    const hlm_stage stage =
+        stream->mark_count ? stream->stages[stream->mark_count - 1] : HLM_STAGE_OTHER;
+    hlm_copy(&work->stream, (char *)to, (const char *)from, (int64_t)bytes);
+    HLM_TRY(hlm_stream_wait(&work->stream));
+    if (stage != HLM_STAGE_OTHER) hlm_stream_enter(&work->stream, stage);
+    return HLM_OK;
+}
+
+void enter(hlm_work *work, hlm_stage stage) {
+    const hlm_device_scope scope(work->device);
+    hlm_stream_enter(&work->stream, stage);
+}
+
+void run(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data, int64_t items) {
+    const hlm_device_scope scope(work->device);
+    const hlm_schur_launch launch = LAUNCHES[work->context->options->precision][kernel];
+    int32_t threads = launch.threads_per_item;
+    if (kernel == HLM_KERNEL_sum_columns) threads = HLM_SUM_THREADS;
+    if (kernel == HLM_KERNEL_multiply_segment)
+        threads = HLM_WARP * hlm_warps_per_product(data->columns);
+    const int64_t blocks = hlm_blocks_for(items * threads);
+    hlm_launch(launch.kernel, blocks, HLM_SUM_THREADS, work->stream.handle, *data, items);
+    if (launch.totals)
+        hlm_queue_total(&work->stream, (const hlm_sums *)data->partial_sums, blocks,
+                        (hlm_sums *)data->totals + data->total);
+}
+
+hlm_status solve(hlm_work *work, hlm_normal_system system, double damping, int32_t *failed_row) {
+    const hlm_device_scope scope(work->device);
+    hlm_queue_solve(&work->stream, work->cholesky, system, (hlm_real)damping);
+    hlm_scalars results = {};
+    HLM_TRY(hlm_fetch_results(work, &results));
+    *failed_row = hlm_failed_row(work, results);
+    return HLM_OK;
+}
+
+} // namespace
+
+const hlm_executor hlm_cuda_executor = {allocate, resident, upload, download, enter, run, solve};
+
+cudaError_t hlm_load_schur_kernels(hlm_precision precision) {
+    for (int32_t kernel = 0; kernel < HLM_KERNEL_COUNT; kernel++)
+        if (const cudaError_t result = hlm_load_kernel(LAUNCHES[precision][kernel].kernel))
+            return result;
+    return cudaSuccess;
+}

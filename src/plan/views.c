@@ -1,0 +1,207 @@
+#include "plan/views.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { IS_POINT = 1, IS_OTHER = 2 };
+
+typedef struct {
+    const hlm_problem *problem;
+    const hlm_hold *holds;
+    hlm_views *result;
+    hlm_view_origin *origins; /* from malloc, while their number is not known */
+    int64_t origins_capacity;
+    /* Per variable, and the first also one more for views without a pose. */
+    int32_t *first_view, *view_count, *track_length, *point_number;
+    uint8_t *roles;
+    int32_t *view_of_factor; /* over all batches of observations */
+} builder;
+
+static int32_t observations_per_factor(const hlm_batch *batch) {
+    return HLM_CEIL_DIV(batch->residual_size, 2);
+}
+
+/* The first of the factor's views, which is made if it is new. HLM_NONE if memory ran out. */
+static int32_t find_view(builder *b, int32_t batch_index, const int32_t *variables) {
+    const hlm_batch *batch = &b->problem->batches[batch_index];
+    hlm_view_origin wanted = {.batch = batch_index};
+    for (int32_t s = 0; s < HLM_VIEW_SLOTS; s++)
+        wanted.variables[s] = s < batch->arity - 1 ? variables[s] : HLM_NONE;
+    int32_t *first = &b->first_view[wanted.variables[0] + 1];
+    for (int32_t v = *first; v != HLM_NONE; v = b->origins[v].next)
+        if (b->origins[v].batch == batch_index &&
+            b->origins[v].variables[1] == wanted.variables[1] &&
+            b->origins[v].variables[2] == wanted.variables[2])
+            return v;
+
+    const int32_t view = b->result->count, parts = observations_per_factor(batch);
+    if (!hlm_reserve(&b->origins, &b->origins_capacity, view + parts, sizeof wanted))
+        return HLM_NONE;
+    wanted.next = *first;
+    for (int32_t part = 0; part < parts; part++) b->origins[b->result->count++] = wanted;
+    for (int32_t s = 0; s < batch->arity - 1; s++) {
+        b->view_count[variables[s]] += parts;
+        b->roles[variables[s]] |= IS_OTHER;
+    }
+    return *first = view;
+}
+
+static bool find_views(builder *b) {
+    int32_t *next = b->view_of_factor;
+    for (int32_t index = 0; index < b->problem->batch_count; index++) {
+        const hlm_batch *batch = &b->problem->batches[index];
+        const int32_t arity = batch->arity, *variables = batch->variables;
+        const int32_t parts = observations_per_factor(batch);
+        for (int32_t f = 0; f < batch->count; f++, variables += arity) {
+            if (!hlm_is_observation(batch->type)) {
+                for (int32_t s = 0; s < arity; s++) b->roles[variables[s]] |= IS_OTHER;
+                continue;
+            }
+            b->roles[variables[arity - 1]] |= IS_POINT;
+            b->track_length[variables[arity - 1]] += parts;
+            if ((*next++ = find_view(b, index, variables)) == HLM_NONE) return false;
+        }
+    }
+    return true;
+}
+
+static bool is_free(const builder *b, int32_t variable) {
+    return variable != HLM_NONE && b->holds[variable] != HLM_HOLD_ALL;
+}
+
+/* The intrinsics that go into one block with this pose, or HLM_NONE. */
+static int32_t private_intrinsics(const builder *b, int32_t pose) {
+    if (!is_free(b, pose) || b->view_count[pose] != 1 || b->first_view[pose + 1] == HLM_NONE)
+        return HLM_NONE;
+    const int32_t intrinsics = b->origins[b->first_view[pose + 1]].variables[1];
+    return is_free(b, intrinsics) && b->view_count[intrinsics] == 1 ? intrinsics : HLM_NONE;
+}
+
+static void sequence_variables(builder *b, int32_t *sequence) {
+    hlm_views *result = b->result;
+    const int32_t variables = b->problem->variable_count;
+    int32_t count = 0, *taken = b->point_number; /* zeroed, and not yet in use */
+    for (int32_t v = 0; v < variables; v++)
+        if (private_intrinsics(b, v) != HLM_NONE) taken[private_intrinsics(b, v)] = 1;
+    for (int32_t v = 0; v < variables; v++) {
+        if (!is_free(b, v) || b->roles[v] & IS_POINT || taken[v]) continue;
+        sequence[count++] = v;
+        if (private_intrinsics(b, v) == HLM_NONE) continue;
+        result->joins_previous[count] = true;
+        sequence[count++] = private_intrinsics(b, v);
+    }
+    for (int32_t wanted = 1; wanted >= 0; wanted--) /* the free points, and then the held ones */
+        for (int32_t v = 0; v < variables; v++) {
+            if (!(b->roles[v] & IS_POINT) || is_free(b, v) != wanted) continue;
+            result->point_value[result->point_count] = b->problem->variables[v].offset;
+            b->point_number[v] = result->point_count++;
+            if (!wanted) continue;
+            result->track_start[2 + result->free_points++] = b->track_length[v];
+            sequence[count++] = v;
+        }
+    hlm_open_buckets(result->track_start, result->free_points);
+    result->sequence = (hlm_sequence){sequence, count, result->free_points};
+}
+
+static void describe_views(builder *b) {
+    hlm_views *result = b->result;
+    for (int32_t v = 0, part = 0; v < result->count; v++) {
+        hlm_view_origin *origin = &result->origins[v];
+        *origin = b->origins[v];
+        const hlm_batch *batch = &b->problem->batches[origin->batch];
+        hlm_view *view = &result->views[v];
+        *view = (hlm_view){.type = batch->type, .first_residual = 2 * part};
+        part = (part + 1) % observations_per_factor(batch);
+        for (int32_t s = 0; s < HLM_VIEW_SLOTS; s++) {
+            const int32_t variable = origin->variables[s];
+            view->value[s] =
+                variable == HLM_NONE ? HLM_NONE : b->problem->variables[variable].offset;
+            view->column[s] = is_free(b, variable) ? origin->columns : HLM_NONE;
+            if (is_free(b, variable)) origin->columns += hlm_space_steps(batch->spaces[s]);
+        }
+        result->columns = HLM_MAX(result->columns, HLM_ROUND_UP(origin->columns, 3));
+    }
+}
+
+/* Counts each view's observations, or places them. */
+static void bucket_observations(builder *b, bool place) {
+    hlm_views *result = b->result;
+    const int32_t *view_of_factor = b->view_of_factor;
+    for (int32_t index = 0; index < b->problem->batch_count; index++) {
+        const hlm_batch *batch = &b->problem->batches[index];
+        const int32_t parts = hlm_is_observation(batch->type) ? observations_per_factor(batch) : 0;
+        for (int64_t f = 0; parts > 0 && f < batch->count; f++, view_of_factor++)
+            for (int32_t view = *view_of_factor; view < *view_of_factor + parts; view++) {
+                if (!place) {
+                    result->start[view + 2]++;
+                    continue;
+                }
+                const int32_t o = result->start[view + 1]++;
+                const int32_t point = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
+                result->factor_of[o] = (int32_t)f;
+                result->point_of[o] = point;
+                if (point < result->free_points)
+                    result->tracks[result->track_start[point + 1]++] = o;
+            }
+    }
+}
+
+static hlm_status build(builder *b, hlm_arena *arena, hlm_error *error) {
+    const int32_t variables = b->problem->variable_count;
+    hlm_views *result = b->result;
+    if (!find_views(b)) return HLM_FAIL_MEMORY(error);
+    for (int32_t v = 0; v < variables; v++)
+        if (b->roles[v] == (IS_POINT | IS_OTHER) && is_free(b, v))
+            return HLM_FAIL(error, HLM_BAD_INPUT,
+                            "a Schur solver cannot eliminate point %" PRIu64 ", which has a factor "
+                            "other than observations and priors; use solver cholesky",
+                            b->problem->variables[v].id);
+
+    int32_t *sequence = HLM_NEW(arena, int32_t, variables);
+    result->joins_previous = HLM_NEW_ZEROED(arena, bool, variables);
+    result->views = HLM_NEW(arena, hlm_view, result->count);
+    result->origins = HLM_NEW(arena, hlm_view_origin, result->count);
+    result->start = HLM_NEW_ZEROED(arena, int32_t, result->count + 2);
+    result->point_value = HLM_NEW(arena, int32_t, variables);
+    result->track_start = HLM_NEW_ZEROED(arena, int32_t, variables + 2LL);
+    int32_t **lists[] = {&result->factor_of, &result->view_of, &result->point_of, &result->tracks};
+    for (int32_t i = 0; i < HLM_COUNT_OF(lists); i++)
+        *lists[i] = HLM_NEW(arena, int32_t, result->observation_count);
+    if (arena->failed) return HLM_FAIL_MEMORY(error);
+
+    sequence_variables(b, sequence);
+    describe_views(b);
+    bucket_observations(b, false);
+    hlm_open_buckets(result->start, result->count);
+    bucket_observations(b, true);
+    for (int32_t v = 0; v < result->count; v++)
+        for (int32_t o = result->start[v]; o < result->start[v + 1]; o++) result->view_of[o] = v;
+    return HLM_OK;
+}
+
+hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
+                           hlm_views *views, hlm_error *error) {
+    int64_t observations = 0;
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
+         batch++)
+        if (hlm_is_observation(batch->type))
+            observations += (int64_t)batch->count * observations_per_factor(batch);
+    if (observations > INT32_MAX / 2) return HLM_FAIL_TOO_LARGE(error, "the observations");
+
+    *views = (hlm_views){.observation_count = (int32_t)observations};
+    hlm_arena scratch = {0};
+    const int32_t variables = problem->variable_count;
+    builder b = {.problem = problem,
+                 .holds = holds,
+                 .result = views,
+                 .first_view = HLM_NEW_UNSET(&scratch, variables + 1),
+                 .view_count = HLM_NEW_ZEROED(&scratch, int32_t, variables),
+                 .track_length = HLM_NEW_ZEROED(&scratch, int32_t, variables),
+                 .point_number = HLM_NEW_ZEROED(&scratch, int32_t, variables),
+                 .roles = HLM_NEW_ZEROED(&scratch, uint8_t, variables),
+                 .view_of_factor = HLM_NEW(&scratch, int32_t, observations)};
+    const hlm_status status = scratch.failed ? HLM_FAIL_MEMORY(error) : build(&b, arena, error);
+    free(b.origins);
+    hlm_arena_release(&scratch);
+    return status;
+}

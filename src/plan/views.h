@@ -1,0 +1,43 @@
+/* Sorts a problem's observations into views and tracks. math/schur_data.h has the terms. */
+#ifndef HLM_PLAN_VIEWS_H
+#define HLM_PLAN_VIEWS_H
+
+#include "math/schur_data.h"
+#include "plan/layout.h"
+
+/* What only the host needs of a view. */
+typedef struct {
+    int32_t batch;
+    int32_t variables[HLM_VIEW_SLOTS]; /* HLM_NONE where absent */
+    int32_t columns;
+    int32_t next; /* with the same pose */
+} hlm_view_origin;
+
+typedef struct {
+    int32_t count, columns;
+    hlm_view *views;
+    hlm_view_origin *origins;
+    int32_t *start; /* per view, and one more: its first observation */
+
+    int32_t observation_count;
+    int32_t *factor_of, *view_of, *point_of;
+
+    int32_t point_count, free_points;
+    int32_t *point_value, *track_start, *tracks;
+
+    /* Intrinsics that one view has to itself follow its pose, and form one block with it. */
+    hlm_sequence sequence;
+    bool *joins_previous; /* per entry of the sequence before the points */
+} hlm_views;
+
+/* Whether factors of this type are observations of their last variable. */
+static inline bool hlm_is_observation(hlm_factor_type type) {
+    return hlm_is_reprojection(type) || type == HLM_SE2_POINT || type == HLM_SE3_POINT ||
+           type == HLM_POINT2_PRIOR || type == HLM_POINT3_PRIOR;
+}
+
+/* HLM_BAD_INPUT if some point also has another role, and so cannot be eliminated by itself. */
+hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
+                           hlm_views *views, hlm_error *error);
+
+#endif

@@ -1,0 +1,39 @@
+/* What the Schur solvers need of a device. They are written once, over this. */
+#ifndef HLM_SCHUR_EXECUTOR_H
+#define HLM_SCHUR_EXECUTOR_H
+
+#include "math/schur_data.h"
+#include "minimize/backend.h"
+
+enum { HLM_MAX_ARRAYS = 48 };
+
+typedef struct {
+    void *pointer; /* the address of the pointer to set */
+    size_t bytes;
+    void *on_host; /* its contents, which outlive the work; the CPU uses them where they are */
+    bool zeroed;
+} hlm_array;
+
+/* The back end's own arrays. */
+typedef struct {
+    hlm_normal_system system;
+    const double *state;
+    double *trial;
+    const hlm_loss *losses;
+} hlm_resident;
+
+/* A call without a status may only queue its work; a failure shows at the next one that has one. */
+typedef struct hlm_executor {
+    hlm_status (*allocate)(hlm_work *work, const hlm_array *arrays, int32_t count); /* once */
+    hlm_resident (*resident)(hlm_work *work);
+    void (*upload)(hlm_work *work, void *to, const void *from, size_t bytes);
+    hlm_status (*download)(hlm_work *work, void *to, const void *from, size_t bytes);
+    /* What follows counts towards this stage; HLM_STAGE_OTHER stops the clock. */
+    void (*enter)(hlm_work *work, hlm_stage stage);
+    void (*run)(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data, int64_t items);
+    /* The back end's Cholesky solver, on the device's arrays. */
+    hlm_status (*solve)(hlm_work *work, hlm_normal_system system, double damping,
+                        int32_t *failed_row);
+} hlm_executor;
+
+#endif

@@ -1,0 +1,144 @@
+/* A Schur solver's arrays, and the observations' numbers on their way into them. */
+#include "base/clock.h"
+#include "math/terms.h"
+#include "schur/work.h"
+
+typedef struct {
+    hlm_array arrays[HLM_MAX_ARRAYS];
+    int32_t count;
+} array_list;
+
+static void add_array(array_list *list, void *pointer, int64_t count, size_t size, void *on_host,
+                      bool zeroed) {
+    list->arrays[list->count++] = (hlm_array){pointer, (size_t)count * size, on_host, zeroed};
+}
+
+#define TABLE(field, count, on_host)                                                               \
+    add_array(list, &d->field, count, sizeof *d->field, on_host, false)
+#define NUMBERS(field, count, size, zeroed) add_array(list, &d->field, count, size, NULL, zeroed)
+
+static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, array_list *list) {
+    const hlm_views *views = &plan->views;
+    const hlm_reduced *reduced = &plan->reduced;
+    TABLE(views, views->count, views->views);
+    TABLE(view_rows, (int64_t)views->count * d->columns, reduced->view_rows);
+    TABLE(view_of, views->observation_count, views->view_of);
+    TABLE(point_of, views->observation_count, views->point_of);
+    TABLE(point_value, views->point_count, views->point_value);
+    TABLE(track_start, d->free_points + 1, views->track_start);
+    TABLE(tracks, views->track_start[d->free_points], views->tracks);
+    TABLE(segments, plan->segments.count, plan->segments.segments);
+    TABLE(pairs, plan->segments.pair_count, plan->segments.pairs);
+    TABLE(row_start, d->order + 1, reduced->row_start);
+    TABLE(row_parts, reduced->row_start[d->order], reduced->row_parts);
+    TABLE(rows, d->order, reduced->rows);
+    TABLE(blocks, reduced->block_count, reduced->blocks);
+    TABLE(block_parts, reduced->part_count, reduced->block_parts);
+    TABLE(groups, reduced->pattern.columns, reduced->groups);
+    TABLE(own_entries, reduced->own_entry_count, reduced->own_entries);
+    TABLE(own_start, d->order + 1, reduced->own_start);
+    TABLE(own_by_row, reduced->own_start[d->order], reduced->own_by_row);
+}
+
+static void list_work(const hlm_schur *schur, hlm_schur_data *d, array_list *list) {
+    const hlm_schur_plan *plan = schur->plan;
+    const hlm_precision precision = schur->context->options->precision;
+    const size_t real = sizeof(double),
+                 stored = precision == HLM_PRECISION_DOUBLE ? real : sizeof(float);
+    const int64_t observations = plan->views.observation_count, points = d->free_points;
+    const int64_t columns = d->columns, most_items = HLM_MAX(observations, 3 * points + d->order);
+    bool padded = false;
+    for (int32_t v = 0; v < plan->views.count; v++)
+        padded |= plan->views.origins[v].columns < columns;
+    TABLE(measurements, observations * d->measurement_size, schur->measurements);
+    TABLE(information, observations * d->information_size, schur->information);
+    if (schur->losses) TABLE(losses.entry, observations, schur->losses);
+    TABLE(frames, plan->views.count, NULL);
+    NUMBERS(f, 2 * columns * observations, stored, padded);
+    NUMBERS(e, 6 * observations, stored, false);
+    NUMBERS(residuals, 2 * observations, real, false);
+    NUMBERS(point_shares, 3 * observations, precision == HLM_PRECISION_SINGLE ? stored : real,
+            false);
+    NUMBERS(point_blocks, 6 * points, real, false);
+    NUMBERS(point_inverses, 6 * points, real, false);
+    NUMBERS(column_sums, d->own_segments * columns, real, false);
+    NUMBERS(products, plan->segments.count * columns * columns, real, false);
+    NUMBERS(reduced.matrix, hlm_pattern_values(&plan->reduced.pattern), real, true);
+    NUMBERS(reduced.rhs, d->order, real, false);
+    NUMBERS(reduced.scale, d->order, real, false);
+    NUMBERS(direction, d->order, real, false);
+    NUMBERS(product, d->order, real, false);
+    NUMBERS(preconditioned, d->order, real, false);
+    NUMBERS(partial_sums, (most_items / HLM_ITEMS_PER_PARTIAL_SUM + 1) * HLM_SUM_COUNT, real,
+            false);
+    NUMBERS(totals, HLM_TOTAL_SLOTS * HLM_SUM_COUNT, real, true);
+}
+
+static void gather_view(void *context, int32_t view, int32_t thread) {
+    (void)thread;
+    const hlm_schur *schur = context;
+    const hlm_views *views = &schur->plan->views;
+    const hlm_batch *batch = &schur->plan->problem->batches[views->origins[view].batch];
+    const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
+    const int64_t stride = schur->data.measurement_size,
+                  information_stride = schur->data.information_size;
+    for (int64_t o = views->start[view]; o < views->start[view + 1]; o++) {
+        const int64_t f = views->factor_of[o];
+        for (int32_t i = 0; i < stride; i++)
+            schur->measurements[o * stride + i] = i < size ? batch->measurements[f * size + i] : 0;
+        for (int32_t i = 0; i < information_stride; i++)
+            schur->information[o * information_stride + i] =
+                i < triangle ? batch->information[f * triangle + i] : 0;
+        if (schur->losses) schur->losses[o] = batch->losses ? batch->losses[f] : 0;
+    }
+}
+
+static void gather_numbers(hlm_schur *schur) {
+    double mark = hlm_now();
+    hlm_pool_run(schur->context->pool, schur->plan->views.count, gather_view, schur);
+    schur->context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
+}
+
+hlm_status hlm_schur_allocate(hlm_schur *schur) {
+    const hlm_schur_plan *plan = schur->plan;
+    hlm_schur_data *d = &schur->data;
+    *d = (hlm_schur_data){.columns = plan->views.columns,
+                          .order = hlm_pattern_order(&plan->reduced.pattern),
+                          .free_points = plan->views.free_points,
+                          .own_segments = plan->segments.own_count,
+                          .pair_count = plan->segments.pair_count,
+                          .largest_block = plan->reduced.largest_block};
+    bool weighted = false, own_losses = false;
+    for (int32_t v = 0; v < plan->views.count; v++) {
+        const hlm_batch *batch = &plan->problem->batches[plan->views.origins[v].batch];
+        d->measurement_size = HLM_MAX(d->measurement_size, batch->measurement_size);
+        d->information_size = HLM_MAX(d->information_size, HLM_TRIANGLE(batch->residual_size));
+        weighted |= batch->weighted;
+        own_losses |= batch->losses != NULL;
+    }
+    if (!weighted) d->information_size = 0;
+    const int64_t observations = plan->views.observation_count;
+    schur->measurements = HLM_NEW(&schur->arena, double, (observations * d->measurement_size));
+    schur->information = HLM_NEW(&schur->arena, double, (observations * d->information_size));
+    if (own_losses) schur->losses = HLM_NEW(&schur->arena, uint8_t, observations);
+    if (schur->arena.failed) return HLM_FAIL_MEMORY(schur->context->error);
+    gather_numbers(schur);
+
+    array_list list = {0};
+    list_tables(plan, d, &list);
+    list_work(schur, d, &list);
+    HLM_TRY(schur->executor->allocate(schur->inner, list.arrays, list.count));
+    d->system = schur->executor->resident(schur->inner).system;
+    d->reduced.newton = d->system.newton;
+    return HLM_OK;
+}
+
+void hlm_schur_load_factors(hlm_schur *schur) {
+    const hlm_schur_data *d = &schur->data;
+    const size_t each = (size_t)schur->plan->views.observation_count * sizeof(double);
+    gather_numbers(schur);
+    schur->executor->upload(schur->inner, (double *)d->measurements, schur->measurements,
+                            each * (size_t)d->measurement_size);
+    schur->executor->upload(schur->inner, (double *)d->information, schur->information,
+                            each * (size_t)d->information_size);
+}

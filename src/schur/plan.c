@@ -1,0 +1,36 @@
+#include "schur/plan.h"
+
+static bool leave_out_observations(const hlm_problem *problem, hlm_arena *arena,
+                                   hlm_problem *remainder) {
+    *remainder = *problem;
+    remainder->batches = HLM_NEW(arena, hlm_batch, problem->batch_count);
+    for (int32_t b = 0; remainder->batches && b < problem->batch_count; b++) {
+        remainder->batches[b] = problem->batches[b];
+        if (hlm_is_observation(problem->batches[b].type)) remainder->batches[b].count = 0;
+    }
+    return remainder->batches;
+}
+
+hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *holds,
+                                hlm_factor_style style, hlm_arena *arena, hlm_schur_plan *plan,
+                                hlm_layout *layout) {
+    hlm_error *error = context->error;
+    plan->problem = context->problem;
+    HLM_TRY(hlm_views_build(plan->problem, holds, arena, &plan->views, error));
+    if (!leave_out_observations(plan->problem, arena, &plan->remainder))
+        return HLM_FAIL_MEMORY(error);
+    HLM_TRY(hlm_layout_build(&plan->remainder, holds, &plan->views.sequence, arena, layout, error));
+
+    plan->route = context->options->solver;
+    if (plan->route == HLM_SOLVER_AUTO)
+        plan->route = hlm_choose_route(&plan->views, hlm_pattern_order(&layout->pattern), style);
+    if (plan->route == HLM_SOLVER_AUTO) return HLM_FAIL_MEMORY(error);
+    const hlm_reduced_shape shape = plan->route == HLM_SOLVER_DENSE_SCHUR    ? HLM_REDUCED_DENSE
+                                    : plan->route == HLM_SOLVER_SPARSE_SCHUR ? HLM_REDUCED_SPARSE
+                                                                             : HLM_REDUCED_DIAGONAL;
+    HLM_TRY(hlm_segments_build(&plan->views, shape != HLM_REDUCED_DIAGONAL, context->pool, arena,
+                               &plan->segments, error));
+    const hlm_reduced_sources from = {layout, &plan->views, &plan->segments, shape};
+    HLM_TRY(hlm_reduced_rows_build(from, arena, &plan->reduced, error));
+    return hlm_reduced_blocks_build(from, arena, &plan->reduced, error);
+}

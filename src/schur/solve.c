@@ -1,0 +1,77 @@
+/* One linear solve: eliminate the points, solve the reduced system, and substitute back. */
+#include "schur/work.h"
+
+/* Conjugate gradients stop when iteration i adds less than this share, over i, to the model's fall
+ * (Nash and Sofer, Oper. Res. Lett. 9, 1990). The second is for a step that may be the last. */
+static const double LOOSE = 0.1, TIGHT = 0.02;
+enum { MOST_ITERATIONS = 500 };
+
+static void solve_points(hlm_schur *schur, hlm_pass pass) {
+    schur->data.pass = pass;
+    if (pass != HLM_PASS_REDUCE)
+        hlm_schur_run(schur, HLM_KERNEL_apply_view, schur->plan->views.observation_count);
+    hlm_schur_run(schur, HLM_KERNEL_solve_point, schur->data.free_points);
+}
+
+static void reduce(hlm_schur *schur) {
+    const hlm_reduced *reduced = &schur->plan->reduced;
+    const int64_t entries = (int64_t)reduced->largest_block * reduced->largest_block;
+    hlm_schur_run(schur, HLM_KERNEL_invert_point, schur->data.free_points);
+    solve_points(schur, HLM_PASS_REDUCE);
+    hlm_schur_sum_rows(schur, HLM_PASS_REDUCE);
+    hlm_schur_run(schur, HLM_KERNEL_multiply_segment, schur->plan->segments.count);
+    schur->data.first_item = 0;
+    hlm_schur_run(schur, HLM_KERNEL_short_entry, reduced->short_count * entries);
+    schur->data.first_item = reduced->short_count;
+    hlm_schur_run(schur, HLM_KERNEL_long_entry,
+                  (reduced->block_count - reduced->short_count) * entries);
+    hlm_schur_run(schur, HLM_KERNEL_add_own_entry, reduced->own_entry_count);
+}
+
+static void queue_iteration(hlm_schur *schur, int32_t iteration) {
+    hlm_schur_data *d = &schur->data;
+    d->iteration = iteration;
+    if (iteration > 0) {
+        hlm_schur_run(schur, HLM_KERNEL_turn_direction, d->order);
+        solve_points(schur, HLM_PASS_MULTIPLY);
+        hlm_schur_sum_rows(schur, HLM_PASS_MULTIPLY);
+        hlm_schur_total(schur, HLM_KERNEL_curvature, d->order, HLM_TOTAL_PQ);
+    }
+    hlm_schur_total(schur, HLM_KERNEL_advance, schur->plan->reduced.pattern.columns, iteration % 2);
+}
+
+static hlm_status iterate(hlm_schur *schur, double small_gain, hlm_outcome *outcome) {
+    hlm_schur_run(schur, HLM_KERNEL_factor_group, schur->plan->reduced.pattern.columns);
+    queue_iteration(schur, 0);
+    double gain = 0;
+    for (int32_t i = 1; i <= MOST_ITERATIONS; i++) {
+        double totals[HLM_TOTAL_SLOTS][HLM_SUM_COUNT];
+        queue_iteration(schur, i);
+        HLM_TRY(hlm_schur_fetch_totals(schur, totals));
+        schur->context->linear_iterations++;
+        const double before = totals[(i - 1) % 2][0], curvature = totals[HLM_TOTAL_PQ][0];
+        if (!(curvature > 0 && totals[i % 2][0] > 0))
+            return HLM_OK; /* solved, or lost in rounding */
+        const double added = before * (before / curvature);
+        gain += added;
+        if (i * added < (gain < small_gain ? TIGHT : LOOSE) * gain) return HLM_OK;
+    }
+    outcome->unfinished = true;
+    return HLM_OK;
+}
+
+hlm_status hlm_schur_solve(hlm_schur *schur, const hlm_trial *trial, hlm_outcome *outcome) {
+    schur->data.damping = trial->damping;
+    hlm_schur_enter(schur, HLM_STAGE_SCHUR);
+    reduce(schur);
+    const bool iterative = schur->plan->route == HLM_SOLVER_ITERATIVE_SCHUR;
+    hlm_schur_enter(schur, iterative ? HLM_STAGE_ITERATE : HLM_STAGE_OTHER);
+    if (iterative)
+        HLM_TRY(iterate(schur, trial->small_gain, outcome));
+    else
+        HLM_TRY(schur->executor->solve(schur->inner, schur->data.reduced, 1, &outcome->failed_row));
+    hlm_schur_enter(schur, HLM_STAGE_SUBSTITUTE);
+    if (outcome->failed_row == HLM_NONE) solve_points(schur, HLM_PASS_SUBSTITUTE);
+    hlm_schur_enter(schur, HLM_STAGE_OTHER);
+    return HLM_OK;
+}
