@@ -88,7 +88,7 @@ static const char *measure(hlm_solver *solver, const char *stem) {
     hlm_arena *arena = &engine->arena;
     hlm_normal_system system = {HLM_NEW(arena, double, hlm_pattern_values(pattern)),
                                 HLM_NEW(arena, double, order), HLM_NEW(arena, double, order),
-                                HLM_NEW(arena, double, order)};
+                                HLM_NEW(arena, double, order), false};
     if (arena->failed) return "out of memory";
     if (engine->backend->fetch_system(engine->work, system) != HLM_OK)
         return hlm_solver_message(solver);
