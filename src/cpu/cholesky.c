@@ -26,11 +26,9 @@ bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, const hlm_panel_kerne
                            .scratch = HLM_NEW(arena, hlm_panel_scratch, threads),
                            .finished = HLM_NEW_ZEROED(arena, atomic_uint, supernodes->count)};
     for (int32_t t = 0; t < threads && !arena->failed; t++)
-        cholesky->scratch[t] =
-            (hlm_panel_scratch){.local = HLM_NEW(arena, int32_t, supernodes->order + 1),
-                                .strips = HLM_NEW(arena, hlm_strip, rows),
-                                .columns = HLM_NEW(arena, hlm_real *, rows),
-                                .known = HLM_NEW(arena, hlm_real, rows)};
+        cholesky->scratch[t] = (hlm_panel_scratch){.strips = HLM_NEW(arena, hlm_strip, rows),
+                                                   .columns = HLM_NEW(arena, hlm_real *, rows),
+                                                   .known = HLM_NEW(arena, hlm_real, rows)};
     hlm_real *numbers = HLM_NEW(arena, hlm_real, size);
     if (arena->failed) return false;
 

@@ -23,8 +23,7 @@ typedef struct {
 
 /* One thread's. */
 typedef struct {
-    _Alignas(64) int32_t *local; /* per row of the factor */
-    hlm_strip *strips;
+    _Alignas(64) hlm_strip *strips;
     hlm_real **columns;
     hlm_real *known;
     int32_t failed_column;

@@ -14,15 +14,16 @@ hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *
                     "chi2 overflows at the start; scale the information down");
 }
 
-/* The back end is set up on another thread while the analysis runs. */
+/* The analysis and the back end's set-up run side by side. One of them has the pool. */
 typedef struct {
     hlm_engine *engine;
-    const double *state; /* to begin from there too, or NULL */
+    const hlm_pattern *pattern; /* NULL if there is nothing to factor */
+    const double *state;        /* to begin from there too, or NULL */
     hlm_score *score;
-    hlm_pool *pool;
+    hlm_pool *analysis_pool;
     hlm_status set_up_status, analysis_status;
     hlm_error analysis_error;
-    double analysis_seconds;
+    double set_up_seconds, analysis_seconds;
 } jobs;
 
 static hlm_status set_up(hlm_engine *engine, const double *state, hlm_score *score) {
@@ -33,56 +34,75 @@ static hlm_status set_up(hlm_engine *engine, const double *state, hlm_score *sco
 
 static void set_up_job(void *context) {
     jobs *both = context;
+    double mark = hlm_now();
     both->set_up_status = set_up(both->engine, both->state, both->score);
+    both->set_up_seconds = hlm_lap(&mark);
 }
 
 static void analysis_job(void *context) {
     jobs *both = context;
     hlm_engine *engine = both->engine;
     double mark = hlm_now();
-    both->analysis_status =
-        hlm_analyse(&engine->layout.pattern, engine->context.device->style, both->pool,
-                    &engine->analysis_arena, &engine->analysis, &both->analysis_error);
+    if (both->pattern)
+        both->analysis_status =
+            hlm_analyse(both->pattern, engine->context.device->style, both->analysis_pool,
+                        &engine->analysis_arena, &engine->analysis, &both->analysis_error);
     both->analysis_seconds = hlm_lap(&mark);
 }
 
-static hlm_status analyse_and_set_up(jobs *both) {
+/* Stages add up to the time that passed, so the job aside counts only as far as it was not hidden.
+ */
+static void run_analysis_first(jobs *both) {
     hlm_context *context = &both->engine->context;
     double *stages = context->stage_seconds, before[HLM_STAGE_COUNT], mark = hlm_now();
     memcpy(before, stages, sizeof before);
+    both->analysis_pool = context->pool;
     context->pool = NULL;
-    hlm_pool_run_both(both->pool, analysis_job, set_up_job, both);
-    context->pool = both->pool;
+    hlm_pool_run_both(both->analysis_pool, analysis_job, set_up_job, both);
+    context->pool = both->analysis_pool;
 
-    /* Stages add up to the time that passed, so the set-up counts only as far as it was not hidden.
-     */
     const double exposed = hlm_lap(&mark) - both->analysis_seconds;
     double spent = 0;
     for (int32_t s = 0; s < HLM_STAGE_COUNT; s++) spent += stages[s] - before[s];
     for (int32_t s = 0; s < HLM_STAGE_COUNT && exposed < spent; s++)
         stages[s] = before[s] + (stages[s] - before[s]) * exposed / spent;
     stages[HLM_STAGE_ANALYSIS] += both->analysis_seconds;
-
-    HLM_TRY(both->set_up_status);
-    if (both->analysis_status != HLM_OK) *context->error = both->analysis_error;
-    return both->analysis_status;
 }
 
-/* Each of these stages has work for all threads, so they follow each other. */
-static hlm_status build_schur(hlm_engine *engine, double mark, const double *state,
-                              hlm_score *score) {
-    hlm_context *context = &engine->context;
-    const bool factors = engine->schur.route != HLM_SOLVER_ITERATIVE_SCHUR;
+static void run_set_up_first(jobs *both) {
+    hlm_context *context = &both->engine->context;
+    double mark = hlm_now();
+    hlm_pool_run_both(context->pool, set_up_job, analysis_job, both);
+    context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark) - both->set_up_seconds;
+}
+
+static hlm_status attach(const jobs *both) {
+    hlm_engine *engine = both->engine;
+    HLM_TRY(both->set_up_status);
+    if (both->analysis_status != HLM_OK) *engine->context.error = both->analysis_error;
+    HLM_TRY(both->analysis_status);
+    return engine->backend->attach(engine->work, both->pattern ? &engine->analysis : NULL);
+}
+
+/* The reduced system is small beside the observations, so the set-up is the larger job. */
+static hlm_status build_schur(hlm_engine *engine, const double *state, hlm_score *score) {
     engine->solver = engine->schur.route;
     engine->backend = &hlm_schur_backend;
-    context->schur = &engine->schur;
-    context->problem = &engine->schur.remainder;
-    if (factors)
-        HLM_TRY(hlm_analyse(&engine->schur.reduced.pattern, context->device->style, context->pool,
-                            &engine->analysis_arena, &engine->analysis, context->error));
-    context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
-    HLM_TRY(set_up(engine, state, score));
-    return engine->backend->attach(engine->work, factors ? &engine->analysis : NULL);
+    engine->context.schur = &engine->schur;
+    engine->context.problem = &engine->schur.remainder;
+    jobs both = {.engine = engine, .state = state, .score = score};
+    if (engine->solver != HLM_SOLVER_ITERATIVE_SCHUR) both.pattern = &engine->schur.reduced.pattern;
+    run_set_up_first(&both);
+    return attach(&both);
+}
+
+static hlm_status build_cholesky(hlm_engine *engine, const double *state, hlm_score *score) {
+    jobs both = {.engine = engine, .pattern = &engine->layout.pattern, .score = score};
+    if (!hlm_problem_has_callbacks(engine->problem))
+        both.state = state; /* they need the caller's thread */
+    run_analysis_first(&both);
+    HLM_TRY(attach(&both));
+    return both.state ? HLM_OK : hlm_engine_begin(engine, state, score);
 }
 
 hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
@@ -101,7 +121,8 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
                                            : options->solver != HLM_SOLVER_CHOLESKY) {
         const hlm_status status = hlm_schur_plan_build(
             context, holds, backend->style, &engine->arena, &engine->schur, &engine->layout);
-        if (status == HLM_OK) return build_schur(engine, mark, state, score);
+        context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
+        if (status == HLM_OK) return build_schur(engine, state, score);
         if (status != HLM_BAD_INPUT || options->solver != HLM_SOLVER_AUTO) return status;
     }
     if (options->precision != HLM_PRECISION_DOUBLE)
@@ -111,13 +132,7 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,
                              context->error));
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
-
-    /* Callbacks must run on the caller's thread. */
-    const bool begins_aside = !hlm_problem_has_callbacks(context->problem);
-    jobs both = {engine, begins_aside ? state : NULL, score, .pool = context->pool};
-    HLM_TRY(analyse_and_set_up(&both));
-    HLM_TRY(backend->attach(engine->work, &engine->analysis));
-    return begins_aside ? HLM_OK : hlm_engine_begin(engine, state, score);
+    return build_cholesky(engine, state, score);
 }
 
 void hlm_engine_release(hlm_engine *engine) {

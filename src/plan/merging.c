@@ -7,7 +7,7 @@
 
 /* Processor cycles for a panel: arithmetic, scattering its update, storing it, and overhead. */
 static double panel_cycles(double width, double below) {
-    return hlm_front_flops(width, below) / 12 + 0.15 * below * below + 3 * width * (width + below) +
+    return hlm_front_flops(width, below) / 12 + 0.15 * below * below + 4 * width * (width + below) +
            5 * below + 120;
 }
 

@@ -123,14 +123,29 @@ HLM_INLINE void update_strips(int32_t vectors, const hlm_strip *strips, hlm_pane
         WITH_CONSTANT_TO_3(columns - c, update_tile, vectors, strips, source, c, targets);
 }
 
+/* Finds rows of the factor in a panel. They must be asked for in order. */
+typedef struct {
+    const hlm_run *next;
+    int32_t end;   /* of the run at hand */
+    int32_t shift; /* from its rows to the panel's */
+} row_finder;
+
+HLM_INLINE int32_t find_row(row_finder *finder, int32_t row) {
+    for (; row >= finder->end; finder->next++) {
+        finder->shift += finder->end - finder->next->row;
+        finder->end = finder->next->row + finder->next->count;
+    }
+    return row + finder->shift;
+}
+
 /* Cuts the runs into strips, after joining those that meet in the target. Returns their number. */
-static int32_t find_strips(const hlm_run *run, const hlm_run *end, const int32_t *local,
+static int32_t find_strips(const hlm_run *run, const hlm_run *end, row_finder finder,
                            hlm_strip *strips) {
     hlm_strip *next = strips;
     for (int32_t source = 0; run < end;) {
-        int32_t target = local[run->row], count = 0;
+        int32_t target = find_row(&finder, run->row), count = 0;
         do count += run++->count;
-        while (run < end && local[run->row] == target + count);
+        while (run < end && find_row(&finder, run->row) == target + count);
         for (; count > HLM_LANES; count -= HLM_LANES, source += HLM_LANES, target += HLM_LANES)
             *next++ = (hlm_strip){source, target, HLM_LANES};
         *next++ = (hlm_strip){source, target, count};
@@ -145,11 +160,14 @@ static void apply_update(const hlm_cpu_cholesky *cholesky, hlm_update update, in
     const hlm_run *runs = supernodes->runs + update.run;
     const hlm_run *end = supernodes->runs + supernodes->nodes[update.source].end_run;
     const hlm_panel panel = cholesky->panels[target];
+    const hlm_supernode *node = &supernodes->nodes[target];
+    const row_finder finder = {supernodes->runs + node->first_run, node->column + node->width,
+                               -node->column};
     int32_t columns = 0;
     for (const hlm_run *run = runs; run->owner == target; run++)
-        for (int64_t c = scratch->local[run->row], last = c + run->count; c < last; c++)
+        for (int64_t c = run->row - node->column, last = c + run->count; c < last; c++)
             scratch->columns[columns++] = panel.numbers + c * panel.stride;
-    const int32_t count = find_strips(runs, end, scratch->local, scratch->strips);
+    const int32_t count = find_strips(runs, end, finder, scratch->strips);
 
     hlm_panel source = cholesky->panels[update.source];
     source.numbers += update.row;
@@ -262,7 +280,6 @@ static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
     const hlm_panel panel = cholesky->panels[s];
     const int32_t *start = cholesky->schedule->update_start;
     load_panel(cholesky, node, panel);
-    if (start[s] < start[s + 1]) hlm_map_rows(cholesky->supernodes, node, scratch->local);
     for (int32_t u = start[s]; u < start[s + 1]; u++)
         apply_update(cholesky, cholesky->schedule->updates[u], s, scratch);
 
