@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "support/allocator.h"
+#include "support/bundles.h"
 #include "support/patterns.h"
 
 enum { SECONDS_UNTIL_HUNG = 300 };
@@ -49,6 +50,13 @@ static hlm_problem *tangle(void) {
     return pattern_problem(&seed, (pattern_recipe){SCATTERED, 150, 12, 12});
 }
 
+static hlm_problem *bundle(void) {
+    return bundle_problem(1, (bundle_recipe){.images = 40,
+                                             .points = 600,
+                                             .lenses = 3,
+                                             .extras = CAMERA_EDGES | CALLBACKS | WEIGHTS});
+}
+
 /* Returns whether the solve got as far as that allocation. */
 static bool fails_at(int64_t allocation, hlm_problem *(*make)(void), const job *expected) {
     const int64_t live_before = live;
@@ -75,21 +83,30 @@ static bool fails_at(int64_t allocation, hlm_problem *(*make)(void), const job *
     return reached;
 }
 
+/* Takes over the options. */
+static void fail_each_allocation(hlm_problem *(*make)(void), hlm_options *options) {
+    job expected = open_job(make(), options);
+    run_job(&expected);
+    assert_in_range(expected.status, HLM_OK, HLM_NOT_CONVERGED);
+    int64_t allocation = 0;
+    while (fails_at(allocation, make, &expected)) allocation++;
+    assert_true(allocation > 5);
+    close_job(&expected);
+    hlm_options_destroy(options);
+}
+
 static void each_allocation_may_fail(void **unused) {
     (void)unused;
     hlm_problem *(*const makers[])(void) = {sphere, tangle};
     for (int32_t trial = 0; trial < 2 * HLM_COUNT_OF(makers); trial++) {
         hlm_options *options = OPTIONS("device", "cpu", "threads", trial % 2 ? "2" : "1", "init",
                                        trial % 2 ? "file" : "tree", "max-iterations", "1");
-        job expected = open_job(makers[trial / 2](), options);
-        run_job(&expected);
-        assert_in_range(expected.status, HLM_OK, HLM_NOT_CONVERGED);
-        int64_t allocation = 0;
-        while (fails_at(allocation, makers[trial / 2], &expected)) allocation++;
-        assert_true(allocation > 5);
-        close_job(&expected);
-        hlm_options_destroy(options);
+        fail_each_allocation(makers[trial / 2], options);
     }
+    static const char *const solvers[] = {"auto", "dense-schur", "sparse-schur", "iterative-schur"};
+    for (int32_t i = 0; i < HLM_COUNT_OF(solvers); i++)
+        fail_each_allocation(bundle, OPTIONS("device", "cpu", "threads", i % 2 ? "2" : "1",
+                                             "solver", solvers[i], "max-iterations", "1"));
 }
 
 #else

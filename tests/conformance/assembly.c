@@ -99,7 +99,7 @@ static void check_step(session *s, double damping, hlm_mix mix) {
         length += system.scale[r] * x * x;
         step[r] = mix.newton * x + mix.descent * step[r];
     }
-    const hlm_trial trials[] = {{true, damping, {1, 0}}, {false, 0, mix}};
+    const hlm_trial trials[] = {{.solve = true, .damping = damping, .mix = {1, 0}}, {.mix = mix}};
     hlm_outcome outcome;
     for (int32_t i = 0; i < HLM_COUNT_OF(trials); i++) {
         assert_int_equal(engine->backend->try_step(engine->work, &trials[i], &outcome), HLM_OK);

@@ -118,7 +118,11 @@ static void cholesky_solves_each_block_size(void **unused) {
     for (int32_t i = 0; i < HLM_COUNT_OF(sizes); i++) {
         const int32_t size = sizes[i];
         check_pattern(&seed, (pattern_recipe){CHAIN, 1, size, size});
-        check_pattern(&seed, (pattern_recipe){GRID, size <= 12 ? 25 : 4, size, size});
+        check_pattern(&seed, (pattern_recipe){GRID,
+                                              size > 12      ? 4
+                                              : tested.small ? 9
+                                                             : 25,
+                                              size, size});
     }
     check_pattern(&seed, (pattern_recipe){CHAIN, 5, 33, 100});
     check_pattern(&seed, (pattern_recipe){SCATTERED, 8, 1, 70});

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 const char *const METHODS[METHOD_COUNT] = {"lm", "dogleg", "gn"};
+const char *const ROUTES[ROUTE_COUNT] = {"dense-schur", "sparse-schur", "iterative-schur"};
 
 session session_open(hlm_problem *problem) {
     session s = {.problem = problem, .stop_at = HLM_NONE};
@@ -41,10 +42,10 @@ hlm_options *tested_options(const char *const *settings) {
 static int32_t record_iteration(void *user, const hlm_iteration *iteration) {
     session *s = user;
     s->reports += iteration->iteration == s->reports;
-    s->rises += !(iteration->chi2 <= s->last_chi2);
+    s->rises += !(iteration->cost <= s->last_cost);
     s->rejections += !iteration->accepted;
-    s->last_chi2 = iteration->chi2;
-    s->least_chi2 = fmin(s->least_chi2, iteration->chi2);
+    s->last_cost = iteration->cost;
+    s->least_cost = fmin(s->least_cost, iteration->cost);
     return iteration->iteration == s->stop_at;
 }
 
@@ -66,14 +67,14 @@ static void check_promises(const session *s, hlm_status status, const double *st
     if (strcmp(tested.device, "cpu") == 0)
         assert_string_equal(summary->device_name, tested.instructions);
     assert_int_equal(s->reports, summary->iterations + 1);
-    assert_near(summary->final_chi2, s->least_chi2, 0);
+    assert_near(summary->final_cost, s->least_cost, 0);
     if (strcmp(summary->method, "gn") != 0) assert_int_equal(s->rises, 0);
 }
 
 hlm_status session_solve(session *s, const char *const *settings) {
     const double *start = copy_of_values(s);
     s->reports = s->rises = s->rejections = 0;
-    s->last_chi2 = s->least_chi2 = HUGE_VAL;
+    s->last_cost = s->least_cost = HUGE_VAL;
     hlm_solver_on_iteration(s->solver, record_iteration, s);
     hlm_options *options = tested_options(settings);
     const hlm_status status = hlm_solver_solve(s->solver, options);
@@ -82,6 +83,23 @@ hlm_status session_solve(session *s, const char *const *settings) {
     assert_int_equal(hlm_solver_summary(s->solver, &s->summary), HLM_OK);
     check_promises(s, status, start);
     return status;
+}
+
+hlm_status session_solve_on_host(session *s, const char *const *settings) {
+    const backend_under_test own = tested;
+    tested.device = "cpu", tested.instructions = "scalar", tested.plugin = "";
+    hlm_options *options = tested_options(settings);
+    tested = own;
+    const hlm_status status = hlm_solver_solve(s->solver, options);
+    hlm_options_destroy(options);
+    s->summary.size = sizeof s->summary;
+    assert_int_equal(hlm_solver_summary(s->solver, &s->summary), HLM_OK);
+    return status;
+}
+
+void session_renew_solver(session *s) {
+    hlm_solver_destroy(s->solver);
+    assert_int_equal(hlm_solver_create(s->problem, &s->solver), HLM_OK);
 }
 
 void assert_blames(const session *s, uint64_t id) {
@@ -95,6 +113,7 @@ void assert_same_answer(const session *a, const session *b) {
     assert_int_equal(a->summary.iterations, b->summary.iterations);
     assert_near(a->summary.initial_chi2, b->summary.initial_chi2, 0);
     assert_near(a->summary.final_chi2, b->summary.final_chi2, 0);
+    assert_near(a->summary.final_cost, b->summary.final_cost, 0);
     assert_values_are(a, b->problem->values);
 }
 
@@ -104,5 +123,5 @@ hlm_normal_system session_linearize(session *s) {
     const int32_t order = hlm_pattern_order(pattern);
     return (hlm_normal_system){session_numbers(s, hlm_pattern_values(pattern)),
                                session_numbers(s, order), session_numbers(s, order),
-                               session_numbers(s, order)};
+                               session_numbers(s, order), false};
 }

@@ -17,6 +17,8 @@ extern backend_under_test tested;
 
 enum { METHOD_COUNT = 3, DAMPED_METHOD_COUNT = 2 };
 extern const char *const METHODS[METHOD_COUNT]; /* those that never go uphill come first */
+enum { ROUTE_COUNT = 3, DIRECT_ROUTE_COUNT = 2 };
+extern const char *const ROUTES[ROUTE_COUNT]; /* the Schur solvers; those that factor come first */
 
 typedef struct {
     hlm_problem *problem;
@@ -27,12 +29,13 @@ typedef struct {
     /* Of the last solve. */
     hlm_summary summary;
     int32_t reports, rises, rejections;
-    double last_chi2, least_chi2;
+    double last_cost, least_cost;
 } session;
 
 /* Takes over the problem. */
 session session_open(hlm_problem *problem);
 void session_close(session *s);
+void session_renew_solver(session *s);
 /* Zeroed, and freed with the session. */
 double *session_numbers(session *s, int64_t count);
 double *copy_of_values(session *s);
@@ -41,6 +44,9 @@ double *copy_of_values(session *s);
 hlm_options *tested_options(const char *const *settings);
 hlm_status session_solve(session *s, const char *const *settings);
 #define SOLVE(s, ...) session_solve((s), (const char *const[]){__VA_ARGS__, NULL})
+/* On the scalar CPU back end, whichever is under test: for answers to compare with. */
+hlm_status session_solve_on_host(session *s, const char *const *settings);
+#define SOLVE_ON_HOST(s, ...) session_solve_on_host((s), (const char *const[]){__VA_ARGS__, NULL})
 
 #define assert_ends(s, expected, ...)                                                              \
     do {                                                                                           \
@@ -67,5 +73,8 @@ int run_classic_cases(void);
 int run_optimum_cases(void);
 int run_termination_cases(void);
 int run_reuse_cases(void);
+int run_schur_cases(void);
+int run_bundle_cases(void);
+int run_loss_cases(void);
 
 #endif

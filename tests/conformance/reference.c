@@ -1,6 +1,6 @@
 #include "reference.h"
 
-#include "support/poses.h"
+#include "support/bundles.h"
 
 dense_system dense_zeros(session *s, int32_t order) {
     return (dense_system){order, session_numbers(s, (int64_t)order * order),
@@ -48,10 +48,20 @@ typedef struct {
     double at[7];
 } residual;
 
+static void call_back(const hlm_batch *batch, int32_t f, const double *x, residual *e) {
+    const double *values[4];
+    assert_true(batch->arity <= HLM_COUNT_OF(values) &&
+                batch->residual_size <= HLM_COUNT_OF(e->at));
+    for (int32_t a = 0; a < batch->arity; x += batch->spaces[a++].value_size) values[a] = x;
+    const double *z = batch->measurements + f * batch->measurement_size;
+    const hlm_evaluation evaluation = {sizeof evaluation, 1, f, values, z, e->at, NULL};
+    assert_int_equal(batch->evaluate(batch->user, &evaluation), 0);
+}
+
 /* With `moved` among the factor's variables, that one first takes `step`. */
 static residual residual_of(const hlm_problem *problem, const double *values,
                             const hlm_batch *batch, int32_t f, int32_t moved, const double *step) {
-    double x[HLM_MAX_VALUES] = {0}, *next = x;
+    double x[MOST_OBSERVED_VALUES] = {0}, *next = x;
     for (int32_t a = 0; a < batch->arity; next += batch->spaces[a++].value_size) {
         const hlm_variable *variable = &problem->variables[batch->variables[f * batch->arity + a]];
         const double *value = values + variable->offset;
@@ -60,7 +70,15 @@ static residual residual_of(const hlm_problem *problem, const double *values,
             hlm_retract(variable->manifold, hlm_variable_steps(variable), value, step, next);
     }
     residual e = {{0}};
-    reference_residual(batch->type, x, batch->measurements + f * batch->measurement_size, e.at);
+    const double *z = batch->measurements + f * batch->measurement_size;
+    if (hlm_is_reprojection(batch->type)) {
+        reference_pixel(batch->type, x, e.at);
+        e.at[0] -= z[0], e.at[1] -= z[1];
+    } else if (batch->evaluate) {
+        call_back(batch, f, x, &e);
+    } else {
+        reference_residual(batch->type, x, z, e.at);
+    }
     return e;
 }
 
@@ -76,14 +94,18 @@ static double weighted_product(const hlm_batch *batch, int32_t f, const residual
     return sum;
 }
 
+double reference_factor_chi2(const hlm_problem *problem, const double *values,
+                             const hlm_batch *batch, int32_t f) {
+    const residual e = residual_of(problem, values, batch, f, HLM_NONE, NULL);
+    return weighted_product(batch, f, &e, &e);
+}
+
 double reference_chi2(const hlm_problem *problem, const double *values) {
     double chi2 = 0;
-    for (const hlm_batch *batch = problem->batches; batch < problem->batches + HLM_BUILT_IN_TYPES;
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
          batch++)
-        for (int32_t f = 0; f < batch->count; f++) {
-            const residual e = residual_of(problem, values, batch, f, HLM_NONE, NULL);
-            chi2 += weighted_product(batch, f, &e, &e);
-        }
+        for (int32_t f = 0; f < batch->count; f++)
+            chi2 += reference_factor_chi2(problem, values, batch, f);
     return chi2;
 }
 

@@ -1,5 +1,5 @@
-/* Plain dense computations to judge the back ends by. They know the built-in factors only, and take
- * their Jacobians from differences. */
+/* Plain dense computations to judge the back ends by. They take their Jacobians from differences.
+ */
 #ifndef HLM_TESTS_CONFORMANCE_REFERENCE_H
 #define HLM_TESTS_CONFORMANCE_REFERENCE_H
 
@@ -24,9 +24,12 @@ void dense_solve(dense_system dense);
 void dense_to_blocks(dense_system dense, const hlm_pattern *pattern, double *blocks);
 void dense_from_blocks(dense_system dense, const hlm_pattern *pattern, const double *blocks);
 
+double reference_factor_chi2(const hlm_problem *problem, const double *values,
+                             const hlm_batch *batch, int32_t f);
 double reference_chi2(const hlm_problem *problem, const double *values);
 
-/* H and b at the problem's values, over the variables that are not fixed and in their order. */
+/* H and b of the table's factors at the problem's values, over the variables that are not fixed and
+ * in their order. */
 dense_system reference_system(session *s);
 
 /* The reported chi2 is that of the problem's values, and no variable by itself can lower it. */

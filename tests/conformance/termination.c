@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "reference.h"
+#include "support/bundles.h"
 #include "support/scenes.h"
 
 static const scene_recipe SCENE = {6, 2, 4, 0.03, false};
@@ -52,7 +53,7 @@ static void a_stopped_solve_keeps_its_best_estimate(void **unused) {
                 assert_string_equal(s.summary.termination, "stopped");
             assert_in_range(s.summary.iterations, 0, s.stop_at);
             assert_holds_final_estimate(&s);
-            stops_above_the_best += s.rejections > 0 || s.last_chi2 > s.least_chi2;
+            stops_above_the_best += s.rejections > 0 || s.last_cost > s.least_cost;
             session_close(&s);
         }
         assert_true(stops_above_the_best > 0);
@@ -88,17 +89,15 @@ static int lift_memory_limit(void **unused) {
 }
 
 /* Raises the limit until the solve fits, so that each allocation that can fail first does. */
-static void lack_of_device_memory_is_an_error(void **unused) {
-    (void)unused;
-    session s = session_open(generated_problem("grid", "27"));
-    session fresh = session_open(generated_problem("grid", "27"));
-    assert_ends(&fresh, "converged", NULL);
+static void check_lack_of_memory(hlm_problem *problem, hlm_problem *twin, const char *solver) {
+    session s = session_open(problem), fresh = session_open(twin);
+    assert_ends(&fresh, "converged", "solver", solver);
     int32_t failures = 0;
     for (int64_t bytes = 1;; bytes += fresh.summary.device_bytes / 20, failures++) {
         char limit[24];
         snprintf(limit, sizeof limit, "%lld", (long long)bytes);
         setenv("HELMERT_EMULATED_BYTES", limit, 1);
-        const hlm_status status = SOLVE(&s, NULL);
+        const hlm_status status = SOLVE(&s, "solver", solver);
         if (status == HLM_OK) break;
         assert_int_equal(status, HLM_OUT_OF_MEMORY);
         assert_contains(hlm_solver_message(s.solver), "device memory");
@@ -108,6 +107,14 @@ static void lack_of_device_memory_is_an_error(void **unused) {
     assert_same_answer(&s, &fresh);
     session_close(&s);
     session_close(&fresh);
+}
+
+static void lack_of_device_memory_is_an_error(void **unused) {
+    (void)unused;
+    check_lack_of_memory(generated_problem("grid", "27"), generated_problem("grid", "27"), "auto");
+    const bundle_recipe recipe = {.images = 4, .points = 16};
+    for (int32_t r = 0; r < ROUTE_COUNT; r++)
+        check_lack_of_memory(bundle_problem(1, recipe), bundle_problem(1, recipe), ROUTES[r]);
 }
 
 int run_termination_cases(void) {
