@@ -48,6 +48,8 @@ static hlm_status set_option(const hlm_option_info *option, flag_word *word, cha
                              invocation *call) {
     if (option->values && require_value(word, option->values, rest) != HLM_OK) return HLM_BAD_INPUT;
     call->names_output_format |= strcmp(option->name, "output-format") == 0;
+    if (strcmp(option->name, "device") == 0 && word->value)
+        call->names_gpu = strncmp(word->value, "cuda", 4) == 0;
     if (hlm_options_set(call->options, option->name, word->value ? word->value : "true") == HLM_OK)
         return HLM_OK;
     return fail(HLM_BAD_INPUT, "--%s", hlm_options_message(call->options));

@@ -21,7 +21,7 @@ typedef struct {
     const char *operand;
     const char *flags[FLAG_COUNT]; /* NULL unless given */
     hlm_options *options;
-    bool names_output_format;
+    bool names_output_format, names_gpu;
 } invocation;
 
 typedef struct {

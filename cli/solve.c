@@ -1,5 +1,6 @@
 /* helmert solve */
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -143,8 +144,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
     return status;
 }
 
-hlm_status run_solve(const invocation *call, hlm_problem *problem) {
-    TRY(check_output(call->flags[FLAG_OUTPUT]));
+static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     solve_report report = {.summary.size = sizeof report.summary};
     const double start = now();
     TRY(read_problem(call, problem));
@@ -154,5 +154,26 @@ hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
     const hlm_status status = solve(call, problem, solver, &report);
     hlm_solver_destroy(solver);
+    return status;
+}
+
+/* Solving nothing starts the device. If that fails, so will the real solve, and it says why. */
+static void *start_device(void *options) {
+    hlm_problem *nothing = NULL;
+    hlm_solver *solver = NULL;
+    if (hlm_problem_create(&nothing) == HLM_OK && hlm_solver_create(nothing, &solver) == HLM_OK)
+        hlm_solver_solve(solver, options);
+    hlm_solver_destroy(solver);
+    hlm_problem_destroy(nothing);
+    return NULL;
+}
+
+hlm_status run_solve(const invocation *call, hlm_problem *problem) {
+    TRY(check_output(call->flags[FLAG_OUTPUT]));
+    pthread_t starter; /* a GPU starts while the file is read */
+    const bool starting =
+        call->names_gpu && pthread_create(&starter, NULL, start_device, call->options) == 0;
+    const hlm_status status = read_and_solve(call, problem);
+    if (starting) pthread_join(starter, NULL);
     return status;
 }

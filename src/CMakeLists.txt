@@ -26,7 +26,7 @@ function(add_kernels isa register_bytes)
     -DHLM_ISA=${isa} -DHLM_REGISTER_BYTES=${register_bytes} -ffp-contract=fast ${ARGN})
   set(objects ${objects} $<TARGET_OBJECTS:helmert_${isa}> PARENT_SCOPE)
 endfunction()
-add_kernels(scalar 8)
+add_kernels(scalar 8 -O1) # a fallback, and slow to compile otherwise
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(sse2 16)
   add_kernels(avx2 32 -mavx2 -mfma -mtune=haswell)

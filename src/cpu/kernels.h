@@ -36,6 +36,13 @@ typedef struct {
 /* Names a table of the instruction set that is being compiled. */
 #define HLM_FOR_ISA(name) HLM_PASTE(name##_, HLM_ISA)
 
+/* GCC would otherwise load a vector again for each product, and be bound by loads. */
+#if defined(__AVX2__)
+#define HLM_KEEP_IN_REGISTER(x) __asm__("" : "+v"(x))
+#else
+#define HLM_KEEP_IN_REGISTER(x) ((void)(x))
+#endif
+
 /* The set that was asked for, or for HLM_ISA_AUTO the best that this processor has. */
 hlm_status hlm_cpu_choose_kernels(hlm_isa isa, hlm_cpu_kernels *kernels, hlm_error *error);
 

@@ -65,18 +65,14 @@ HLM_INLINE void hlm_store_slot(hlm_stored *row, int32_t column, int32_t size, in
         if (column != HLM_NONE && c < size) row[column + c] = (hlm_stored)entries[c];
 }
 
-HLM_INLINE hlm_robust hlm_observe_pixel(const hlm_schur_data *d, int64_t o, bool store,
-                                        double *chi2) {
+HLM_INLINE hlm_robust hlm_observe_pixel(hlm_camera_model model, const hlm_schur_data *d, int64_t o,
+                                        bool store, double *chi2) {
     const hlm_view *view = &d->views[d->view_of[o]];
     const hlm_camera_frame *frame = &d->frames[d->view_of[o]];
-    const hlm_camera_model model = hlm_model_of(view->type);
     const double *at = d->state + d->point_value[d->point_of[o]];
     const double point[3] = {at[0], at[1], at[2]}, *z = d->measurements + o * d->measurement_size;
     double local[3];
     hlm_projection p;
-    HLM_UNROLL
-    for (int32_t c = 0; c < HLM_MAX_INTRINSICS; c++)
-        p.by_intrinsics[0][c] = p.by_intrinsics[1][c] = 0;
     hlm_into_camera(frame, point, local);
     hlm_project(model, d->state + view->value[1], local, &p);
     const hlm_whitening w = hlm_whitening_of(d, o, 2, 0);
@@ -146,12 +142,15 @@ HLM_INLINE hlm_robust hlm_observe_landmark(hlm_factor_type type, const hlm_schur
 }
 
 HLM_INLINE hlm_robust hlm_observe(const hlm_schur_data *d, int64_t o, bool store, double *chi2) {
-    switch (d->views[d->view_of[o]].type) {
+    const hlm_factor_type type = d->views[d->view_of[o]].type;
+    switch (type) {
     case HLM_SE2_POINT: return hlm_observe_landmark(HLM_SE2_POINT, d, o, store, chi2);
     case HLM_SE3_POINT: return hlm_observe_landmark(HLM_SE3_POINT, d, o, store, chi2);
     case HLM_POINT2_PRIOR: return hlm_observe_landmark(HLM_POINT2_PRIOR, d, o, store, chi2);
     case HLM_POINT3_PRIOR: return hlm_observe_landmark(HLM_POINT3_PRIOR, d, o, store, chi2);
-    default: return hlm_observe_pixel(d, o, store, chi2);
+    case HLM_REPROJECTION(HLM_CAMERA_BAL): /* as a constant, the model sheds the others' terms */
+        return hlm_observe_pixel(HLM_CAMERA_BAL, d, o, store, chi2);
+    default: return hlm_observe_pixel(hlm_model_of(type), d, o, store, chi2);
     }
 }
 

@@ -201,7 +201,7 @@ static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *meth
 }
 
 /* A bundle's damping at first, at most for a step that may be the last, and at least. */
-static const double BUNDLE_FIRST = 1e-4, BUNDLE_LAST = 2e-6, BUNDLE_LEAST = 1e-11;
+static const double BUNDLE_FIRST = 1e-5, BUNDLE_LAST = 2e-6, BUNDLE_LEAST = 1e-11;
 
 /* A bundle is never solved undamped, since its gauge is free. The rule is Nielsen's
  * (IMM-REP-1999-05, Technical University of Denmark), with a faster fall after good steps. */

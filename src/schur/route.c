@@ -11,8 +11,8 @@ typedef struct {
     double pair, block, flop, column, product, call;
 } prices;
 
-static const prices PRICES[] = {[HLM_FOR_PANELS] = {3e-8, 2e-7, 3.5e-11, 0, 2.5e-8, 0},
-                                [HLM_FOR_TILES] = {3e-10, 1e-8, 8e-14, 2.2e-7, 2e-10, 6e-5}};
+static const prices PRICES[] = {[HLM_FOR_PANELS] = {5e-8, 2e-7, 3e-11, 0, 2.5e-8, 0},
+                                [HLM_FOR_TILES] = {9e-10, 1e-8, 6e-14, 2.2e-7, 2.3e-10, 6e-5}};
 
 /* How many views a view shares a point with, itself included. Negative if memory ran out. */
 static double mean_degree(const hlm_views *views) {
@@ -51,7 +51,7 @@ hlm_linear_solver hlm_choose_route(const hlm_views *views, int32_t order, hlm_fa
     const double flops = fmin(n * n * n / 3, n * width * width);
     const double direct = price.pair * pairs + price.block * count * degree / 2 +
                           price.flop * flops + price.column * fmin(n, width * (1 + log2(reach)));
-    const double products = fmin(15 + 10 * reach, 500);
+    const double products = fmin(9 * reach, 500);
     const double iterative = products * (price.product * views->observation_count + price.call);
     if (iterative < direct) return HLM_SOLVER_ITERATIVE_SCHUR;
     return reach < 1.5 ? HLM_SOLVER_DENSE_SCHUR : HLM_SOLVER_SPARSE_SCHUR;

@@ -30,15 +30,6 @@ HLM_INLINE hlm_mask lanes_below(int32_t count) {
     return hlm_load(numbers) < (hlm_real)count;
 }
 
-/* GCC would otherwise load the vector again for each product, and be bound by loads. */
-HLM_INLINE hlm_lane load_once(const hlm_real *from) {
-    hlm_lane x = hlm_load(from);
-#if defined(__AVX2__)
-    __asm__("" : "+v"(x));
-#endif
-    return x;
-}
-
 /* product[v][c] = sum over k < depth of rows[v][k * stride] * column[k * stride + c] */
 HLM_INLINE void multiply(int32_t vectors, int32_t columns, const hlm_real *const *rows,
                          const hlm_real *column, int64_t stride, int32_t depth, tile product) {
@@ -48,7 +39,8 @@ HLM_INLINE void multiply(int32_t vectors, int32_t columns, const hlm_real *const
     for (int64_t at = 0; at < depth * stride; at += stride) {
         HLM_UNROLL
         for (int32_t v = 0; v < vectors; v++) {
-            const hlm_lane a = load_once(rows[v] + at);
+            hlm_lane a = hlm_load(rows[v] + at);
+            HLM_KEEP_IN_REGISTER(a);
             HLM_UNROLL
             for (int32_t c = 0; c < columns; c++) product[v][c] += a * column[at + c];
         }

@@ -50,9 +50,12 @@ HLM_INLINE void add_products(int32_t vectors, int32_t first_vector, int32_t firs
     vector sums[3][3] = {{{0}}};
     for (int32_t k = 0; k < depth; k++) {
         HLM_UNROLL
-        for (int32_t i = 0; i < 3 * vectors; i++)
-            sums[i / vectors][i % vectors] += (hlm_product)left[k][first_row + i / vectors] *
-                                              right[k].vectors[first_vector + i % vectors];
+        for (int32_t v = 0; v < vectors; v++) {
+            vector b = right[k].vectors[first_vector + v];
+            HLM_KEEP_IN_REGISTER(b);
+            HLM_UNROLL
+            for (int32_t r = 0; r < 3; r++) sums[r][v] += (hlm_product)left[k][first_row + r] * b;
+        }
     }
     HLM_UNROLL
     for (int32_t i = 0; i < 3 * vectors; i++)
@@ -69,6 +72,27 @@ HLM_INLINE void prefetch_pair(const hlm_schur_data *d, hlm_observation_pair pair
     __builtin_prefetch(d->point_inverses + 6 * (int64_t)d->point_of[pair.one] + 3);
 }
 
+/* In two loops, since each is a short chain that the processor can overlap with the next pair's. */
+HLM_INLINE void weigh_pairs(int32_t columns, const hlm_schur_data *d, int64_t segment,
+                            int32_t first, int32_t count, const hlm_stored **left,
+                            padded_row *right) {
+    hlm_product q[PAIRS_AT_ONCE][4];
+    for (int32_t p = 0; p < count; p++) {
+        if (segment >= d->own_segments && first + p + PREFETCHED < d->pair_count)
+            prefetch_pair(d, d->pairs[first + p + PREFETCHED]);
+        hlm_pair_weights(d, hlm_pair_of(d, segment, first + p), q[p]);
+    }
+    for (int32_t row = 0; row < 2 * count; row++) {
+        const hlm_observation_pair pair = hlm_pair_of(d, segment, first + row / 2);
+        const hlm_stored *restrict other = hlm_f_of(d, pair.other);
+        const hlm_product u = q[row / 2][row % 2 * 2], v = q[row / 2][row % 2 * 2 + 1];
+        left[row] = hlm_f_of(d, pair.one) + row % 2 * columns;
+        right[row].vectors[(columns - 1) / WIDTH] = (vector){0};
+        for (int32_t c = 0; c < columns; c++)
+            right[row].numbers[c] = u * (hlm_product)other[c] + v * (hlm_product)other[columns + c];
+    }
+}
+
 HLM_INLINE void multiply_segment(int32_t columns, const hlm_schur_data *d, int64_t index) {
     const hlm_segment segment = d->segments[index];
     const int32_t vectors = HLM_CEIL_DIV(columns, WIDTH), end = segment.first + segment.count;
@@ -76,23 +100,9 @@ HLM_INLINE void multiply_segment(int32_t columns, const hlm_schur_data *d, int64
     padded_row right[2 * PAIRS_AT_ONCE], product[HLM_MAX_VIEW_COLUMNS];
     for (int32_t r = 0; r < columns; r++)
         for (int32_t v = 0; v < vectors; v++) product[r].vectors[v] = (vector){0};
-    for (int32_t next = segment.first; next < end;) {
-        int32_t depth = 0;
-        for (; depth < 2 * PAIRS_AT_ONCE && next < end; next++) {
-            const hlm_observation_pair pair = hlm_pair_of(d, index, next);
-            if (next + PREFETCHED < (index < d->own_segments ? end : d->pair_count))
-                prefetch_pair(d, hlm_pair_of(d, index, next + PREFETCHED));
-            const hlm_stored *restrict other = hlm_f_of(d, pair.other);
-            hlm_product q[4];
-            hlm_pair_weights(d, pair, q);
-            for (int32_t r = 0; r < 2; r++, depth++) {
-                left[depth] = hlm_f_of(d, pair.one) + r * columns;
-                right[depth].vectors[vectors - 1] = (vector){0};
-                for (int32_t c = 0; c < columns; c++)
-                    right[depth].numbers[c] = q[2 * r] * (hlm_product)other[c] +
-                                              q[2 * r + 1] * (hlm_product)other[columns + c];
-            }
-        }
+    for (int32_t next = segment.first; next < end; next += PAIRS_AT_ONCE) {
+        const int32_t count = HLM_MIN(end - next, PAIRS_AT_ONCE), depth = 2 * count;
+        weigh_pairs(columns, d, index, next, count, left, right);
         for (int32_t r = 0; r < columns; r += 3) {
             int32_t v = 0;
             for (; ROW_VECTORS >= 3 && v + 3 <= vectors; v += 3)
