@@ -93,7 +93,23 @@ static hlm_status choose_start(hlm_solver *solver) {
     return hlm_start(problem, HLM_INIT_TREE, solver->state, &solver->error);
 }
 
+static hlm_status check_options_suit(hlm_solver *solver, bool is_bundle) {
+    const hlm_options *o = &solver->options;
+    if (is_bundle && o->init == HLM_INIT_TREE)
+        return HLM_FAIL(
+            &solver->error, HLM_BAD_INPUT,
+            "no spanning tree places the cameras and points of a bundle; use init file");
+    if (!is_bundle && solver->problem->variable_count > 0 &&
+        (o->hold_poses || o->hold_points || o->hold_rigs || o->hold_focal_length ||
+         o->hold_distortion || o->refine_principal_point))
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "the hold and refine options are for bundles, and this problem has no "
+                        "camera; fix variables instead, as FIX lines do");
+    return HLM_OK;
+}
+
 static hlm_status choose_start_and_gauge(hlm_solver *solver) {
+    HLM_TRY(check_options_suit(solver, hlm_is_bundle(solver->problem)));
     const hlm_problem *problem = solver->problem;
     const size_t bytes = (size_t)problem->variable_count * sizeof(hlm_hold);
     if (!solver->state) {
@@ -125,6 +141,7 @@ static hlm_status begin(hlm_solver *solver, hlm_score *score) {
     solver->factors_revision = solver->problem->factors_revision;
     solver->summary.plan_reused = engine->work != NULL;
     if (!engine->work) return hlm_solver_build_engine(solver, score);
+    if (engine->solver != HLM_SOLVER_CHOLESKY) hlm_schur_plan_refresh(&engine->schur);
     if (factors_changed) HLM_TRY(engine->backend->load_factors(engine->work));
     return hlm_engine_begin(engine, solver->state, score);
 }

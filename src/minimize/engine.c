@@ -6,7 +6,6 @@
 #include "schur/backend.h"
 
 hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *score) {
-    engine->schur.remainder.losses[0] = engine->problem->losses[0];
     HLM_TRY(engine->backend->load(engine->work, state, score));
     if (isfinite(score->chi2)) return engine->backend->linearize(engine->work);
     HLM_TRY(hlm_problem_chi2(engine->problem, state, &score->chi2, engine->context.error));
@@ -126,9 +125,9 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
         if (status != HLM_BAD_INPUT || options->solver != HLM_SOLVER_AUTO) return status;
     }
     if (options->precision != HLM_PRECISION_DOUBLE)
-        return HLM_FAIL(
-            context->error, HLM_BAD_INPUT,
-            "solver cholesky works in double precision only; use that, or a Schur solver");
+        return HLM_FAIL(context->error, HLM_BAD_INPUT,
+                        "only the Schur solvers have other precisions than double, and they are "
+                        "for problems with points; leave precision out");
     HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,
                              context->error));
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);

@@ -14,9 +14,11 @@ static hlm_status fail_at_row(const hlm_minimizer *run, int32_t row, const char 
     const hlm_problem *problem = run->context->problem;
     const hlm_layout *layout = run->context->layout;
     uint64_t id = 0;
-    for (int32_t v = 0; v < problem->variable_count; v++)
-        if (layout->column_of[v] != HLM_NONE && layout->pattern.offset[layout->column_of[v]] <= row)
-            id = problem->variables[v].id;
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        if (layout->column_of[v] == HLM_NONE) continue;
+        const int32_t *rows = layout->pattern.offset + layout->column_of[v];
+        if (rows[0] <= row && row < rows[1]) id = problem->variables[v].id;
+    }
     return HLM_FAIL(run->context->error, HLM_NUMERICAL_FAILURE,
                     "the normal equations are not positive definite at variable %" PRIu64 "; %s",
                     id, cause);
@@ -200,21 +202,28 @@ static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *meth
     return HLM_OK;
 }
 
-/* A bundle's damping at first, at most for a step that may be the last, and at least. */
-static const double BUNDLE_FIRST = 1e-5, BUNDLE_LAST = 2e-6, BUNDLE_LEAST = 1e-11;
+static const double BUNDLE_FIRST_DAMPING = 1e-5, BUNDLE_LEAST_DAMPING = 1e-11;
 
 /* A bundle is never solved undamped, since its gauge is free. The rule is Nielsen's
- * (IMM-REP-1999-05, Technical University of Denmark), with a faster fall after good steps. */
+ * (IMM-REP-1999-05, Technical University of Denmark), with a faster fall after good steps. Once
+ * steps gain nothing, the damping is lifted a hundredfold at a time, and the solve ends only if
+ * that frees nothing either. */
 static hlm_status bundle_levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method,
                                              hlm_step *step) {
-    if (method->damping == 0) method->damping = BUNDLE_FIRST;
+    if (method->damping == 0) method->damping = BUNDLE_FIRST_DAMPING;
     HLM_TRY(solve(run, method, method->damping));
     const double quality = judge_solution(run, method, step), swing = 2 * quality - 1;
-    const double fall =
-        fmax(run->score.cost - step->score.cost, predicted_fall(method, (hlm_mix){1, 0}));
-    if (is_within_tolerance(run, method, fall) && !method->unfinished &&
-        step->damping <= fmax(BUNDLE_LAST, method->least_damping))
-        step->kind = HLM_STEP_LAST;
+    const bool promises_little =
+        is_within_tolerance(run, method, predicted_fall(method, (hlm_mix){1, 0}));
+    const bool was_settled = method->settled;
+    method->settled = (was_settled || promises_little) && !method->unfinished &&
+                      is_within_tolerance(run, method, run->score.cost - step->score.cost);
+    if (method->settled) {
+        const bool lifted = step->damping <= fmax(2 * NEGLIGIBLE_DAMPING, method->least_damping);
+        step->kind = lifted || (was_settled && !step->accept) ? HLM_STEP_LAST : HLM_STEP_ORDINARY;
+        method->damping = step->damping / 100;
+        return HLM_OK;
+    }
     method->growth = step->accept ? 1 : 2 * fmax(method->growth, 1);
     const double after_success = quality > 0.75 ? 0.1 : 1 - swing * swing * swing;
     method->damping = step->damping * (step->accept ? after_success : method->growth);
@@ -269,20 +278,22 @@ static hlm_status test_gradient(hlm_minimizer *run, hlm_method_state *method, hl
     return HLM_OK;
 }
 
-/* The identity is scaled to H's curvature along the gradient, so that dampings mean about the same
- * with it as with the diagonal. */
+/* The identity is scaled so that dampings mean about the same with it as with the diagonal.
+ * Curvature along the gradient is that of the stiffest variables, and others are many orders
+ * softer. */
 static hlm_status find_unit(hlm_minimizer *run, hlm_method_state *method) {
     method->unit = 1;
     if (run->context->options->damping != HLM_DAMPING_IDENTITY) return HLM_OK;
     HLM_TRY(measure_descent(run, method));
     const double curvature = method->descent[HLM_SUM_CURVATURE] / method->descent[HLM_SUM_SLOPE];
-    if (isnormal(curvature)) method->unit = curvature;
+    if (isnormal(curvature)) method->unit = 1e-6 * curvature;
     return HLM_OK;
 }
 
 hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
     if (method->unit == 0) HLM_TRY(find_unit(run, method));
-    if (run->context->is_bundle) method->least_damping = fmax(method->least_damping, BUNDLE_LEAST);
+    if (run->context->is_bundle)
+        method->least_damping = fmax(method->least_damping, BUNDLE_LEAST_DAMPING);
     if (method->moved) {
         method->moved = method->undamped_tried = false;
         if (method->least_damping > NEGLIGIBLE_DAMPING) method->least_damping /= 100;

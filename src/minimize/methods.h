@@ -36,6 +36,7 @@ typedef struct {
 
     double unit;   /* D is this multiple of the back end's; 0 until it is known */
     double growth; /* of a bundle's damping at the next failed step */
+    bool settled;  /* a bundle's last step gained less than the tolerance */
 
     /* Of the last solve. */
     bool unfinished;

@@ -1,14 +1,15 @@
 #include "schur/plan.h"
 
-static bool leave_out_observations(const hlm_problem *problem, hlm_arena *arena,
-                                   hlm_problem *remainder) {
-    *remainder = *problem;
-    remainder->batches = HLM_NEW(arena, hlm_batch, problem->batch_count);
-    for (int32_t b = 0; remainder->batches && b < problem->batch_count; b++) {
-        remainder->batches[b] = problem->batches[b];
-        if (hlm_is_observation(problem->batches[b].type)) remainder->batches[b].count = 0;
+void hlm_schur_plan_refresh(hlm_schur_plan *plan) {
+    hlm_batch *batches = plan->remainder.batches;
+    const int32_t count = plan->remainder.batch_count;
+    plan->remainder = *plan->problem;
+    plan->remainder.batches = batches;
+    plan->remainder.batch_count = count;
+    for (int32_t b = 0; b < count; b++) {
+        batches[b] = plan->problem->batches[b];
+        if (hlm_is_observation(batches[b].type)) batches[b].count = 0;
     }
-    return remainder->batches;
 }
 
 hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *holds,
@@ -17,8 +18,10 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
     hlm_error *error = context->error;
     plan->problem = context->problem;
     HLM_TRY(hlm_views_build(plan->problem, holds, arena, &plan->views, error));
-    if (!leave_out_observations(plan->problem, arena, &plan->remainder))
-        return HLM_FAIL_MEMORY(error);
+    plan->remainder.batch_count = plan->problem->batch_count;
+    plan->remainder.batches = HLM_NEW(arena, hlm_batch, plan->remainder.batch_count);
+    if (arena->failed) return HLM_FAIL_MEMORY(error);
+    hlm_schur_plan_refresh(plan);
     HLM_TRY(hlm_layout_build(&plan->remainder, holds, &plan->views.sequence, arena, layout, error));
 
     plan->route = context->options->solver;

@@ -20,6 +20,9 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
                                 hlm_factor_style style, hlm_arena *arena, hlm_schur_plan *plan,
                                 hlm_layout *layout);
 
+/* Borrows the problem's arrays again. Even a call that fails may have moved them. */
+void hlm_schur_plan_refresh(hlm_schur_plan *plan);
+
 /* route.c: the route that a model of their costs expects to be fastest. HLM_SOLVER_AUTO if memory
  * ran out. */
 hlm_linear_solver hlm_choose_route(const hlm_views *views, int32_t order, hlm_factor_style style);

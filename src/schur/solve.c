@@ -40,6 +40,22 @@ static void queue_iteration(hlm_schur *schur, int32_t iteration) {
     hlm_schur_total(schur, HLM_KERNEL_advance, schur->plan->reduced.pattern.columns, iteration % 2);
 }
 
+/* The first row of the reduced system whose right-hand side is not finite, or else row 0. */
+static hlm_status find_failed_row(hlm_schur *schur, int32_t *row) {
+    enum { ROWS_AT_ONCE = 512 };
+    const hlm_schur_data *d = &schur->data;
+    for (int32_t first = 0; first < d->order; first += ROWS_AT_ONCE) {
+        double rhs[ROWS_AT_ONCE];
+        const int32_t count = HLM_MIN(d->order - first, ROWS_AT_ONCE);
+        HLM_TRY(schur->executor->download(schur->inner, rhs, d->reduced.rhs + first,
+                                          (size_t)count * sizeof *rhs));
+        for (*row = first; *row < first + count; ++*row)
+            if (!isfinite(rhs[*row - first])) return HLM_OK;
+    }
+    *row = 0;
+    return HLM_OK;
+}
+
 static hlm_status iterate(hlm_schur *schur, double small_gain, hlm_outcome *outcome) {
     hlm_schur_run(schur, HLM_KERNEL_factor_group, schur->plan->reduced.pattern.columns);
     queue_iteration(schur, 0);
@@ -50,6 +66,8 @@ static hlm_status iterate(hlm_schur *schur, double small_gain, hlm_outcome *outc
         HLM_TRY(hlm_schur_fetch_totals(schur, totals));
         schur->context->linear_iterations++;
         const double before = totals[(i - 1) % 2][0], curvature = totals[HLM_TOTAL_PQ][0];
+        if (!isfinite(before) || !isfinite(curvature))
+            return find_failed_row(schur, &outcome->failed_row);
         if (!(curvature > 0 && totals[i % 2][0] > 0))
             return HLM_OK; /* solved, or lost in rounding */
         const double added = before * (before / curvature);
