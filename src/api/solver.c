@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "minimize/alignment.h"
 #include "minimize/minimizer.h"
 #include "minimize/start.h"
 #include "problem/chi2.h"
@@ -93,6 +94,20 @@ static hlm_status choose_start(hlm_solver *solver) {
     return hlm_start(problem, HLM_INIT_TREE, solver->state, &solver->error);
 }
 
+static hlm_status align_bundle(hlm_solver *solver) {
+    const hlm_problem *problem = solver->problem;
+    if (solver->options.init != HLM_INIT_AUTO ||
+        problem->batches[HLM_SE3_POSITION_PRIOR].count == 0)
+        return HLM_OK;
+    bool moved = false;
+    HLM_TRY(
+        hlm_problem_chi2(problem, solver->state, &solver->summary.initial_chi2, &solver->error));
+    HLM_TRY(
+        hlm_align_to_priors(problem, solver->fresh_holds, solver->state, &moved, &solver->error));
+    if (moved) solver->summary.init = "aligned";
+    return HLM_OK;
+}
+
 static hlm_status check_options_suit(hlm_solver *solver, bool is_bundle) {
     const hlm_options *o = &solver->options;
     if (is_bundle && o->init == HLM_INIT_TREE)
@@ -122,6 +137,7 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
     if (hlm_is_bundle(problem)) {
         hlm_hold_in_bundle(problem, &solver->options, solver->fresh_holds);
         solver->gauge = (hlm_gauge_summary){"held nothing: bundles keep their gauge free", 0};
+        HLM_TRY(align_bundle(solver));
     } else {
         HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
     }
