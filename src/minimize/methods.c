@@ -213,11 +213,13 @@ static hlm_status bundle_levenberg_marquardt(hlm_minimizer *run, hlm_method_stat
     if (method->damping == 0) method->damping = BUNDLE_FIRST_DAMPING;
     HLM_TRY(solve(run, method, method->damping));
     const double quality = judge_solution(run, method, step), swing = 2 * quality - 1;
-    const bool promises_little =
-        is_within_tolerance(run, method, predicted_fall(method, (hlm_mix){1, 0}));
+    /* A lifted step promises gains beyond infinity that no point can take, so it gets some slack.
+     */
     const bool was_settled = method->settled;
-    method->settled = (was_settled || promises_little) && !method->unfinished &&
-                      is_within_tolerance(run, method, run->score.cost - step->score.cost);
+    const double promise = predicted_fall(method, (hlm_mix){1, 0}) / (was_settled ? 100 : 1);
+    method->settled =
+        !method->unfinished &&
+        is_within_tolerance(run, method, fmax(promise, run->score.cost - step->score.cost));
     if (method->settled) {
         const bool lifted = step->damping <= fmax(2 * NEGLIGIBLE_DAMPING, method->least_damping);
         step->kind = lifted || (was_settled && !step->accept) ? HLM_STEP_LAST : HLM_STEP_ORDINARY;
