@@ -1,4 +1,4 @@
-"""Runs Helmert beside Ceres, GTSAM and cuDSS, checks each answer, and prints Markdown tables."""
+"""Runs Helmert beside Ceres, GTSAM, cuDSS and Caspar, checks each answer, and prints tables."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ SECTIONS = {
     "scale": (scale.measure, {"ceres"}),
     "gpu": (gpu.measure, {"cudss"}),
     "bundle": (bundle.measure, {"ceres"}),
-    "photos": (photos.measure, {"ceres"}),
+    "photos": (photos.measure, {"ceres", "caspar"}),
 }
 ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"
 BUNDLES = "20:8000:40000,100:40000:200000,488:200000:1000000,1778:1000000:5000000"
@@ -93,6 +93,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--ceres", type=absolute, metavar="PREFIX", help="an existing Ceres 2.2")
     add("--gtsam", type=absolute, metavar="PYTHON", help="an existing Python that has gtsam")
     add("--cudss", type=absolute, metavar="FOLDER", help="an existing cuDSS 0.7, with lib/ in it")
+    add("--caspar", type=absolute, metavar="FOLDER", help="an existing Caspar: generated/, build/")
     add("--prebuilt", action="store_true", help="install and build nothing; use what is there")
     add("--stop-after", choices=("configure", "build"), help="prepare, and measure nothing")
     arguments = parser.parse_args()
@@ -106,7 +107,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def prepare(arguments: argparse.Namespace) -> Tools:
     home = arguments.peers or arguments.build / "peers"
-    tools = Tools(arguments.build, home, arguments.ceres, arguments.gtsam, arguments.cudss)
+    peers = (arguments.ceres, arguments.gtsam, arguments.cudss, arguments.caspar)
+    tools = Tools(arguments.build, home, *peers)
     if arguments.prebuilt:
         tools.find_installed()
         return tools

@@ -1,4 +1,4 @@
-"""Generated photo collections by size: every route on each device, against Ceres on all cores."""
+"""Generated photo collections by size: every route on each device, against Ceres and Caspar."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.caspar_search import time_caspar, trials_on
+from bench.data import BAL_SET
 from bench.processes import BenchError, Json, note, run
 from bench.report import NONE, Report, Table, figure, ms, ratio, times
 from bench.sections import BundleSize, Plan
@@ -22,7 +24,7 @@ MOST_DIRECT = 2_000  # cameras; nearly all pairs share a point, so any direct so
 @dataclass(frozen=True)
 class Collection:
     size: BundleSize
-    path: Path | None  # written only for Ceres or the scorer
+    path: Path | None  # written only for a peer or the scorer
 
     @property
     def options(self) -> Settings:
@@ -88,14 +90,44 @@ def run_helmert(
     return result | {"reached": reached, "seconds": seconds}
 
 
+def has_caspar(solvers: Solvers, plan: Plan) -> bool:
+    return "cuda" in plan.devices and solvers.tools.caspar_runner.exists()
+
+
+def run_caspar(
+    solvers: Solvers, subject: str, path: Path, target: float, report: Report
+) -> Json | None:
+    note(f"{subject}: Caspar")
+    try:
+        return time_caspar(trials_on(solvers.tools.caspar_runner, path), target)
+    except BenchError as error:
+        report.remarks.append(f"{subject}, Caspar: not timed; {error}.")
+        return None
+
+
+def measure_file(solvers: Solvers, plan: Plan, name: str, report: Report) -> Json:
+    """A BAL file on the card, by the first route and by Caspar, to the margin of its optimum."""
+    graph, route = solvers.data.graph(name), plan.routes[0]
+    target = graph.optimum * (1 + MARGIN)
+    settings = ("device=cuda", f"solver={route}", f"precision={plan.precision}")
+    result = solvers.helmert(graph, (*settings, "tolerance=1e-7"), 1)
+    limit = f"max-iterations={first_within(result['trace'], target)}"
+    runner = solvers.tools.build / "solve_time"
+    solves = run([runner, graph.path, "none", "6", "init=file", *settings, limit]).json()["solves"]
+    result["seconds"] = min(solve["seconds"] for solve in solves[1:])
+    caspar = run_caspar(solvers, name, graph.path, target, report)
+    return {"helmert": {"cuda": {route: result}}, "caspar": caspar}
+
+
 def measure_size(solvers: Solvers, plan: Plan, size: BundleSize, report: Report) -> Json:
     with_ceres = solvers.tools.ceres_runner.exists() and size.observations <= plan.ceres_up_to
     path = solvers.data.scratch / f"photos-{'-'.join(map(str, size))}.txt"
-    collection = Collection(size, path if with_ceres or size.observations <= MOST_SCORED else None)
+    written = with_ceres or has_caspar(solvers, plan) or size.observations <= MOST_SCORED
+    collection = Collection(size, path if written else None)
     if collection.path:
         flags = (f"--{option}" for option in collection.options)
         run([solvers.tools.helmert, "generate", "bundle", *flags, "--quiet", "-o", path])
-    record: Json = {"ceres": None, "helmert": {}}
+    record: Json = {"ceres": None, "caspar": None, "helmert": {}}
     if with_ceres:
         record["ceres_runs"] = run_ceres(solvers, path, size.cameras)
         record["ceres"] = best_ceres(record["ceres_runs"])
@@ -114,6 +146,10 @@ def measure_size(solvers: Solvers, plan: Plan, size: BundleSize, report: Report)
             except BenchError as error:
                 report.remarks.append(f"{subject}: not timed; {error}.")
                 solvers.own_failures.append(report.remarks[-1])
+    costs = [r["final_chi2"] for results in record["helmert"].values() for r in results.values()]
+    if has_caspar(solvers, plan) and costs:
+        target = target or min(costs) * (1 + MARGIN)
+        record["caspar"] = run_caspar(solvers, f"{size.cameras:,} cameras", path, target, report)
     path.unlink(missing_ok=True)
     return record
 
@@ -145,6 +181,31 @@ def speed_rows(size: BundleSize, record: Json) -> list[tuple[str, ...]]:
             )
             rows.append((*where, device, name, *cells(result), *against))
     return rows
+
+
+def caspar_table(records: dict[str, Json], route: str) -> Table:
+    table = Table(
+        "Caspar, in single precision and at its best settings, against Helmert's "
+        f"{route} on the same card. Milliseconds (iterations) to within 0.1% of the optimum; "
+        "its loop leaves out allocation and copies. The last three columns are for a whole solve.",
+        (
+            *("Problem", "Helmert", "Caspar", "Its loop", "Caspar over Helmert", "Its settings"),
+            *("Its whole solve", "Its last chi2", "Over the optimum"),
+        ),
+    )
+    for name, record in records.items():
+        if not (caspar := record["caspar"]):
+            continue
+        ours = record["helmert"]["cuda"].get(route, {}).get("seconds")
+        theirs: tuple[str, ...] = ("never", NONE, NONE)
+        if arrival := caspar["arrival"]:
+            time = f"{ms(arrival['seconds'])} ({arrival['iterations']})"
+            theirs = (time, ms(arrival["loop_seconds"]), times(ratio(arrival["seconds"], ours)))
+        excess = caspar["final_chi2"] * (1 + MARGIN) / caspar["target"] - 1
+        whole = f"{ms(caspar['seconds'])} ({caspar['iterations']})"
+        end = (whole, figure(caspar["final_chi2"]), f"{excess:.3%}")
+        table.rows.append((name, ms(ours), *theirs, " ".join(caspar["settings"]), *end))
+    return table
 
 
 def stage_table(records: dict[BundleSize, Json], device: str, route: str) -> Table:
@@ -182,5 +243,14 @@ def measure(solvers: Solvers, plan: Plan) -> Report:
         records[size] = measure_size(solvers, plan, size, report)
         report.records[":".join(map(str, size))] = records[size]
         speed.rows += speed_rows(size, records[size])
+    if has_caspar(solvers, plan):
+        for name in BAL_SET:
+            try:
+                report.records[name] = measure_file(solvers, plan, name, report)
+            except BenchError as error:
+                report.remarks.append(f"{name}: not timed; {error}.")
+        report.tables.append(caspar_table(report.records, plan.routes[0]))
+    elif "cuda" in plan.devices:
+        report.remarks.append("Caspar is not installed here.")
     report.tables += [stage_table(records, device, plan.routes[0]) for device in plan.devices]
     return report

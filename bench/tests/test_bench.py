@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from bench.caspar_search import time_caspar
 from bench.data import DataFolder, odometry_vertices
 from bench.peers import Tools
 from bench.processes import BenchError
@@ -82,6 +83,31 @@ def test_ceres_is_timed_to_the_margin_of_its_lowest_cost():
     quick = {"final_chi2": 100.01, "trace": [900, 100.09, 100.01], "trace_seconds": [0, 3, 9]}
     best = best_ceres([stalled, slow, quick])
     assert (best["seconds"], best["reached"]) == (3, 1)
+
+
+def caspar_trials(outcome):
+    """`outcome` gives the true chi2 and the seconds. The solver always claims chi2 100."""
+
+    def trial(settings):
+        chi2, seconds = outcome(dict(word.split("=") for word in settings))
+        return {"final_chi2": chi2, "trace": [100], "seconds": seconds, "loop_seconds": seconds}
+
+    return lambda trials: list(map(trial, trials))
+
+
+def test_caspar_gets_its_fastest_settings_that_truly_arrive():
+    def outcome(options):
+        pcg = int(options["pcg"])
+        return (100 if pcg >= 10 else 101), pcg + (options["order"] == "camera")
+
+    result = time_caspar(caspar_trials(outcome), 100.1)
+    assert {"pcg=10", "order=point"} <= set(result["settings"])
+    assert result["arrival"]["seconds"] == 10
+
+
+def test_caspar_has_no_time_where_it_never_arrives():
+    result = time_caspar(caspar_trials(lambda options: (101 + 20 / int(options["pcg"]), 1)), 100.1)
+    assert (result["arrival"], result["final_chi2"]) == (None, 102)
 
 
 def test_a_collection_must_end_at_its_noise():
