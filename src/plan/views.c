@@ -15,6 +15,9 @@ typedef struct {
     int32_t *first_view, *view_count, *track_length, *point_number;
     uint8_t *roles;
     int32_t *view_of_factor; /* over all batches of observations */
+    int32_t stripes,
+        *stripe_places; /* each thread sorts a stripe of every batch; per stripe and view */
+    bool placing;
 } builder;
 
 static int32_t observations_per_factor(const hlm_batch *batch) {
@@ -123,30 +126,75 @@ static void describe_views(builder *b) {
     }
 }
 
-/* Counts each view's observations, or places them. */
-static void bucket_observations(builder *b, bool place) {
+/* Counts a stripe's observations of each view, or once those have become places, puts them there.
+ * The place of a factor's first observation then replaces its view. */
+static void sort_stripe(void *context, int32_t stripe, int32_t thread) {
+    (void)thread;
+    const builder *b = context;
     hlm_views *result = b->result;
-    const int32_t *view_of_factor = b->view_of_factor;
+    int32_t *next = b->stripe_places + (int64_t)stripe * result->count,
+            *of_factor = b->view_of_factor;
     for (int32_t index = 0; index < b->problem->batch_count; index++) {
         const hlm_batch *batch = &b->problem->batches[index];
-        const int32_t parts = hlm_is_observation(batch->type) ? observations_per_factor(batch) : 0;
-        for (int64_t f = 0; parts > 0 && f < batch->count; f++, view_of_factor++)
-            for (int32_t view = *view_of_factor; view < *view_of_factor + parts; view++) {
-                if (!place) {
-                    result->start[view + 2]++;
-                    continue;
-                }
-                const int32_t o = result->start[view + 1]++;
-                const int32_t point = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
+        if (!hlm_is_observation(batch->type)) continue;
+        const int32_t parts = observations_per_factor(batch);
+        const int64_t count = batch->count, end = count * (stripe + 1) / b->stripes;
+        for (int64_t f = count * stripe / b->stripes; f < end; f++)
+            for (int32_t first = of_factor[f], view = first + parts - 1; view >= first; view--) {
+                const int32_t o = next[view]++;
+                if (!b->placing) continue;
                 result->factor_of[o] = (int32_t)f;
-                result->point_of[o] = point;
-                if (point < result->free_points)
-                    result->tracks[result->track_start[point + 1]++] = o;
+                result->point_of[o] = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
+                of_factor[f] = o;
             }
+        of_factor += count;
     }
 }
 
-static hlm_status build(builder *b, hlm_arena *arena, hlm_error *error) {
+static void label_view(void *context, int32_t view, int32_t thread) {
+    (void)thread;
+    hlm_views *result = context;
+    for (int32_t o = result->start[view]; o < result->start[view + 1]; o++)
+        result->view_of[o] = view;
+}
+
+/* In the order of the factors, which is usually that of the points too. */
+static void list_tracks(const builder *b) {
+    hlm_views *result = b->result;
+    const int32_t *place = b->view_of_factor;
+    for (int32_t index = 0; index < b->problem->batch_count; index++) {
+        const hlm_batch *batch = &b->problem->batches[index];
+        for (int64_t f = 0; hlm_is_observation(batch->type) && f < batch->count; f++, place++) {
+            const int32_t point = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
+            if (point >= result->free_points) continue;
+            int32_t *end = &result->track_start[point + 1];
+            result->tracks[(*end)++] = *place;
+            if (observations_per_factor(batch) == 1) continue;
+            const int32_t *start = result->start + result->view_of[*place];
+            result->tracks[(*end)++] =
+                *place + start[1] - start[0]; /* the same place in the next view */
+        }
+    }
+}
+
+/* A stable counting sort, so the number of stripes leaves no trace. */
+static void sort_observations(builder *b, hlm_pool *pool) {
+    hlm_views *result = b->result;
+    hlm_pool_run(pool, b->stripes, sort_stripe, b);
+    for (int32_t v = 0, next = 0; v < result->count; result->start[++v] = next)
+        for (int64_t stripe = 0; stripe < b->stripes; stripe++) {
+            int32_t *place = &b->stripe_places[stripe * result->count + v];
+            next += *place;
+            *place = next - *place;
+        }
+    b->placing = true;
+    hlm_pool_run(pool, b->stripes, sort_stripe, b);
+    hlm_pool_run(pool, result->count, label_view, result);
+    list_tracks(b);
+}
+
+static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena *scratch,
+                        hlm_error *error) {
     const int32_t variables = b->problem->variable_count;
     hlm_views *result = b->result;
     if (!find_views(b)) return HLM_FAIL_MEMORY(error);
@@ -167,20 +215,18 @@ static hlm_status build(builder *b, hlm_arena *arena, hlm_error *error) {
     int32_t **lists[] = {&result->factor_of, &result->view_of, &result->point_of, &result->tracks};
     for (int32_t i = 0; i < HLM_COUNT_OF(lists); i++)
         *lists[i] = HLM_NEW(arena, int32_t, result->observation_count);
-    if (arena->failed) return HLM_FAIL_MEMORY(error);
+    b->stripes = hlm_pool_size(pool);
+    b->stripe_places = HLM_NEW_ZEROED(scratch, int32_t, ((int64_t)b->stripes * result->count));
+    if (arena->failed || scratch->failed) return HLM_FAIL_MEMORY(error);
 
     sequence_variables(b, sequence);
     describe_views(b);
-    bucket_observations(b, false);
-    hlm_open_buckets(result->start, result->count);
-    bucket_observations(b, true);
-    for (int32_t v = 0; v < result->count; v++)
-        for (int32_t o = result->start[v]; o < result->start[v + 1]; o++) result->view_of[o] = v;
+    sort_observations(b, pool);
     return HLM_OK;
 }
 
-hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
-                           hlm_views *views, hlm_error *error) {
+hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_pool *pool,
+                           hlm_arena *arena, hlm_views *views, hlm_error *error) {
     int64_t observations = 0;
     for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
          batch++)
@@ -200,7 +246,8 @@ hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hl
                  .point_number = HLM_NEW_ZEROED(&scratch, int32_t, variables),
                  .roles = HLM_NEW_ZEROED(&scratch, uint8_t, variables),
                  .view_of_factor = HLM_NEW(&scratch, int32_t, observations)};
-    const hlm_status status = scratch.failed ? HLM_FAIL_MEMORY(error) : build(&b, arena, error);
+    const hlm_status status =
+        scratch.failed ? HLM_FAIL_MEMORY(error) : build(&b, pool, arena, &scratch, error);
     free(b.origins);
     hlm_arena_release(&scratch);
     return status;

@@ -2,6 +2,7 @@
 #ifndef HLM_PLAN_VIEWS_H
 #define HLM_PLAN_VIEWS_H
 
+#include "base/pool.h"
 #include "math/schur_data.h"
 #include "plan/layout.h"
 
@@ -37,7 +38,7 @@ static inline bool hlm_is_observation(hlm_factor_type type) {
 }
 
 /* HLM_BAD_INPUT if some point also has another role, and so cannot be eliminated by itself. */
-hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_arena *arena,
-                           hlm_views *views, hlm_error *error);
+hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_pool *pool,
+                           hlm_arena *arena, hlm_views *views, hlm_error *error);
 
 #endif

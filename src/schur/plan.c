@@ -17,7 +17,7 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
                                 hlm_layout *layout) {
     hlm_error *error = context->error;
     plan->problem = context->problem;
-    HLM_TRY(hlm_views_build(plan->problem, holds, arena, &plan->views, error));
+    HLM_TRY(hlm_views_build(plan->problem, holds, context->pool, arena, &plan->views, error));
     plan->remainder.batch_count = plan->problem->batch_count;
     plan->remainder.batches = HLM_NEW(arena, hlm_batch, plan->remainder.batch_count);
     if (arena->failed) return HLM_FAIL_MEMORY(error);

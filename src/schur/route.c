@@ -3,7 +3,7 @@
 
 #include "schur/plan.h"
 
-enum { SAMPLED_VIEWS = 32 };
+enum { SAMPLED_VIEWS = 8 };
 
 /* Seconds for one of each, on a processor core and on a large GPU. The costs of building tables are
  * spread over a typical solve's iterations. */
@@ -22,7 +22,8 @@ static double mean_degree(const hlm_views *views) {
     double total = 0;
     for (int32_t sample = 1; sample <= samples; sample++) {
         const int32_t view = (int32_t)((2 * sample - 1) * (int64_t)views->count / (2 * samples));
-        for (int32_t o = views->start[view]; o < views->start[view + 1]; o++) {
+        const double enough = total + 0.9 * views->count; /* more would not change the choice */
+        for (int32_t o = views->start[view]; o < views->start[view + 1] && total < enough; o++) {
             const int32_t point = views->point_of[o];
             if (point >= views->free_points) continue;
             for (int32_t i = views->track_start[point]; i < views->track_start[point + 1]; i++) {
