@@ -23,12 +23,12 @@ extern const char *const ROUTES[ROUTE_COUNT]; /* the Schur solvers; those that f
 typedef struct {
     hlm_problem *problem;
     hlm_solver *solver;
-    int32_t stop_at; /* the iteration at which the callback stops a solve, or HLM_NONE */
     hlm_arena arena; /* for the test's own arrays */
+    int32_t stop_at; /* the iteration at which the callback stops a solve, or HLM_NONE */
 
     /* Of the last solve. */
-    hlm_summary summary;
     int32_t reports, rises, rejections;
+    hlm_summary summary;
     double last_cost, least_cost;
 } session;
 

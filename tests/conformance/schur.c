@@ -3,26 +3,25 @@
 #include "support/bundles.h"
 
 typedef struct {
-    const char *name;
+    const char *name, *option, *value;
     bundle_recipe bundle;
-    const char *option, *value;
     int32_t dimension; /* of a landmark graph, in the bundle's place */
     scene_recipe scene;
     bool large; /* too much for whole solves at the small sizes */
 } variant;
 
-#define MODEL(name)                                                                                \
+#define MODEL(label)                                                                               \
     {                                                                                              \
-#name, .bundle = { 4, 20, HLM_CAMERA_##name, .lenses = 1 }                                 \
+        .name = #label, .bundle = { 4, 20, HLM_CAMERA_##label, .lenses = 1 }                       \
     }
 #define RIG                                                                                        \
     { 4, 14, HLM_CAMERA_OPENCV, .lenses = 3, .sensors = 3 }
 #define WITH(what)                                                                                 \
     {                                                                                              \
-#what, .bundle = { 5, 20, .extras = (what) }                                               \
+        .name = #what, .bundle = { 5, 20, .extras = (what) }                                       \
     }
 #define SWITCH(name)                                                                               \
-    { name, RIG, .option = (name), "true" }
+    { name, .bundle = RIG, .option = (name), .value = "true" }
 
 static const variant VARIANTS[] = {
     MODEL(SIMPLE_PINHOLE),
@@ -37,10 +36,8 @@ static const variant VARIANTS[] = {
     MODEL(RADIAL_FISHEYE),
     MODEL(THIN_PRISM_FISHEYE),
     MODEL(BAL),
-    {"FULL_OPENCV, held",
-     {4, 20, HLM_CAMERA_FULL_OPENCV, .lenses = 1},
-     .option = "hold-distortion",
-     "true"},
+    {"FULL_OPENCV, held", .bundle = {4, 20, HLM_CAMERA_FULL_OPENCV, .lenses = 1},
+     .option = "hold-distortion", .value = "true"},
     {"private lenses", .bundle = {5, 24, .model = HLM_CAMERA_BAL}},
     {"private and shared lenses", .bundle = {5, 20, HLM_CAMERA_SIMPLE_RADIAL, .lenses = 4}},
     {"several models", .bundle = {5, 30, HLM_CAMERA_PINHOLE, .more_models = 2}},
@@ -69,22 +66,18 @@ static const variant VARIANTS[] = {
     SWITCH("hold-focal-length"),
     SWITCH("hold-distortion"),
     SWITCH("refine-principal-point"),
-    {"identity damping", {5, 20, .extras = CAMERA_EDGES}, .option = "damping", "identity"},
-    {"a loss",
-     {5, 20, .extras = CAMERA_EDGES | POINT_PRIORS | WEIGHTS},
-     .option = "loss",
-     "soft-l1:2"},
-    {"long lists", {24, 48, .lenses = 1, .extras = CAMERA_EDGES}, .large = true},
-    {"long views", {3, 270, .model = HLM_CAMERA_BAL}, .large = true},
-    {"landmarks in the plane", .dimension = 2, {6, 9, 3, 0.03, false}},
-    {"landmarks in the plane, with priors", .dimension = 2, {6, 9, 3, 0.03, true}},
-    {"landmarks in space", .dimension = 3, {5, 8, 2, 0.03, false}},
-    {"landmarks in space, with priors and a loss",
-     .option = "loss",
-     "cauchy",
-     3,
-     {5, 8, 2, 0.03, true}},
-    {"poses alone", .dimension = 3, {5, 0, 2, 0.03, false}}};
+    {"identity damping", .bundle = {5, 20, .extras = CAMERA_EDGES}, .option = "damping",
+     .value = "identity"},
+    {"a loss", .bundle = {5, 20, .extras = CAMERA_EDGES | POINT_PRIORS | WEIGHTS}, .option = "loss",
+     .value = "soft-l1:2"},
+    {"long lists", .bundle = {24, 48, .lenses = 1, .extras = CAMERA_EDGES}, .large = true},
+    {"long views", .bundle = {3, 270, .model = HLM_CAMERA_BAL}, .large = true},
+    {"landmarks in the plane", .dimension = 2, .scene = {6, 9, 3, 0.03, false}},
+    {"landmarks in the plane, with priors", .dimension = 2, .scene = {6, 9, 3, 0.03, true}},
+    {"landmarks in space", .dimension = 3, .scene = {5, 8, 2, 0.03, false}},
+    {"landmarks in space, with priors and a loss", .option = "loss", .value = "cauchy",
+     .dimension = 3, .scene = {5, 8, 2, 0.03, true}},
+    {"poses alone", .dimension = 3, .scene = {5, 0, 2, 0.03, false}}};
 
 static session open_variant(const variant *v) {
     const uint64_t seed = (uint64_t)(v - VARIANTS);
