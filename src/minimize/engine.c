@@ -126,8 +126,8 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     }
     if (options->precision != HLM_PRECISION_DOUBLE)
         return HLM_FAIL(context->error, HLM_BAD_INPUT,
-                        "only the Schur solvers have other precisions than double, and they are "
-                        "for problems with points; leave precision out");
+                        "solver cholesky, which is auto's choice unless there are cameras, works "
+                        "in double precision only; leave precision out");
     HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,
                              context->error));
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
