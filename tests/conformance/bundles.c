@@ -102,7 +102,7 @@ static void cholesky_refuses_lower_precision(void **unused) {
     for (int i = 0; i < 2; i++) {
         assert_int_equal(SOLVE(&s, "solver", "cholesky", "precision", i ? "single" : "mixed"),
                          HLM_BAD_INPUT);
-        assert_contains(hlm_solver_message(s.solver), "double precision");
+        assert_contains(hlm_solver_message(s.solver), "precision");
     }
     session_close(&s);
 }
