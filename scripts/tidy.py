@@ -11,24 +11,26 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 # The commands may be GCC's.
 TIDY = ("clang-tidy-14", "--quiet", "--extra-arg=-Wno-unknown-warning-option")
 
 
-def projects_by_file(build: Path) -> dict[Path, Path]:
+def one_command_per_file(build: Path) -> dict[Path, object]:
+    """Vector kernels have a command per instruction set. The last is the widest."""
     databases = (*build.glob("*/compile_commands.json"), build / "compile_commands.json")
     return {
-        Path(entry["directory"], entry["file"]).resolve(): database.parent
+        Path(entry["directory"], entry["file"]).resolve(): entry
         for database in databases
         for entry in json.loads(database.read_text())
     }
 
 
-def findings(file: Path, project: Path | None) -> str:
-    if not project:
+def findings(file: Path, database: str | None) -> str:
+    if not database:
         return f"{file}: no compile command, so clang-tidy cannot check it\n"
-    command = [*TIDY, "-p", str(project), str(file)]
+    command = [*TIDY, "-p", database, str(file)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         return ""
@@ -37,10 +39,12 @@ def findings(file: Path, project: Path | None) -> str:
 
 def main() -> int:
     build, *files = map(Path, sys.argv[1:])
-    projects = projects_by_file(build)
+    commands = one_command_per_file(build)
     failed = False
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for text in pool.map(lambda file: findings(file, projects.get(file.resolve())), files):
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        databases = [folder if file.resolve() in commands else None for file in files]
+        for text in pool.map(findings, files, databases):
             print(text, end="", flush=True)
             failed |= bool(text)
     return int(failed)

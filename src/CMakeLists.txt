@@ -26,9 +26,9 @@ function(add_kernels isa register_bytes)
     -DHLM_ISA=${isa} -DHLM_REGISTER_BYTES=${register_bytes} -ffp-contract=fast ${ARGN})
   set(objects ${objects} $<TARGET_OBJECTS:helmert_${isa}> PARENT_SCOPE)
 endfunction()
-add_kernels(scalar 8 -O1) # a fallback, and slow to compile otherwise
+add_kernels(scalar 8 -O1 -DHLM_NO_UNROLL) # a fallback, and slow to compile otherwise
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(sse2 16)
+  add_kernels(sse2 16 -O2)
   add_kernels(avx2 32 -mavx2 -mfma -mtune=haswell)
   add_kernels(avx512 64 -mavx512f -mavx512dq -mavx512vl -mfma)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")

@@ -1,5 +1,7 @@
 # Each test_*.c is a cmocka program that may use the library's internal headers.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+# Tests spend their time in the library, and would spend more than that being optimised.
+add_compile_options(-O1 -DHLM_NO_UNROLL)
 
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 foreach(source ${programs})

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "io/transcript.h"
+#include "io/format.h"
 #include "support/allocator.h"
 
 static const char SMALL[] = "VERTEX_XY 1 0 0\n";
@@ -67,7 +67,7 @@ static void long_texts_come_back_after_their_file_has_changed(void **state) {
     for (int32_t i = 0; i < HLM_COUNT_OF(folders); i++) {
         setenv("TMPDIR", folders[i], 1);
         hlm_problem *problem = problem_from_text(text);
-        const hlm_transcript *kept = problem->source;
+        const hlm_transcript *kept = &((const hlm_source *)problem->source)->text;
         assert_int_equal(kept->bytes_in_file > 0, i == 0);
         save_bytes("in.g2o", SMALL, strlen(SMALL));
         assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_OK);

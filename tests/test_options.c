@@ -48,7 +48,7 @@ static void bad_values_change_nothing_and_name_good_ones(void **state) {
         {"device", "cuda:", "cuda:N"},       {"device", "cuda:-1", "cuda:N"},
         {"threads", "0", "1 to 1024"},       {"threads", "1025", "1 to 1024"},
         {"method", "g", "lm|gn|dogleg"},     {"method", "lm|gn", "lm|gn|dogleg"},
-        {"solver", "qr", "auto|cholesky"},   {"precision", "single", "double"},
+        {"solver", "qr", "auto|cholesky"},   {"precision", "half", "double"},
         {"init", "chordal", "file|tree"},    {"max-iterations", "1.5", "whole"},
         {"max-iterations", "", "whole"},     {"max-iterations", "4294967297", "whole"},
         {"tolerance", "nan", "0 to 1"},      {"tolerance", "0,5", "0 to 1"},

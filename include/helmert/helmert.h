@@ -259,7 +259,8 @@ HLM_API void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback 
                                      void *user);
 
 /* Optimises the problem from its current values. A later call reuses the plan and the memory,
- * unless variables or factors were added, fixed or released, or the device or threads changed. */
+ * unless variables or factors were added, fixed or released, or given a loss, or the options name
+ * another device, solver, precision, damping or number of threads. */
 HLM_API hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options);
 
 /* The strings last until the solver's next solve. */

@@ -155,6 +155,9 @@ static hlm_status begin(hlm_solver *solver, hlm_score *score) {
     hlm_engine *engine = &solver->engine;
     const bool factors_changed = solver->factors_revision != solver->problem->factors_revision;
     solver->factors_revision = solver->problem->factors_revision;
+    if (engine->work && engine->solver != HLM_SOLVER_CHOLESKY &&
+        hlm_schur_plan_is_outdated(&engine->schur))
+        hlm_engine_release(engine);
     solver->summary.plan_reused = engine->work != NULL;
     if (!engine->work) return hlm_solver_build_engine(solver, score);
     if (engine->solver != HLM_SOLVER_CHOLESKY) hlm_schur_plan_refresh(&engine->schur);

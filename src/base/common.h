@@ -13,9 +13,11 @@
 #endif
 
 /* For loops whose bounds are constants after inlining, so that arrays stay in registers. */
-#if defined(__CUDA_ARCH__) || defined(__clang__)
+#if defined(HLM_NO_UNROLL) || defined(__SANITIZE_ADDRESS__) /* where compile time matters more */
+#define HLM_UNROLL
+#elif defined(__CUDA_ARCH__) || defined(__clang__)
 #define HLM_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
+#elif defined(__CUDACC__)
 #define HLM_UNROLL
 #else
 #define HLM_UNROLL _Pragma("GCC unroll 32")

@@ -174,10 +174,7 @@ hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type, i
     HLM_TRY(check_numbers(batch, count, measurements, information, &problem->error));
     store_numbers(batch, first, count, measurements, information);
     problem->factors_revision++;
-    if (information && !batch->weighted) { /* a plan may have left the identities out */
-        batch->weighted = true;
-        problem->structure_revision++;
-    }
+    batch->weighted |= information != NULL;
     return HLM_OK;
 }
 

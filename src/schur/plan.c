@@ -1,5 +1,14 @@
 #include "schur/plan.h"
 
+bool hlm_schur_plan_is_outdated(const hlm_schur_plan *plan) {
+    for (int32_t b = 0; b < plan->remainder.batch_count; b++) {
+        const hlm_batch *now = &plan->problem->batches[b];
+        if (hlm_is_observation(now->type) && now->weighted != plan->remainder.batches[b].weighted)
+            return true;
+    }
+    return false;
+}
+
 void hlm_schur_plan_refresh(hlm_schur_plan *plan) {
     hlm_batch *batches = plan->remainder.batches;
     const int32_t count = plan->remainder.batch_count;

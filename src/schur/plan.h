@@ -20,6 +20,9 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
                                 hlm_factor_style style, hlm_arena *arena, hlm_schur_plan *plan,
                                 hlm_layout *layout);
 
+/* Whether observations have gained information matrices, for which the work has no room. */
+bool hlm_schur_plan_is_outdated(const hlm_schur_plan *plan);
+
 /* Borrows the problem's arrays again. Even a call that fails may have moved them. */
 void hlm_schur_plan_refresh(hlm_schur_plan *plan);
 
