@@ -22,8 +22,8 @@ struct hlm_chunk {
 
 /* Straight from the system, because malloc would keep the memory resident after its release. */
 static void *map_huge_pages(size_t size) {
-    char *mapping = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapping =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED) return NULL;
     const size_t skipped = -(uintptr_t)mapping % HUGE_PAGE;
     if (skipped > 0) (void)munmap(mapping, skipped);

@@ -7,10 +7,8 @@
 #include "problem/reprojections.h"
 
 static const hlm_file_format *const FORMATS[HLM_FORMAT_COUNT] = {
-    [HLM_FORMAT_G2O] = &hlm_g2o_format,
-    [HLM_FORMAT_BAL] = &hlm_bal_format,
-    [HLM_FORMAT_BUNDLER] = &hlm_bundler_format,
-    [HLM_FORMAT_COLMAP] = &hlm_colmap_format,
+    [HLM_FORMAT_G2O] = &hlm_g2o_format,         [HLM_FORMAT_BAL] = &hlm_bal_format,
+    [HLM_FORMAT_BUNDLER] = &hlm_bundler_format, [HLM_FORMAT_COLMAP] = &hlm_colmap_format,
     [HLM_FORMAT_PLY] = &hlm_ply_format,
 };
 

@@ -125,13 +125,15 @@ typedef struct hlm_schur_data {
 /* EACH(name) does an item by itself. TEAM(name, threads, sums) adds up a list for each item, on the
  * GPU with that many threads. TOTAL(name) adds up over all items. OWN(name) is written for each
  * device. */
+// clang-format off
 #define HLM_SCHUR_KERNELS(EACH, TEAM, TOTAL, OWN)                                                  \
-    EACH(place_view)                                                                               \
-    EACH(linearize) EACH(invert_point) EACH(apply_view) EACH(add_own_entry) EACH(bend_point)       \
-        EACH(factor_group) EACH(turn_direction) TEAM(point_block, 4, 9) TEAM(solve_point, 4, 3)    \
-            TEAM(row, 32, 1) TEAM(short_entry, 1, 1) TEAM(long_entry, 32, 1) TOTAL(score)          \
-                TOTAL(descent) TOTAL(point_descent) TOTAL(curvature) TOTAL(advance)                \
-                    OWN(sum_columns) OWN(multiply_segment)
+    EACH(place_view) EACH(linearize) EACH(invert_point) EACH(apply_view) EACH(add_own_entry)       \
+    EACH(bend_point) EACH(factor_group) EACH(turn_direction)                                       \
+    TEAM(point_block, 4, 9) TEAM(solve_point, 4, 3) TEAM(row, 32, 1)                               \
+    TEAM(short_entry, 1, 1) TEAM(long_entry, 32, 1)                                                \
+    TOTAL(score) TOTAL(descent) TOTAL(point_descent) TOTAL(curvature) TOTAL(advance)               \
+    OWN(sum_columns) OWN(multiply_segment)
+// clang-format on
 
 #define HLM_KERNEL_ID(name) HLM_KERNEL_##name,
 #define HLM_TEAM_ID(name, threads, sums) HLM_KERNEL_##name,

@@ -31,7 +31,7 @@ static int32_t find_view(builder *b, int32_t batch_index, const int32_t *variabl
     for (int32_t s = 0; s < HLM_VIEW_SLOTS; s++)
         wanted.variables[s] = s < batch->arity - 1 ? variables[s] : HLM_NONE;
     int32_t *first = &b->first_view[wanted.variables[0] + 1];
-    for (int32_t v = *first; v != HLM_NONE; v = b->origins[v].next)
+    for (int32_t v = *first; v != HLM_NONE && b->origins; v = b->origins[v].next)
         if (b->origins[v].batch == batch_index &&
             b->origins[v].variables[1] == wanted.variables[1] &&
             b->origins[v].variables[2] == wanted.variables[2])
