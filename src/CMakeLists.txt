@@ -4,13 +4,29 @@ find_package(ZLIB REQUIRED)
 find_package(BZip2 REQUIRED)
 find_path(AMD_INCLUDE_DIR amd.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(AMD_LIBRARY amd REQUIRED)
+find_library(COLAMD_LIBRARY colamd REQUIRED)
 
 # The include paths of code that sees the internal headers.
 add_library(helmert_internal INTERFACE)
 target_include_directories(helmert_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
 
-file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c problem/*.c plan/*.c minimize/*.c schur/*.c cpu/*.c io/*.c generate/*.c api/*.c)
+# The files with this ending in a folder and in its `real`. Those come again in single precision.
+function(helmert_sources result folder ending)
+  file(GLOB plain CONFIGURE_DEPENDS ${folder}/*.${ending})
+  file(GLOB real CONFIGURE_DEPENDS ${folder}/real/*.${ending})
+  foreach(source ${real})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
+    set(single ${PROJECT_BINARY_DIR}/single/${name})
+    file(CONFIGURE OUTPUT ${single} CONTENT "#define HLM_SINGLE\n#include \"${name}\"\n")
+    list(APPEND plain ${source} ${single})
+  endforeach()
+  set(${result} ${plain} PARENT_SCOPE)
+endfunction()
+
+helmert_sources(sources cpu c)
+file(GLOB portable CONFIGURE_DEPENDS
+  base/*.c problem/*.c plan/*.c linear/*.c minimize/*.c schur/*.c io/*.c generate/*.c api/*.c)
+list(APPEND sources ${portable})
 add_library(helmert_objects OBJECT ${sources})
 target_link_libraries(helmert_objects PRIVATE helmert_internal ZLIB::ZLIB BZip2::BZip2)
 target_include_directories(helmert_objects SYSTEM PRIVATE ${AMD_INCLUDE_DIR})
@@ -19,7 +35,7 @@ set(objects $<TARGET_OBJECTS:helmert_objects>)
 
 # The kernels in cpu/simd, once per instruction set.
 function(add_kernels isa register_bytes)
-  file(GLOB kernels CONFIGURE_DEPENDS cpu/simd/*.c)
+  helmert_sources(kernels cpu/simd c)
   add_library(helmert_${isa} OBJECT ${kernels})
   target_link_libraries(helmert_${isa} PRIVATE helmert_internal)
   target_compile_options(helmert_${isa} PRIVATE
@@ -41,7 +57,7 @@ foreach(library helmert_shared helmert_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME helmert)
   target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${library} PRIVATE
-    ${AMD_LIBRARY} ZLIB::ZLIB BZip2::BZip2 Threads::Threads ${CMAKE_DL_LIBS} m)
+    ${AMD_LIBRARY} ${COLAMD_LIBRARY} ZLIB::ZLIB BZip2::BZip2 Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
 set_target_properties(helmert_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -44,18 +44,30 @@ static void bad_values_change_nothing_and_name_good_ones(void **state) {
     (void)state;
     static char long_path[2000];
     memset(long_path, 'x', sizeof long_path - 1);
-    static const char *const cases[][3] = {
-        {"device", "cuda:", "cuda:N"},       {"device", "cuda:-1", "cuda:N"},
-        {"threads", "0", "1 to 1024"},       {"threads", "1025", "1 to 1024"},
-        {"method", "g", "lm|gn|dogleg"},     {"method", "lm|gn", "lm|gn|dogleg"},
-        {"solver", "qr", "auto|cholesky"},   {"precision", "half", "double"},
-        {"init", "chordal", "file|tree"},    {"max-iterations", "1.5", "whole"},
-        {"max-iterations", "", "whole"},     {"max-iterations", "4294967297", "whole"},
-        {"tolerance", "nan", "0 to 1"},      {"tolerance", "0,5", "0 to 1"},
-        {"tolerance", "-1e-3", "0 to 1"},    {"time-limit", "3s", "seconds"},
-        {"lenient", "yes", "true or false"}, {"seed", "18446744073709551616", "2^64"},
-        {"cuda-plugin", long_path, "1023"},  {"rotation-noise", "0", "1e-9"},
-        {"treads", "2", "threads"}};
+    static const char *const cases[][3] = {{"device", "cuda:", "cuda:N"},
+                                           {"device", "cuda:-1", "cuda:N"},
+                                           {"threads", "0", "1 to 1024"},
+                                           {"threads", "1025", "1 to 1024"},
+                                           {"method", "g", "lm|gn|dogleg"},
+                                           {"method", "lm|gn", "lm|gn|dogleg"},
+                                           {"solver", "svd", "auto|cholesky"},
+                                           {"tiles", "3x", "COUNTxSIZE"},
+                                           {"tiles", "2x3,", "COUNTxSIZE"},
+                                           {"tiles", "0", "COUNTxSIZE"},
+                                           {"precision", "half", "double"},
+                                           {"init", "chordal", "file|tree"},
+                                           {"max-iterations", "1.5", "whole"},
+                                           {"max-iterations", "", "whole"},
+                                           {"max-iterations", "4294967297", "whole"},
+                                           {"tolerance", "nan", "0 to 1"},
+                                           {"tolerance", "0,5", "0 to 1"},
+                                           {"tolerance", "-1e-3", "0 to 1"},
+                                           {"time-limit", "3s", "seconds"},
+                                           {"lenient", "yes", "true or false"},
+                                           {"seed", "18446744073709551616", "2^64"},
+                                           {"cuda-plugin", long_path, "1023"},
+                                           {"rotation-noise", "0", "1e-9"},
+                                           {"treads", "2", "threads"}};
     hlm_options *options = OPTIONS("device", "cpu");
     const hlm_options before = *options;
     for (int32_t i = 0; i < HLM_COUNT_OF(cases); i++) {

@@ -50,7 +50,8 @@ static void make_plan(uint64_t *seed, pattern_recipe recipe, hlm_factor_style st
     const hlm_hold *holds = HLM_NEW_ZEROED(&p->arena, hlm_hold, recipe.count);
     hlm_error error;
     assert_int_equal(hlm_layout_build(problem, holds, NULL, &p->arena, &p->layout, &error), HLM_OK);
-    assert_int_equal(hlm_analyse(&p->layout.pattern, style, NULL, &p->arena, &p->analysis, &error),
+    assert_int_equal(hlm_analyse(&p->layout.pattern, style, (hlm_order_choice){0}, NULL, &p->arena,
+                                 &p->analysis, &error),
                      HLM_OK);
     hlm_problem_destroy(problem);
     p->order = hlm_pattern_order(&p->layout.pattern);

@@ -44,7 +44,13 @@ HLM_API hlm_status hlm_options_set(hlm_options *options, const char *name, const
 HLM_API const char *hlm_options_message(const hlm_options *options);
 
 /* The calls that read an option. */
-enum { HLM_FOR_SOLVE = 1, HLM_FOR_READ = 2, HLM_FOR_GENERATE = 4, HLM_FOR_WRITE = 8 };
+enum {
+    HLM_FOR_SOLVE = 1,
+    HLM_FOR_READ = 2,
+    HLM_FOR_GENERATE = 4,
+    HLM_FOR_WRITE = 8,
+    HLM_FOR_LINEAR = 16
+};
 
 typedef struct {
     uint32_t size;
@@ -247,10 +253,13 @@ typedef struct {
     int32_t iteration; /* 0 is the start */
     int32_t accepted;  /* whether this iteration moved the estimate */
     int32_t reserved;
-    double chi2;    /* of the estimate after this iteration */
-    double damping; /* relative to the diagonal of the normal matrix */
-    double seconds; /* since the solve began */
-    double cost;    /* what is minimised; without a robust loss, chi2 */
+    double chi2;               /* of the estimate after this iteration */
+    double damping;            /* relative to the diagonal of the normal matrix */
+    double seconds;            /* since the solve began */
+    double cost;               /* what is minimised; without a robust loss, chi2 */
+    int64_t linear_iterations; /* of an iterative solver, in this iteration */
+    double
+        linear_residual; /* of the step's normal equations, over |b|; NaN unless `measure-steps` */
 } hlm_iteration;
 
 /* Called after each iteration, on the solving thread. Anything but 0 stops the solve. */
@@ -258,9 +267,13 @@ typedef int32_t (*hlm_iteration_callback)(void *user, const hlm_iteration *itera
 HLM_API void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback callback,
                                      void *user);
 
+/* Variables in the order of their elimination, for later solves. Held ones are passed over, and
+ * those that are not named come last. A count of 0 takes the order back. */
+HLM_API hlm_status hlm_solver_set_ordering(hlm_solver *solver, int64_t count, const uint64_t *ids);
+
 /* Optimises the problem from its current values. A later call reuses the plan and the memory,
- * unless variables or factors were added, fixed or released, or given a loss, or the options name
- * another device, solver, precision, damping or number of threads. */
+ * unless variables or factors were added, fixed or released, or given a loss, or the options change
+ * the device, the threads, the damping or the linear solver. */
 HLM_API hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options);
 
 /* The strings last until the solver's next solve. */
@@ -287,6 +300,9 @@ typedef struct {
     int64_t device_bytes;
     int64_t linear_iterations;   /* of an iterative solver, in all */
     int64_t observations_behind; /* whose point ends behind its camera; they count in chi2 */
+    const char *preconditioner;
+    int32_t promoted; /* whether mixed precision has gone over to a double factor */
+    int32_t reserved;
 } hlm_summary;
 
 /* Describes the last solve. */

@@ -26,11 +26,6 @@ static const struct {
                                 "another start or method, and check any Jacobians of your own"},
     [HLM_FAILED] = {"failed", ""}};
 
-static const char *const METHOD_NAMES[] = {"lm", "gn", "dogleg"};
-static const char *const SOLVER_NAMES[] = {"", "cholesky", "dense-schur", "sparse-schur",
-                                           "iterative-schur"};
-static const char *const PRECISION_NAMES[] = {"double", "mixed", "single"};
-
 hlm_status hlm_solver_create(hlm_problem *problem, hlm_solver **solver) {
     if (solver) *solver = NULL;
     if (!problem || !solver) return HLM_BAD_INPUT;
@@ -64,8 +59,9 @@ void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback callback
 }
 
 /* Takes the options, and drops a plan that they or the problem have outdated. */
-static void adopt_options(hlm_solver *solver, const hlm_options *options) {
-    const hlm_options *old = &solver->options;
+static void adopt_options(hlm_solver *solver, hlm_options given) {
+    const hlm_options *old = &solver->options, *options = &given;
+    if (given.precision == HLM_PRECISION_AUTO) given.precision = HLM_PRECISION_DOUBLE;
     if (solver->structure_revision != solver->problem->structure_revision ||
         options->device.kind != old->device.kind || options->device.index != old->device.index ||
         options->threads != old->threads || options->instructions != old->instructions ||
@@ -191,7 +187,7 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     HLM_TRY(begin(solver, &run->score));
     if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
         summary->initial_chi2 = run->score.chi2;
-    summary->solver = SOLVER_NAMES[engine->solver];
+    summary->solver = HLM_SOLVER_NAMES[engine->solver];
     summary->ordering = engine->analysis.ordering;
     for (int32_t u = 0; u < engine->layout.unknown_count; u++)
         summary->unknowns += engine->layout.unknowns[u].size;
@@ -220,9 +216,9 @@ static void open_summary(hlm_solver *solver) {
     context->linear_iterations = 0;
     solver->summary = (hlm_summary){.device = solver->device,
                                     .device_name = solver->device_name,
-                                    .method = METHOD_NAMES[solver->options.method],
-                                    .solver = SOLVER_NAMES[solver->options.solver],
-                                    .precision = PRECISION_NAMES[solver->options.precision],
+                                    .method = HLM_METHOD_NAMES[solver->options.method],
+                                    .solver = HLM_SOLVER_NAMES[solver->options.solver],
+                                    .precision = HLM_PRECISION_NAMES[solver->options.precision],
                                     .init = "",
                                     .ordering = "",
                                     .gauge = solver->gauge.text,
@@ -253,7 +249,7 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
                         "the problem is being solved; solve again once that has returned");
     const double began = hlm_now();
     hlm_options defaults;
-    adopt_options(solver, hlm_options_or_defaults(options, &defaults));
+    adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
     hlm_context *context = &solver->engine.context;
     if (!solver->engine.work) context->threads = hlm_solver_threads(solver);
     context->pool = hlm_pool_create(context->threads);

@@ -27,6 +27,8 @@
 #define HLM_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define HLM_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 #define HLM_ROUND_UP(a, b) (HLM_CEIL_DIV(a, b) * (b))
+/* The entries in a triangle of order n. */
+#define HLM_TRIANGLE(n) ((n) * ((n) + 1) / 2)
 #define HLM_COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof((array)[0])))
 
 #define HLM_PASTE_(a, b) a##b

@@ -11,13 +11,22 @@
 
 #include "base/common.h"
 
+/* Files in a folder named `real` are compiled for both precisions, and export names by HLM_R. */
+#if defined(HLM_SINGLE)
+typedef float hlm_real;
+typedef int32_t hlm_real_bits;
+#define HLM_R(name) name##_f32
+#else
 typedef double hlm_real;
+typedef int64_t hlm_real_bits;
+#define HLM_R(name) name##_f64
+#endif
 
 #if defined(HLM_VECTOR_BYTES)
 
 enum { HLM_LANES = HLM_VECTOR_BYTES / sizeof(hlm_real) };
 typedef hlm_real hlm_lane __attribute__((vector_size(HLM_VECTOR_BYTES)));
-typedef int64_t hlm_mask __attribute__((vector_size(HLM_VECTOR_BYTES)));
+typedef hlm_real_bits hlm_mask __attribute__((vector_size(HLM_VECTOR_BYTES)));
 #define HLM_LANE(x, i) ((x)[i])
 
 HLM_INLINE hlm_lane hlm_splat(hlm_real x) {
@@ -67,9 +76,19 @@ HLM_INLINE hlm_lane hlm_abs(hlm_lane x) {
     return hlm_select(x < 0, -x, x);
 }
 
-/* To the nearest integer, for |x| < 2^51: the sum has no bits left for a fraction. */
+/* Lanes 0 to count - 1. */
+HLM_INLINE hlm_mask hlm_lanes_below(int32_t count) {
+    const hlm_real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return hlm_load(numbers) < (hlm_real)count;
+}
+
+HLM_INLINE hlm_real hlm_root(hlm_real x) {
+    return sizeof x == sizeof(float) ? (hlm_real)sqrtf((float)x) : (hlm_real)sqrt((double)x);
+}
+
+/* To the nearest integer, for |x| < 2^51, or 2^22: the sum has no bits left for a fraction. */
 HLM_INLINE hlm_lane hlm_round(hlm_lane x) {
-    const hlm_real shift = 6755399441055744.0;
+    const hlm_real shift = (hlm_real)(sizeof(hlm_real) == sizeof(float) ? 0x1.8p23 : 0x1.8p52);
     return (x + shift) - shift;
 }
 

@@ -102,6 +102,43 @@ PARSER(parse_fraction) {
     return parse_within(text, 0, 1, field);
 }
 
+PARSER(parse_fraction_or_auto) {
+    if (strcmp(text, "auto") != 0) return parse_within(text, 0, 1, field);
+    *(double *)field = -1;
+    return true;
+}
+
+PARSER(parse_length_or_auto) {
+    if (strcmp(text, "auto") != 0) return parse_within(text, 0, 1e300, field);
+    *(double *)field = -1;
+    return true;
+}
+
+/* Reads a number from 1 on. Returns what follows, or NULL. */
+static const char *parse_positive(const char *text, int32_t *field) {
+    uint64_t value = 0;
+    const char *end = hlm_parse_unsigned(text, &value);
+    *field = (int32_t)value;
+    return end && value >= 1 && value <= INT32_MAX ? end : NULL;
+}
+
+PARSER(parse_tiles) {
+    hlm_tile_runs tiles = {0};
+    if (parse_whole(text, 1, INT32_MAX, &tiles.runs[0].size)) {
+        tiles.run_count = 1;
+    } else if (strcmp(text, "auto") != 0) {
+        do {
+            if (tiles.run_count == HLM_MOST_TILE_RUNS) return false;
+            text = parse_positive(text, &tiles.runs[tiles.run_count].count);
+            if (!text || *text != 'x') return false;
+            text = parse_positive(text + 1, &tiles.runs[tiles.run_count++].size);
+            if (!text || (*text && *text != ',')) return false;
+        } while (*text++);
+    }
+    *(hlm_tile_runs *)field = tiles;
+    return true;
+}
+
 PARSER(parse_noise) {
     return parse_within(text, 1e-9, 1e3, field);
 }
@@ -124,7 +161,7 @@ PARSER(parse_switch) {
 
 PARSER(parse_path) {
     const size_t size = strlen(text) + 1;
-    if (size > sizeof((hlm_options *)NULL)->cuda_plugin) return false;
+    if (size > HLM_PATH_BYTES) return false;
     memcpy(field, text, size);
     return true;
 }
@@ -163,6 +200,12 @@ static const value_kind POSES = {parse_poses, "a whole number from 2 to 30000000
 static const value_kind SIZE = {parse_size, "auto, or a whole number from 1 to 1000000000"};
 static const value_kind SEED = {parse_seed, "a whole number from 0 to 2^64 - 1"};
 static const value_kind FRACTION = {parse_fraction, "a number from 0 to 1, such as 1e-6"};
+static const value_kind TOLERANCE = {parse_fraction_or_auto,
+                                     "auto, or a number from 0 to 1, such as 1e-6"};
+static const value_kind LENGTH = {parse_length_or_auto,
+                                  "auto, or a number from 0 on, such as 1e-30"};
+static const value_kind TILES = {
+    parse_tiles, "auto, a size such as 6, or up to 64 runs of COUNTxSIZE such as 49x9,7776x3"};
 static const value_kind NOISE = {parse_noise, "a number from 1e-9 to 1000, such as 0.05"};
 static const value_kind MULTIPLE = {parse_multiple, "a number from 0 to 1e6, such as 2.5"};
 static const value_kind SECONDS = {parse_seconds, "none, or a number of seconds such as 0.5"};
@@ -171,20 +214,78 @@ static const value_kind PATH = {parse_path, "a path of at most 1023 bytes"};
 
 #define FIELD(name) offsetof(hlm_options, name)
 
+enum { FOR_SOLVERS = HLM_FOR_SOLVE | HLM_FOR_LINEAR };
+
+/* A list of choices gives both its option's `values` and an array of names. */
+#define METHODS(FIRST, NEXT) FIRST("lm") NEXT("gn") NEXT("dogleg")
+#define SOLVERS(FIRST, NEXT)                                                                       \
+    FIRST("auto")                                                                                  \
+    NEXT("cholesky")                                                                               \
+    NEXT("qr") NEXT("pcg") NEXT("cgls") NEXT("dense-cholesky") NEXT("dense-qr") NEXT("dense-ldlt") \
+        NEXT("dense-givens") NEXT("cudss") NEXT("dense-schur") NEXT("sparse-schur")                \
+            NEXT("iterative-schur")
+#define PRECISIONS(FIRST, NEXT) FIRST("double") NEXT("mixed") NEXT("single") NEXT("auto")
+#define ORDERINGS(FIRST, NEXT)                                                                     \
+    FIRST("auto") NEXT("amd") NEXT("colamd") NEXT("dissection") NEXT("rcm") NEXT("natural")
+#define PRECONDITIONERS(FIRST, NEXT)                                                               \
+    FIRST("auto") NEXT("none") NEXT("jacobi") NEXT("block-jacobi") NEXT("incomplete-cholesky")
+#define ISAS(FIRST, NEXT)                                                                          \
+    FIRST("auto") NEXT("scalar") NEXT("sse2") NEXT("avx2") NEXT("avx512") NEXT("neon")
+#define ALONE(name) name
+#define AFTER_BAR(name) "|" name
+#define BEFORE_COMMA(name) name,
+#define JOINED(list) list(ALONE, AFTER_BAR)
+#define LISTED(list)                                                                               \
+    { list(BEFORE_COMMA, BEFORE_COMMA) NULL }
+
+const char *const HLM_METHOD_NAMES[] = LISTED(METHODS);
+const char *const HLM_SOLVER_NAMES[] = LISTED(SOLVERS);
+const char *const HLM_PRECISION_NAMES[] = LISTED(PRECISIONS);
+const char *const HLM_ORDERING_NAMES[] = LISTED(ORDERINGS);
+const char *const HLM_PRECONDITIONER_NAMES[] = LISTED(PRECONDITIONERS);
+const char *const HLM_ISA_NAMES[] = LISTED(ISAS);
+
 static const option TABLE[] = {
-    {"device", "auto|cpu|cuda|cuda:N", "auto", HLM_FOR_SOLVE, &DEVICE, FIELD(device),
+    {"device", "auto|cpu|cuda|cuda:N", "auto", FOR_SOLVERS, &DEVICE, FIELD(device),
      "Where to solve. auto takes a GPU only where its start-up time pays."},
-    {"threads", "auto|N", "auto", HLM_FOR_SOLVE, &THREADS, FIELD(threads),
+    {"threads", "auto|N", "auto", FOR_SOLVERS, &THREADS, FIELD(threads),
      "CPU threads. auto allows every core that the process may use. The result is the same for "
      "any number."},
-    {"method", "lm|gn|dogleg", "lm", HLM_FOR_SOLVE, &CHOICE, FIELD(method),
+    {"method", JOINED(METHODS), "lm", HLM_FOR_SOLVE, &CHOICE, FIELD(method),
      "Levenberg-Marquardt, Gauss-Newton or Powell's dogleg."},
-    {"solver", "auto|cholesky|dense-schur|sparse-schur|iterative-schur", "auto", HLM_FOR_SOLVE,
-     &CHOICE, FIELD(solver),
-     "The linear solver for each step. The Schur solvers eliminate points first."},
-    {"precision", "double|mixed|single", "double", HLM_FOR_SOLVE, &CHOICE, FIELD(precision),
-     "Of a Schur solver. mixed keeps Jacobians in single precision, and single also multiplies "
-     "them so. The estimate and chi2 stay in double."},
+    {"solver", JOINED(SOLVERS), "auto", FOR_SOLVERS, &CHOICE, FIELD(solver),
+     "The linear solver. The Schur solvers eliminate a problem's points first."},
+    {"precision", JOINED(PRECISIONS), "auto", FOR_SOLVERS, &CHOICE, FIELD(precision),
+     "Of the linear solver. mixed refines a single-precision factor against double. auto is "
+     "double, or single for a matrix of floats."},
+    {"ordering", JOINED(ORDERINGS), "auto", FOR_SOLVERS, &CHOICE, FIELD(linear.ordering),
+     "The order of elimination, for a sparse factorization."},
+    {"singular-below", "auto|X", "auto", FOR_SOLVERS, &TOLERANCE, FIELD(linear.singular_below),
+     "The relative size at which a pivot counts as zero."},
+    {"preconditioner", JOINED(PRECONDITIONERS), "auto", FOR_SOLVERS, &CHOICE,
+     FIELD(linear.preconditioner), "For pcg and cgls."},
+    {"tiles", "auto|SIZE|COUNTxSIZE,...", "auto", FOR_SOLVERS, &TILES, FIELD(linear.tiles),
+     "Block-Jacobi's tiles. auto takes the variables, or the blocks found in a matrix."},
+    {"linear-iterations", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.iterations),
+     "The most iterations of one iterative linear solve."},
+    {"linear-tolerance", "auto|X", "auto", FOR_SOLVERS, &TOLERANCE, FIELD(linear.tolerance),
+     "An iterative linear solve stops at a residual of this much of b."},
+    {"linear-absolute-tolerance", "auto|X", "auto", FOR_SOLVERS, &LENGTH,
+     FIELD(linear.absolute_tolerance), "It also stops at a residual of this length."},
+    {"poll-every", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.poll_every),
+     "The iterations that a GPU does between two looks from the host."},
+    {"checks", "on|off", "on", FOR_SOLVERS, &CHOICE, FIELD(linear.checks),
+     "Test pivots, rank and backward error. Without that, a linear solve never waits for the GPU."},
+    {"cudss-mode", "factor|refactor", "factor", FOR_SOLVERS, &CHOICE, FIELD(linear.cudss_mode),
+     "Whether cuDSS factors afresh each time, or once and then refactors."},
+    {"cudss-threads", "auto|N", "auto", FOR_SOLVERS, &THREADS, FIELD(linear.cudss_threads),
+     "Host threads for cuDSS's analysis."},
+    {"cudss-threading-library", "PATH", "", FOR_SOLVERS, &PATH,
+     FIELD(linear.cudss_threading_library), "The threading layer for those threads."},
+    {"cudss-library", "PATH", "", FOR_SOLVERS, &PATH, FIELD(linear.cudss_library),
+     "cuDSS itself, if it is not found unaided."},
+    {"measure-steps", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(measure_steps),
+     "Work out each step's linear residual on the host, off the clock."},
     {"loss", "none|NAME[:SCALE]", "none", HLM_FOR_SOLVE, &LOSS, FIELD(loss),
      "A robust loss for every factor: huber, cauchy, soft-l1, arctan, tolerant, tukey, "
      "geman-mcclure or dcs."},
@@ -209,11 +310,11 @@ static const option TABLE[] = {
      "Stop after this many iterations. 0 gives the start."},
     {"tolerance", "X", "1e-6", HLM_FOR_SOLVE, &FRACTION, FIELD(tolerance),
      "The relative fall in chi2 below which the solve has converged."},
-    {"time-limit", "none|SECONDS", "none", HLM_FOR_SOLVE, &SECONDS, FIELD(time_limit),
+    {"time-limit", "none|SECONDS", "none", FOR_SOLVERS, &SECONDS, FIELD(time_limit),
      "Start no iteration after this much solving time."},
-    {"instructions", "auto|scalar|sse2|avx2|avx512|neon", "auto", HLM_FOR_SOLVE, &CHOICE,
-     FIELD(instructions), "The CPU's vector instructions. auto takes the widest that it has."},
-    {"cuda-plugin", "PATH", "", HLM_FOR_SOLVE, &PATH, FIELD(cuda_plugin),
+    {"instructions", JOINED(ISAS), "auto", FOR_SOLVERS, &CHOICE, FIELD(instructions),
+     "The CPU's vector instructions. auto takes the widest that it has."},
+    {"cuda-plugin", "PATH", "", FOR_SOLVERS, &PATH, FIELD(cuda_plugin),
      "The CUDA plug-in, if it is not beside the library."},
 
     {"format", "auto|g2o|bal|bundler|colmap", "auto", HLM_FOR_READ, &CHOICE, FIELD(format),

@@ -12,11 +12,42 @@ typedef enum { HLM_METHOD_LM, HLM_METHOD_GN, HLM_METHOD_DOGLEG } hlm_method;
 typedef enum {
     HLM_SOLVER_AUTO,
     HLM_SOLVER_CHOLESKY,
+    HLM_SOLVER_QR,
+    HLM_SOLVER_PCG,
+    HLM_SOLVER_CGLS,
+    HLM_SOLVER_DENSE_CHOLESKY,
+    HLM_SOLVER_DENSE_QR,
+    HLM_SOLVER_DENSE_LDLT,
+    HLM_SOLVER_DENSE_GIVENS,
+    HLM_SOLVER_CUDSS,
     HLM_SOLVER_DENSE_SCHUR,
     HLM_SOLVER_SPARSE_SCHUR,
-    HLM_SOLVER_ITERATIVE_SCHUR
+    HLM_SOLVER_ITERATIVE_SCHUR,
+    HLM_SOLVER_COUNT
 } hlm_linear_solver;
-typedef enum { HLM_PRECISION_DOUBLE, HLM_PRECISION_MIXED, HLM_PRECISION_SINGLE } hlm_precision;
+typedef enum {
+    HLM_PRECISION_DOUBLE,
+    HLM_PRECISION_MIXED,
+    HLM_PRECISION_SINGLE,
+    HLM_PRECISION_AUTO
+} hlm_precision;
+typedef enum {
+    HLM_ORDERING_AUTO,
+    HLM_ORDERING_AMD,
+    HLM_ORDERING_COLAMD,
+    HLM_ORDERING_DISSECTION,
+    HLM_ORDERING_RCM,
+    HLM_ORDERING_NATURAL
+} hlm_ordering;
+typedef enum {
+    HLM_PRECONDITIONER_AUTO,
+    HLM_PRECONDITIONER_NONE,
+    HLM_PRECONDITIONER_JACOBI,
+    HLM_PRECONDITIONER_BLOCK_JACOBI,
+    HLM_PRECONDITIONER_INCOMPLETE_CHOLESKY
+} hlm_preconditioner;
+typedef enum { HLM_CHECKS_ON, HLM_CHECKS_OFF } hlm_checks;
+typedef enum { HLM_CUDSS_FACTOR, HLM_CUDSS_REFACTOR } hlm_cudss_mode;
 typedef enum { HLM_DAMPING_DIAGONAL, HLM_DAMPING_IDENTITY } hlm_damping;
 typedef enum { HLM_INIT_AUTO, HLM_INIT_FILE, HLM_INIT_TREE } hlm_init;
 typedef enum {
@@ -46,6 +77,35 @@ typedef struct {
     int32_t index;
 } hlm_device_choice;
 
+/* The choices as text, each list ending with NULL. */
+extern const char *const HLM_METHOD_NAMES[],
+    *const HLM_SOLVER_NAMES[], *const HLM_PRECISION_NAMES[], *const HLM_ORDERING_NAMES[],
+                                                                 *const HLM_PRECONDITIONER_NAMES[],
+                                                                     *const HLM_ISA_NAMES[];
+
+/* Block-Jacobi's tiles. A count of 0 repeats the only size to the end, where a tile may be short.
+ */
+enum { HLM_MOST_TILE_RUNS = 64, HLM_PATH_BYTES = 1024 };
+typedef struct {
+    int32_t run_count; /* 0 for auto */
+    struct {
+        int32_t count, size;
+    } runs[HLM_MOST_TILE_RUNS];
+} hlm_tile_runs;
+
+/* What only linear solvers read. Numbers are negative for auto, and counts 0. */
+typedef struct {
+    int32_t ordering;       /* hlm_ordering */
+    int32_t preconditioner; /* hlm_preconditioner */
+    hlm_tile_runs tiles;
+    int32_t iterations, poll_every;
+    double tolerance, absolute_tolerance, singular_below;
+    int32_t checks;     /* hlm_checks */
+    int32_t cudss_mode; /* hlm_cudss_mode */
+    int32_t cudss_threads;
+    char cudss_library[HLM_PATH_BYTES], cudss_threading_library[HLM_PATH_BYTES];
+} hlm_linear_options;
+
 struct hlm_options {
     hlm_device_choice device;
     int32_t threads;   /* 0 for every processor that the process may use */
@@ -53,15 +113,17 @@ struct hlm_options {
     int32_t solver;    /* hlm_linear_solver */
     int32_t precision; /* hlm_precision */
     int32_t damping;   /* hlm_damping */
+    hlm_linear_options linear;
+    bool measure_steps;
     hlm_loss loss;
     bool hold_poses, hold_points, hold_rigs;
     bool hold_focal_length, hold_distortion, refine_principal_point;
     int32_t init; /* hlm_init */
     int32_t max_iterations;
     double tolerance;
-    double time_limit;      /* infinite for none */
-    int32_t instructions;   /* hlm_isa */
-    char cuda_plugin[1024]; /* empty for the one beside the library */
+    double time_limit;                /* infinite for none */
+    int32_t instructions;             /* hlm_isa */
+    char cuda_plugin[HLM_PATH_BYTES]; /* empty for the one beside the library */
 
     int32_t format, output_format; /* hlm_format */
     bool lenient;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "cpu/queue.h"
 #include "cpu/work.h"
 
 enum { CHUNK = 1024 };
@@ -20,7 +21,7 @@ static hlm_status open_cpu(const hlm_options *options, char *name, size_t name_s
                            hlm_error *error) {
     hlm_cpu_kernels kernels;
     HLM_TRY(hlm_cpu_choose_kernels(options->instructions, &kernels, error));
-    (void)snprintf(name, name_size, "%s", kernels.name);
+    (void)snprintf(name, name_size, "%s", HLM_ISA_NAMES[kernels.isa]);
     return HLM_OK;
 }
 
@@ -74,6 +75,7 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
     hlm_work *work = *created = calloc(1, sizeof *work);
     if (!work) return HLM_FAIL_MEMORY(context->error);
     work->context = context;
+    context->device_work = work;
     HLM_TRY(hlm_cpu_choose_kernels(context->options->instructions, &work->kernels, context->error));
     const hlm_problem *problem = context->problem;
     const hlm_pattern *pattern = &context->layout->pattern;
@@ -105,9 +107,10 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
 
 static hlm_status attach(hlm_work *work, const hlm_analysis *analysis) {
     double mark = hlm_now();
-    if (!hlm_cpu_cholesky_create(analysis, work->kernels.panels, work->context->threads,
-                                 &work->arena, &work->cholesky))
+    if (!hlm_cpu_cholesky_create(analysis, work->kernels.isa, work->context->threads, &work->arena,
+                                 &work->cholesky))
         return HLM_FAIL_MEMORY(work->context->error);
+    work->cholesky.singular_below = fmax(work->context->options->linear.singular_below, 0);
     charge(work, HLM_STAGE_ALLOCATION, &mark);
     return HLM_OK;
 }
@@ -235,7 +238,7 @@ hlm_status hlm_cpu_solve_system(hlm_work *work, hlm_normal_system system, double
                                 int32_t *failed_row) {
     double mark = hlm_now();
     *failed_row = hlm_cpu_cholesky_factor(&work->cholesky, work->context->pool, system.matrix,
-                                          system.scale, (hlm_real)damping, system.rhs);
+                                          system.scale, damping, system.rhs);
     charge(work, HLM_STAGE_FACTOR, &mark);
     if (*failed_row != HLM_NONE) return HLM_OK;
     hlm_cpu_cholesky_substitute(&work->cholesky, work->context->pool, system.newton);
@@ -309,6 +312,7 @@ static hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
 
 const hlm_backend hlm_cpu_backend = {.style = HLM_FOR_PANELS,
                                      .executor = &hlm_cpu_executor,
+                                     .linear = &hlm_cpu_device,
                                      .open = open_cpu,
                                      .create = create,
                                      .attach = attach,

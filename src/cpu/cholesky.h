@@ -8,7 +8,13 @@
 #include <stdatomic.h>
 
 #include "base/lane.h"
+#include "cpu/isa.h"
 #include "plan/analysis.h"
+
+#define hlm_cpu_cholesky_create HLM_R(hlm_cpu_cholesky_create)
+#define hlm_cpu_cholesky_factor HLM_R(hlm_cpu_cholesky_factor)
+#define hlm_cpu_cholesky_forward HLM_R(hlm_cpu_cholesky_forward)
+#define hlm_cpu_cholesky_substitute HLM_R(hlm_cpu_cholesky_substitute)
 
 typedef struct {
     hlm_real *numbers;
@@ -39,24 +45,36 @@ typedef struct {
     hlm_panel_scratch *scratch;
     atomic_uint *finished; /* per panel: the last pass that it has been through */
     uint32_t pass;
+    double singular_below; /* of its own diagonal entry, a pivot must be more than this */
 
     /* The arguments of the pass under way. */
-    const hlm_real *matrix, *rhs, *scale;
-    hlm_real damping;
-    hlm_real *x;
+    const double *matrix, *rhs, *scale;
+    double damping;
+    double *x;
 } hlm_cpu_cholesky;
 
-/* False if memory ran out. */
-bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, const struct hlm_panel_kernels *kernels,
-                             int32_t threads, hlm_arena *arena, hlm_cpu_cholesky *cholesky);
+typedef struct hlm_panel_kernels {
+    int32_t lanes;
+    /* Returns the first column whose pivot is too small, or HLM_NONE. */
+    int32_t (*factor)(const hlm_cpu_cholesky *cholesky, int32_t panel, hlm_panel_scratch *scratch);
+    void (*forward)(const hlm_cpu_cholesky *cholesky, int32_t panel, hlm_panel_scratch *scratch);
+    void (*substitute)(const hlm_cpu_cholesky *cholesky, int32_t panel, hlm_panel_scratch *scratch);
+} hlm_panel_kernels;
 
-/* Factors matrix + damping diag(scale), and substitutes `rhs` forward. Returns a row of the matrix
- * at which it is not positive definite, or HLM_NONE. */
-int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const hlm_real *matrix,
-                                const hlm_real *scale, hlm_real damping, const hlm_real *rhs);
+/* False if memory ran out. */
+bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, hlm_isa isa, int32_t threads,
+                             hlm_arena *arena, hlm_cpu_cholesky *cholesky);
+
+/* Factors matrix + damping diag(scale), and substitutes `rhs` forward unless that is NULL. Returns
+ * a row of the matrix at which it is not positive definite, or HLM_NONE. */
+int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const double *matrix,
+                                const double *scale, double damping, const double *rhs);
+
+/* Substitutes another right-hand side forward. */
+void hlm_cpu_cholesky_forward(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const double *rhs);
 
 /* Completes the solve. */
-void hlm_cpu_cholesky_substitute(hlm_cpu_cholesky *cholesky, hlm_pool *pool, hlm_real *x);
+void hlm_cpu_cholesky_substitute(hlm_cpu_cholesky *cholesky, hlm_pool *pool, double *x);
 
 static inline void hlm_await_panel(const hlm_cpu_cholesky *cholesky, int32_t panel) {
     const atomic_uint *finished = &cholesky->finished[panel];

@@ -1,17 +1,13 @@
 /* Runs the Schur solvers' kernels on the pool, in chunks whose size does not depend on the threads.
  */
 #include "base/clock.h"
+#include "base/memory.h"
 #include "cpu/work.h"
 
 static hlm_status allocate(hlm_work *work, const hlm_array *arrays, int32_t count) {
     double mark = hlm_now();
-    for (const hlm_array *array = arrays; array < arrays + count; array++) {
-        void *memory = array->on_host;
-        if (!memory) memory = hlm_arena_take(&work->arena, (int64_t)array->bytes, 1);
-        if (!memory) return HLM_FAIL_MEMORY(work->context->error);
-        if (array->zeroed) memset(memory, 0, array->bytes);
-        memcpy(array->pointer, &memory, sizeof memory);
-    }
+    if (!hlm_arena_take_arrays(&work->arena, arrays, count))
+        return HLM_FAIL_MEMORY(work->context->error);
     work->context->stage_seconds[HLM_STAGE_ALLOCATION] += hlm_lap(&mark);
     return HLM_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef HLM_CPU_WORK_H
 #define HLM_CPU_WORK_H
 
+#include "cpu/cholesky.h"
 #include "cpu/kernels.h"
 #include "problem/callbacks.h"
 #include "schur/executor.h"

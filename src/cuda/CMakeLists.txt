@@ -4,7 +4,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
 endif()
 enable_language(CUDA)
 
-file(GLOB kernels CONFIGURE_DEPENDS *.cu)
+helmert_sources(kernels . cu)
 add_library(helmert_cuda MODULE ${kernels})
 set_target_properties(helmert_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
 target_compile_options(helmert_cuda PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra

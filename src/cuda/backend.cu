@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/queue.cuh"
 #include "cuda/work.cuh"
 
 static_assert(4 * HLM_BUILT_IN_TYPES + 16 <= hlm_slab::ARRAYS, "the problem's arrays fit a slab");
@@ -100,6 +101,7 @@ hlm_status create(hlm_context *context, hlm_work **created) {
     hlm_work *work = *created = (hlm_work *)calloc(1, sizeof(hlm_work));
     if (!work) return HLM_FAIL_MEMORY(context->error);
     work->context = context;
+    context->device_work = work;
     work->device = context->options->device.index;
     const hlm_device_scope scope(work->device);
     hlm_arena scratch = {};
@@ -111,8 +113,14 @@ hlm_status create(hlm_context *context, hlm_work **created) {
 hlm_status attach(hlm_work *work, const hlm_analysis *analysis) {
     const hlm_device_scope scope(work->device);
     work->origin = analysis->supernodes.origin;
-    return hlm_cuda_cholesky_create(analysis, &work->results->failure, &work->stream,
-                                    &work->factor_slab, &work->cholesky);
+    hlm_request request = {};
+    hlm_cuda_cholesky_request(analysis, false, &request, &work->cholesky);
+    HLM_TRY(
+        hlm_slab_allocate_arrays(&work->factor_slab, &work->stream, request.arrays, request.count));
+    hlm_cuda_cholesky_place(&work->cholesky);
+    work->cholesky.failure = &work->results->failure;
+    work->cholesky.singular_below = fmax(work->context->options->linear.singular_below, 0.0);
+    return HLM_OK;
 }
 
 void destroy(hlm_work *work) {
@@ -289,13 +297,21 @@ hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
     return hlm_stream_wait(&work->stream);
 }
 
-const hlm_backend BACKEND = {HLM_FOR_TILES,   &hlm_cuda_executor,
-                             open_device,     create,
-                             attach,          destroy,
-                             load_factors,    load,
-                             store,           linearize,
-                             try_step,        accept_trial,
-                             measure_descent, solve_system,
+const hlm_backend BACKEND = {HLM_FOR_TILES,
+                             &hlm_cuda_executor,
+                             &hlm_cuda_device,
+                             open_device,
+                             create,
+                             attach,
+                             destroy,
+                             load_factors,
+                             load,
+                             store,
+                             linearize,
+                             try_step,
+                             accept_trial,
+                             measure_descent,
+                             solve_system,
                              fetch_system};
 
 } // namespace

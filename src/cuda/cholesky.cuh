@@ -7,56 +7,103 @@
 #ifndef HLM_CUDA_CHOLESKY_CUH
 #define HLM_CUDA_CHOLESKY_CUH
 
-#include "cuda/sums.cuh"
+#include "cuda/runtime.cuh"
+
+extern "C" {
+#include "base/lane.h"
+#include "linear/queue.h"
+#include "math/normal_system.h"
+#include "plan/analysis.h"
+}
 
 enum {
     HLM_TILE_THREADS = 128,
     HLM_COUNTER_SPACING = 8 /* so that waiting for one counter does not slow its neighbours */
 };
 
-/* All pointers are on the device. */
-struct hlm_cuda_cholesky {
-    const hlm_front *fronts;
-    const hlm_link *links;
-    const hlm_overlap *overlaps;
-    const hlm_tile *tasks, *diagonals;
-    const hlm_entry *entries;
-    const int32_t *rows, *origin;
-    int32_t order, entry_count, task_count, diagonal_count;
+inline namespace HLM_R(hlm) {
 
-    /* These three lie together, and are zeroed before each factorization. */
-    int32_t *tickets; /* the next task of each kernel */
-    int32_t *counters;
-    hlm_real *factor;
-    size_t zeroed_bytes;
+    /* All pointers are on the device. */
+    struct hlm_cuda_cholesky {
+        const hlm_front *fronts;
+        const hlm_link *links;
+        const hlm_overlap *overlaps;
+        const hlm_tile *tasks, *diagonals, *forwards;
+        const hlm_entry *entries;
+        const int32_t *rows, *origin;
+        int32_t order, entry_count, task_count, diagonal_count, forward_count, row_count;
 
-    hlm_real *workspace;
-    hlm_real *solution; /* in the factor's order */
-    int32_t *failure;   /* the number of columns from the first bad pivot on; 0 if there is none */
-};
+        /* These three lie together, and are zeroed before each factorization. */
+        int32_t *tickets; /* the next task of each kernel */
+        int32_t *counters;
+        hlm_real *factor;
+        size_t zeroed_bytes, counter_bytes;
 
-cudaError_t hlm_load_cholesky_kernels();
+        hlm_real *workspace;
+        hlm_real *floors; /* what each pivot has to exceed */
+        hlm_real
+            *solution; /* in the factor's order. Then, to go forward, as much again and `rows`. */
+        double singular_below; /* a floor is this much of its diagonal entry */
+        int32_t
+            *failure; /* the number of columns from the first bad pivot on; 0 if there is none */
+    };
 
-/* `failure` is the caller's, so that it can come back in one copy with other scalars. */
-hlm_status hlm_cuda_cholesky_create(const hlm_analysis *analysis, int32_t *failure,
-                                    hlm_stream *stream, hlm_slab *slab,
-                                    hlm_cuda_cholesky *cholesky);
+    cudaError_t hlm_load_cholesky_kernels();
 
-/* Solves (H + damping D) x = b. */
-void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky,
-                     hlm_normal_system system, hlm_real damping);
+    /* Lists the arrays, and once they are allocated places those that share one. `failure` is left
+     * to the caller, so that it can come back in one copy with other scalars. */
+    void hlm_cuda_cholesky_request(const hlm_analysis *analysis, bool goes_forward,
+                                   hlm_request *request, hlm_cuda_cholesky *cholesky);
+    void hlm_cuda_cholesky_place(hlm_cuda_cholesky * cholesky);
 
-/* fronts.cu and substitution.cu */
-cudaError_t hlm_load_front_kernel();
-cudaError_t hlm_load_substitution_kernel();
-void hlm_queue_fronts(hlm_stream *stream, const hlm_cuda_cholesky &cholesky);
-void hlm_queue_substitution(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, hlm_real *x);
+    /* Factors H + damping D, and substitutes b forward unless that is NULL. */
+    void hlm_queue_factor(hlm_stream * stream, const hlm_cuda_cholesky &cholesky,
+                          hlm_normal_system system, double damping);
+    /* Solves (H + damping D) x = b. */
+    void hlm_queue_solve(hlm_stream * stream, const hlm_cuda_cholesky &cholesky,
+                         hlm_normal_system system, double damping);
 
-/* The solution begins as this NaN, and no computed number is stored with its bits. */
-static const long long HLM_UNSOLVED = -1;
+    /* fronts.cu */
+    cudaError_t hlm_load_front_kernel();
+    void hlm_queue_fronts(hlm_stream * stream, const hlm_cuda_cholesky &cholesky);
+
+    /* forward.cu: substitutes another right-hand side forward. */
+    void hlm_queue_forward(hlm_stream * stream, const hlm_cuda_cholesky &cholesky, const double *b);
+
+    /* substitution.cu: once after each of those. */
+    cudaError_t hlm_load_substitution_kernel();
+    void hlm_queue_substitution(hlm_stream * stream, const hlm_cuda_cholesky &cholesky, double *x);
+
+} // namespace )
+
+/* A number that another block waits for begins as the NaN with all bits set, and no computed number
+ * is stored so. A flag would take a fence and a second read. */
+HLM_DEVICE hlm_real hlm_unsolved() {
+    const hlm_real_bits bits = -1;
+    hlm_real number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+HLM_DEVICE bool hlm_is_unsolved(hlm_real number) {
+    hlm_real_bits bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits == -1;
+}
+
+HLM_DEVICE void hlm_publish_number(hlm_real *place, hlm_real number) {
+    hlm_store_relaxed(place, hlm_is_unsolved(number) ? (hlm_real)NAN : number);
+}
+
+HLM_DEVICE hlm_real hlm_await_number(const hlm_real *place) {
+    for (;; hlm_wait_a_moment()) {
+        const hlm_real number = hlm_load_relaxed(place);
+        if (!hlm_is_unsolved(number)) return number;
+    }
+}
 
 /* The block's next task. All threads call it, and it is a barrier. */
-static __device__ __forceinline__ int32_t hlm_draw_ticket(int32_t *tickets, int32_t *drawn) {
+HLM_DEVICE int32_t hlm_draw_ticket(int32_t *tickets, int32_t *drawn) {
     if (threadIdx.x == 0) *drawn = atomicAdd(tickets, 1);
     __syncthreads();
     return *drawn;

@@ -10,15 +10,7 @@ const hlm_schur_launch *const LAUNCHES[] = {hlm_schur_double, hlm_schur_mixed, h
 
 hlm_status allocate(hlm_work *work, const hlm_array *arrays, int32_t count) {
     const hlm_device_scope scope(work->device);
-    for (int32_t a = 0; a < count; a++)
-        hlm_slab_request_bytes(&work->schur_slab, arrays[a].pointer, arrays[a].bytes,
-                               arrays[a].on_host);
-    HLM_TRY(hlm_slab_allocate(&work->schur_slab, &work->stream));
-    for (int32_t a = 0; a < count; a++)
-        if (arrays[a].zeroed && arrays[a].bytes > 0)
-            hlm_stream_note(&work->stream, cudaMemsetAsync(work->schur_slab.arrays[a].address, 0,
-                                                           arrays[a].bytes, work->stream.handle));
-    return HLM_OK;
+    return hlm_slab_allocate_arrays(&work->schur_slab, &work->stream, arrays, count);
 }
 
 hlm_resident resident(hlm_work *work) {
@@ -32,13 +24,8 @@ void upload(hlm_work *work, void *to, const void *from, size_t bytes) {
 
 hlm_status download(hlm_work *work, void *to, const void *from, size_t bytes) {
     const hlm_device_scope scope(work->device);
-    const hlm_stream *stream = &work->stream;
-    const hlm_stage stage =
-        stream->mark_count ? stream->stages[stream->mark_count - 1] : HLM_STAGE_OTHER;
     hlm_copy(&work->stream, (char *)to, (const char *)from, (int64_t)bytes);
-    HLM_TRY(hlm_stream_wait(&work->stream));
-    if (stage != HLM_STAGE_OTHER) hlm_stream_enter(&work->stream, stage);
-    return HLM_OK;
+    return hlm_stream_wait_within_stage(&work->stream);
 }
 
 void enter(hlm_work *work, hlm_stage stage) {

@@ -10,9 +10,17 @@
 
 /* Errors show at the next wait for the stream. */
 template <typename... Parameters, typename... Arguments>
-void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t stream,
-                Arguments... arguments) {
+static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
+                       cudaStream_t stream, Arguments... arguments) {
     if (blocks > 0) kernel<<<(unsigned)blocks, threads, 0, stream>>>(arguments...);
+}
+
+/* Whether kernels on this device can use the address. */
+static inline bool hlm_is_on_device(const void *address, int device) {
+    cudaPointerAttributes attributes;
+    return cudaPointerGetAttributes(&attributes, address) == cudaSuccess &&
+           (attributes.type == cudaMemoryTypeDevice ? attributes.device == device
+                                                    : attributes.devicePointer == address);
 }
 
 /* After this, the thread sees all that was written before the counter reached its value. */
@@ -37,6 +45,16 @@ static __device__ __forceinline__ void hlm_store_relaxed(double *number, double 
     asm volatile("st.relaxed.gpu.global.f64 [%0], %1;" : : "l"(number), "d"(value) : "memory");
 }
 
+static __device__ __forceinline__ float hlm_load_relaxed(const float *number) {
+    float value;
+    asm volatile("ld.relaxed.gpu.global.f32 %0, [%1];" : "=f"(value) : "l"(number) : "memory");
+    return value;
+}
+
+static __device__ __forceinline__ void hlm_store_relaxed(float *number, float value) {
+    asm volatile("st.relaxed.gpu.global.f32 [%0], %1;" : : "l"(number), "f"(value) : "memory");
+}
+
 /* One turn of a loop that waits for another block. */
 static __device__ __forceinline__ void hlm_wait_a_moment() {
     __nanosleep(20);
@@ -50,7 +68,12 @@ static __device__ __forceinline__ double hlm_reciprocal(double x) {
     return fma(guess, fma(error, error, error), guess);
 }
 
-#if __CUDA_ARCH__ >= 800
+static __device__ __forceinline__ float hlm_reciprocal(float x) {
+    return __frcp_rn(x);
+}
+
+/* Its single-precision products keep too few bits for a factorization. */
+#if __CUDA_ARCH__ >= 800 && !defined(HLM_SINGLE)
 #define HLM_HAS_MATRIX_UNIT 1
 /* A warp's 8 x 8 sum grows by the product of 8 x 4 and 4 x 8. Lane l has row l / 4 of the sum, with
  * columns 2 (l % 4) and the next; it gives entry l % 4 of row l / 4 of a and of b's transpose. */

@@ -17,11 +17,16 @@ void hlm_stream_note(hlm_stream *stream, cudaError_t result) {
     if (stream->result == cudaSuccess) stream->result = result;
 }
 
-hlm_status hlm_stream_create(hlm_stream *stream, hlm_context *context) {
+hlm_status hlm_stream_borrow(hlm_stream *stream, hlm_context *context) {
     stream->context = context;
     hlm_stream_note(stream,
                     cudaDeviceGetAttribute(&stream->multiprocessors, cudaDevAttrMultiProcessorCount,
                                            context->options->device.index));
+    return hlm_cuda_status(stream->result, context->error);
+}
+
+hlm_status hlm_stream_create(hlm_stream *stream, hlm_context *context) {
+    HLM_TRY(hlm_stream_borrow(stream, context));
     hlm_stream_note(stream, cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking));
     for (cudaEvent_t &mark : stream->marks) hlm_stream_note(stream, cudaEventCreate(&mark));
     return hlm_cuda_status(stream->result, context->error);
@@ -40,6 +45,7 @@ static void add_mark(hlm_stream *stream, hlm_stage stage) {
 }
 
 void hlm_stream_enter(hlm_stream *stream, hlm_stage stage) {
+    if (!stream->marks[0]) return;
     if (stream->mark_count == hlm_stream::MARKS - 1) (void)hlm_stream_wait(stream);
     add_mark(stream, stage);
 }
@@ -58,6 +64,14 @@ hlm_status hlm_stream_wait(hlm_stream *stream) {
     }
     stream->mark_count = 0;
     return hlm_cuda_status(stream->result, stream->context->error);
+}
+
+hlm_status hlm_stream_wait_within_stage(hlm_stream *stream) {
+    const hlm_stage stage =
+        stream->mark_count ? stream->stages[stream->mark_count - 1] : HLM_STAGE_OTHER;
+    HLM_TRY(hlm_stream_wait(stream));
+    if (stage != HLM_STAGE_OTHER) hlm_stream_enter(stream, stage);
+    return HLM_OK;
 }
 
 void hlm_slab_request_bytes(hlm_slab *slab, void *pointer, size_t bytes, const void *contents) {
@@ -107,6 +121,18 @@ hlm_status hlm_slab_allocate(hlm_slab *slab, hlm_stream *stream) {
                      (int64_t)array.bytes);
     }
     context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
+    return HLM_OK;
+}
+
+hlm_status hlm_slab_allocate_arrays(hlm_slab *slab, hlm_stream *stream, const hlm_array *arrays,
+                                    int32_t count) {
+    for (int32_t a = 0; a < count; a++)
+        hlm_slab_request_bytes(slab, arrays[a].pointer, arrays[a].bytes, arrays[a].on_host);
+    HLM_TRY(hlm_slab_allocate(slab, stream));
+    for (int32_t a = 0; a < count; a++)
+        if (arrays[a].zeroed && arrays[a].bytes > 0)
+            hlm_stream_note(stream, cudaMemsetAsync(slab->arrays[a].address, 0, arrays[a].bytes,
+                                                    stream->handle));
     return HLM_OK;
 }
 

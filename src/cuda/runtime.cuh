@@ -9,15 +9,33 @@
 
 extern "C" {
 #include "base/clock.h"
-#include "math/batch.h"
-#include "minimize/backend.h"
-#include "plan/gather.h"
-#include "problem/callbacks.h"
-#include "schur/executor.h"
+#include "base/context.h"
 }
 
 enum { HLM_WARP = 32 };
 static const unsigned HLM_ALL_LANES = 0xffffffffU;
+
+#define HLM_DEVICE static __device__ __forceinline__
+
+HLM_DEVICE int hlm_lane_number() {
+    return (int)threadIdx.x % HLM_WARP;
+}
+
+HLM_DEVICE int hlm_warp_number() {
+    return (int)threadIdx.x / HLM_WARP;
+}
+
+HLM_DEVICE int64_t hlm_thread_number() {
+    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* Over each `size` consecutive lanes, all of which get the sum. */
+template <typename Number> HLM_DEVICE Number hlm_team_sum(Number x, int size) {
+    HLM_UNROLL
+    for (int distance = size / 2; distance > 0; distance /= 2)
+        x += __shfl_xor_sync(HLM_ALL_LANES, x, distance);
+    return x;
+}
 
 hlm_status hlm_cuda_status(cudaError_t result, hlm_error *error);
 
@@ -34,12 +52,17 @@ struct hlm_stream {
 };
 
 hlm_status hlm_stream_create(hlm_stream *stream, hlm_context *context);
+/* For the caller's stream, which starts as the default one. It has no clock, and is not destroyed.
+ */
+hlm_status hlm_stream_borrow(hlm_stream *stream, hlm_context *context);
 void hlm_stream_destroy(hlm_stream *stream);
 void hlm_stream_note(hlm_stream *stream, cudaError_t result);
 
 /* What is queued from now on counts towards this stage; HLM_STAGE_OTHER counts for none. */
 void hlm_stream_enter(hlm_stream *stream, hlm_stage stage);
 hlm_status hlm_stream_wait(hlm_stream *stream);
+/* The same, but what follows counts towards the stage at hand. */
+hlm_status hlm_stream_wait_within_stage(hlm_stream *stream);
 
 /* Either way between host and device. The host's memory may be reused once this returns. */
 template <typename T> void hlm_copy(hlm_stream *stream, T *to, const T *from, int64_t count) {
@@ -70,6 +93,8 @@ void hlm_slab_request(hlm_slab *slab, T **pointer, int64_t count, const void *co
 }
 
 hlm_status hlm_slab_allocate(hlm_slab *slab, hlm_stream *stream);
+hlm_status hlm_slab_allocate_arrays(hlm_slab *slab, hlm_stream *stream, const hlm_array *arrays,
+                                    int32_t count);
 void hlm_slab_release(hlm_slab *slab);
 
 /* Loads a kernel's code now rather than at its first launch. */

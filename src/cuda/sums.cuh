@@ -5,6 +5,14 @@
 
 #include "cuda/runtime.cuh"
 
+extern "C" {
+#include "math/batch.h"
+#include "minimize/backend.h"
+#include "plan/gather.h"
+#include "problem/callbacks.h"
+#include "schur/executor.h"
+}
+
 /* Of every kernel that sums. */
 enum { HLM_SUM_THREADS = 128 };
 
@@ -14,18 +22,6 @@ struct hlm_sums {
 
 static inline int64_t hlm_blocks_for(int64_t threads) {
     return HLM_CEIL_DIV(threads, HLM_SUM_THREADS);
-}
-
-static __device__ __forceinline__ int64_t hlm_thread_number() {
-    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-}
-
-/* Over each `size` consecutive lanes, all of which get the sum. */
-static __device__ __forceinline__ double hlm_team_sum(double x, int size) {
-    HLM_UNROLL
-    for (int distance = size / 2; distance > 0; distance /= 2)
-        x += __shfl_xor_sync(HLM_ALL_LANES, x, distance);
-    return x;
 }
 
 /* All threads call this once. Only the first `count` sums can be other than zero. */

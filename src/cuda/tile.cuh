@@ -8,33 +8,33 @@
 
 #include "cuda/cholesky.cuh"
 
-/* By columns. The padding spreads a warp's reads over all banks. */
-typedef hlm_real hlm_shared_tile[HLM_TILE][HLM_TILE + 4];
+inline namespace HLM_R(hlm) {
 
-struct hlm_fragment {
-    hlm_real at[2][4];
-};
+    /* By columns. The padding spreads a warp's reads over all banks. */
+    typedef hlm_real hlm_shared_tile[HLM_TILE][HLM_TILE + 4];
 
-/* A tile in global memory. Outside its rows and columns it reads as zero. */
-struct hlm_tile_view {
-    hlm_real *corner;
-    int32_t stride, rows, columns;
-};
+    struct hlm_fragment {
+        hlm_real at[2][4];
+    };
 
-/* A thread's part of a tile on its way between global and shared memory. */
-enum { HLM_TILE_WARPS = HLM_TILE_THREADS / HLM_WARP, HLM_PER_WARP = HLM_TILE / HLM_TILE_WARPS };
-struct hlm_slice {
-    hlm_real at[HLM_PER_WARP];
-};
+    /* A tile in global memory. Outside its rows and columns it reads as zero. */
+    struct hlm_tile_view {
+        hlm_real *corner;
+        int32_t stride, rows, columns;
+    };
 
-#define HLM_DEVICE static __device__ __forceinline__
+    /* A thread's part of a tile on its way between global and shared memory. */
+    enum { HLM_TILE_WARPS = HLM_TILE_THREADS / HLM_WARP, HLM_PER_WARP = HLM_TILE / HLM_TILE_WARPS };
+    struct hlm_slice {
+        hlm_real at[HLM_PER_WARP];
+    };
 
-HLM_DEVICE int hlm_lane_number() {
-    return (int)threadIdx.x % HLM_WARP;
-}
+} // namespace )
 
-HLM_DEVICE int hlm_warp_number() {
-    return (int)threadIdx.x / HLM_WARP;
+/* Which of a child's rows falls on a row of the tile, or HLM_NONE. */
+HLM_DEVICE int32_t hlm_child_index(hlm_overlap overlap, int index) {
+    return overlap.mask >> index & 1 ? overlap.first + __popc(overlap.mask & ((1U << index) - 1))
+                                     : HLM_NONE;
 }
 
 HLM_DEVICE int hlm_fragment_row(int r) {

@@ -2,7 +2,7 @@
 #ifndef HLM_MATH_NORMAL_SYSTEM_H
 #define HLM_MATH_NORMAL_SYSTEM_H
 
-#include "base/lane.h"
+#include "base/common.h"
 
 /* A variable that the solve moves. */
 typedef struct {
@@ -16,10 +16,10 @@ typedef struct {
 
 /* The normal equations H x = b at the current estimate, where b = -J^T W e. */
 typedef struct {
-    hlm_real *matrix;
-    hlm_real *rhs;
-    hlm_real *scale;        /* D, the diagonal that damping and step lengths are measured by */
-    hlm_real *newton;       /* x, the solution of (H + damping D) x = b */
+    double *matrix;
+    double *rhs;
+    double *scale;          /* D, the diagonal that damping and step lengths are measured by */
+    double *newton;         /* x, the solution of (H + damping D) x = b */
     bool scale_is_identity; /* rather than the diagonal of H */
 } hlm_normal_system;
 

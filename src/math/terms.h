@@ -7,8 +7,6 @@
 
 #include "base/lane.h"
 
-/* The entries in a triangle of order n. */
-#define HLM_TRIANGLE(n) ((n) * ((n) + 1) / 2)
 #define HLM_TERM_COUNT(steps) HLM_TRIANGLE((steps) + 1)
 
 /* Rows and columns count as the Jacobian's columns do, and the residual is the one before. */

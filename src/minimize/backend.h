@@ -2,42 +2,10 @@
 #ifndef HLM_MINIMIZE_BACKEND_H
 #define HLM_MINIMIZE_BACKEND_H
 
-#include "base/options.h"
+#include "base/context.h"
 #include "math/step.h"
 #include "plan/analysis.h"
 #include "plan/layout.h"
-
-typedef enum {
-    HLM_STAGE_START,
-    HLM_STAGE_ANALYSIS,
-    HLM_STAGE_ALLOCATION,
-    HLM_STAGE_TRANSFER,
-    HLM_STAGE_LINEARIZE,
-    HLM_STAGE_BLOCKS,
-    HLM_STAGE_SCHUR,
-    HLM_STAGE_ITERATE,
-    HLM_STAGE_FACTOR,
-    HLM_STAGE_SUBSTITUTE,
-    HLM_STAGE_UPDATE,
-    HLM_STAGE_OTHER,
-    HLM_STAGE_COUNT
-} hlm_stage;
-
-/* What a back end works with. It stays at one address for the life of the work. */
-typedef struct {
-    const hlm_problem *problem;
-    const hlm_layout *layout;
-    const hlm_options *options;
-    int32_t threads; /* the most that `pool` will have */
-    hlm_pool *pool;  /* changes from call to call */
-    double stage_seconds[HLM_STAGE_COUNT];
-    int64_t device_bytes, linear_iterations;
-    bool is_bundle;
-    const struct hlm_schur_plan
-        *schur; /* for a Schur solver; `problem` then lacks its observations */
-    const struct hlm_backend *device; /* the back end under it */
-    hlm_error *error;
-} hlm_context;
 
 typedef struct {
     bool solve; /* factor and solve (H + damping D) x = b first, or keep the last x */
@@ -58,6 +26,7 @@ typedef struct hlm_work hlm_work;
 typedef struct hlm_backend {
     hlm_factor_style style;
     const struct hlm_executor *executor; /* what the Schur solvers need of a device */
+    const struct hlm_device *linear;     /* and what the linear solvers do */
 
     /* Starts the device that the options name, and describes it. Nothing depends on a problem. */
     hlm_status (*open)(const hlm_options *options, char *name, size_t name_size, hlm_error *error);

@@ -43,9 +43,9 @@ static void analysis_job(void *context) {
     hlm_engine *engine = both->engine;
     double mark = hlm_now();
     if (both->pattern)
-        both->analysis_status =
-            hlm_analyse(both->pattern, engine->context.device->style, both->analysis_pool,
-                        &engine->analysis_arena, &engine->analysis, &both->analysis_error);
+        both->analysis_status = hlm_analyse(
+            both->pattern, engine->context.device->style, (hlm_order_choice){0},
+            both->analysis_pool, &engine->analysis_arena, &engine->analysis, &both->analysis_error);
     both->analysis_seconds = hlm_lap(&mark);
 }
 

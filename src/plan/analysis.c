@@ -1,7 +1,7 @@
 #include "plan/analysis.h"
 
 #include "plan/dissection.h"
-#include "plan/minimum_degree.h"
+#include "plan/orderings.h"
 
 /* A rough model of a solve, in seconds: several factorizations, at a rate of flops, and on the GPU
  * no faster than the longest chain of columns. */
@@ -35,14 +35,39 @@ static hlm_status choose_ordering(const hlm_block_graph *graph, hlm_factor_style
     return HLM_OK;
 }
 
-static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_pool *pool,
-                          hlm_arena *arena, hlm_arena *scratch, hlm_analysis *analysis,
-                          hlm_error *error) {
+static hlm_status follow_choice(const hlm_block_graph *graph, hlm_order_choice choice,
+                                hlm_pool *pool, hlm_arena *scratch, hlm_elimination *elimination,
+                                hlm_error *error) {
+    if (choice.dense)
+        return hlm_eliminate_densely(graph, scratch, elimination) ? HLM_OK : HLM_FAIL_MEMORY(error);
+    int32_t *order = HLM_NEW(scratch, int32_t, graph->count);
+    if (!order) return HLM_FAIL_MEMORY(error);
+    for (int32_t i = 0; i < graph->count; i++) order[i] = choice.given ? choice.given[i] : i;
+    switch (choice.ordering) {
+    case HLM_ORDERING_AMD: order = hlm_minimum_degree(graph, scratch); break;
+    case HLM_ORDERING_COLAMD: order = hlm_column_minimum_degree(graph, scratch); break;
+    case HLM_ORDERING_RCM: order = hlm_narrow_band(graph, scratch); break;
+    case HLM_ORDERING_DISSECTION: HLM_TRY(hlm_dissect(graph, pool, order, error)); break;
+    default: break;
+    }
+    return order && hlm_eliminate(graph, order, scratch, elimination) ? HLM_OK
+                                                                      : HLM_FAIL_MEMORY(error);
+}
+
+static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,
+                          hlm_order_choice choice, hlm_pool *pool, hlm_arena *arena,
+                          hlm_arena *scratch, hlm_analysis *analysis, hlm_error *error) {
     hlm_block_graph graph;
     hlm_elimination elimination;
     if (!hlm_pattern_graph(pattern, scratch, &graph)) return HLM_FAIL_MEMORY(error);
-    HLM_TRY(
-        choose_ordering(&graph, style, pool, scratch, &elimination, &analysis->ordering, error));
+    analysis->ordering = choice.dense   ? "natural"
+                         : choice.given ? "given"
+                                        : HLM_ORDERING_NAMES[choice.ordering];
+    if (choice.ordering == HLM_ORDERING_AUTO && !choice.given && !choice.dense)
+        HLM_TRY(choose_ordering(&graph, style, pool, scratch, &elimination, &analysis->ordering,
+                                error));
+    else
+        HLM_TRY(follow_choice(&graph, choice, pool, scratch, &elimination, error));
     analysis->nonzeros = elimination.nonzeros;
     analysis->flops = elimination.flops;
     hlm_supernodes *supernodes = &analysis->supernodes;
@@ -54,11 +79,12 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style, hl
     return HLM_FAIL_MEMORY(error);
 }
 
-hlm_status hlm_analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_pool *pool,
-                       hlm_arena *arena, hlm_analysis *analysis, hlm_error *error) {
+hlm_status hlm_analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_order_choice choice,
+                       hlm_pool *pool, hlm_arena *arena, hlm_analysis *analysis, hlm_error *error) {
     hlm_arena scratch = {0};
     *analysis = (hlm_analysis){0};
-    const hlm_status status = analyse(pattern, style, pool, arena, &scratch, analysis, error);
+    const hlm_status status =
+        analyse(pattern, style, choice, pool, arena, &scratch, analysis, error);
     hlm_arena_release(&scratch);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef HLM_PLAN_ANALYSIS_H
 #define HLM_PLAN_ANALYSIS_H
 
+#include "base/options.h"
 #include "base/pool.h"
 #include "plan/panels.h"
 #include "plan/tiles.h"
@@ -15,8 +16,14 @@ typedef struct {
     hlm_tiles tiles;
 } hlm_analysis;
 
+typedef struct {
+    hlm_ordering ordering;
+    const int32_t *given; /* the block columns in the caller's order, or NULL */
+    bool dense;           /* as if no block were zero */
+} hlm_order_choice;
+
 /* The result does not depend on the pool. */
-hlm_status hlm_analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_pool *pool,
-                       hlm_arena *arena, hlm_analysis *analysis, hlm_error *error);
+hlm_status hlm_analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_order_choice choice,
+                       hlm_pool *pool, hlm_arena *arena, hlm_analysis *analysis, hlm_error *error);
 
 #endif

@@ -86,20 +86,38 @@ static void add_up_cost(const hlm_block_graph *graph, int32_t *depth, hlm_elimin
     }
 }
 
-bool hlm_eliminate(const hlm_block_graph *graph, const int32_t *order, hlm_arena *arena,
-                   hlm_elimination *elimination) {
-    const int32_t count = graph->count;
+static bool make_room(int32_t count, hlm_arena *arena, hlm_elimination *elimination) {
     *elimination = (hlm_elimination){.count = count,
                                      .vertex = HLM_NEW(arena, int32_t, count),
                                      .parent = HLM_NEW(arena, int32_t, count),
                                      .below = HLM_NEW_ZEROED(arena, int32_t, count),
                                      .blocks_below = HLM_NEW_ZEROED(arena, int32_t, count)};
+    return !arena->failed;
+}
+
+bool hlm_eliminate(const hlm_block_graph *graph, const int32_t *order, hlm_arena *arena,
+                   hlm_elimination *elimination) {
+    const int32_t count = graph->count;
     const workspace work = {HLM_NEW(arena, int32_t, count), HLM_NEW(arena, int32_t, count),
                             HLM_NEW(arena, int32_t, count), HLM_NEW(arena, int32_t, count)};
-    if (arena->failed) return false;
+    if (!make_room(count, arena, elimination)) return false;
     find_tree(graph, order, work);
     number_in_postorder(order, work, elimination);
     count_columns(graph, work, elimination);
     add_up_cost(graph, work.spare, elimination);
+    return true;
+}
+
+bool hlm_eliminate_densely(const hlm_block_graph *graph, hlm_arena *arena,
+                           hlm_elimination *elimination) {
+    int32_t *depth = HLM_NEW(arena, int32_t, graph->count);
+    if (!make_room(graph->count, arena, elimination)) return false;
+    for (int32_t j = graph->count - 1, below = 0; j >= 0; below += graph->weight[j--]) {
+        elimination->vertex[j] = j;
+        elimination->parent[j] = below > 0 ? j + 1 : HLM_NONE;
+        elimination->below[j] = below;
+        elimination->blocks_below[j] = graph->count - 1 - j;
+    }
+    add_up_cost(graph, depth, elimination);
     return true;
 }

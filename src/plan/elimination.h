@@ -20,6 +20,10 @@ typedef struct {
 bool hlm_eliminate(const hlm_block_graph *graph, const int32_t *order, hlm_arena *arena,
                    hlm_elimination *elimination);
 
+/* The same in the natural order, as if each vertex were every other's neighbour. */
+bool hlm_eliminate_densely(const hlm_block_graph *graph, hlm_arena *arena,
+                           hlm_elimination *elimination);
+
 /* Of factoring `width` dense columns that have `below` rows under them. */
 static inline double hlm_front_flops(double width, double below) {
     return width * (width * width / 3 + width * below + below * below);

@@ -9,7 +9,7 @@
 #include "plan/pattern.h"
 #include "problem/gauge.h"
 
-typedef struct {
+typedef struct hlm_layout {
     hlm_pattern pattern;   /* of H, with a block column per unknown */
     hlm_unknown *unknowns; /* per block column, and then the points that are eliminated apart */
     int32_t unknown_count;

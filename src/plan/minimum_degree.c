@@ -1,9 +1,11 @@
-/* Calls AMD's inner routine, which takes a symmetric graph as it is and allocates nothing. */
-#include "plan/minimum_degree.h"
+#include "plan/orderings.h"
 
 #include <amd.h>
+#include <colamd.h>
+#include <stdlib.h>
 #include <string.h>
 
+/* Calls AMD's inner routine, which takes a symmetric graph as it is and allocates nothing. */
 int32_t *hlm_minimum_degree(const hlm_block_graph *graph, hlm_arena *arena) {
     const int32_t count = graph->count, ends = graph->start[count];
     const int32_t room = ends + ends / 2 + 2 * count; /* spare room saves compactions */
@@ -22,4 +24,12 @@ int32_t *hlm_minimum_degree(const hlm_block_graph *graph, hlm_arena *arena) {
         amd_2(count, array[START], lists, array[LENGTH], room, ends, array[SIZE], array[NEXT],
               array[LAST], array[HEAD], array[ELEMENTS], array[DEGREE], array[MARK], NULL, NULL);
     return array[LAST];
+}
+
+int32_t *hlm_column_minimum_degree(const hlm_block_graph *graph, hlm_arena *arena) {
+    int32_t *order = HLM_NEW(arena, int32_t, graph->count + 1), statistics[COLAMD_STATS];
+    return order && (graph->count == 0 || symamd(graph->count, graph->neighbours, graph->start,
+                                                 order, NULL, statistics, calloc, free))
+               ? order
+               : NULL;
 }

@@ -36,6 +36,7 @@ static bool measure_fronts(const hlm_supernodes *supernodes, hlm_tiles *tiles) {
         tiles->factor_size += (int64_t)front->width * (front->width + front->rest);
         tiles->link_count += front->link_count;
         tiles->diagonal_count += hlm_tiles_in(front->width);
+        tiles->forward_count += tile_columns(front);
         rows += node->below;
         counters += 1 + tile_rows(front);
         overlaps += (int64_t)front->link_count * tile_rows(front);
@@ -113,9 +114,12 @@ static bool order_tasks(const hlm_supernodes *supernodes, int32_t *lead, hlm_are
         }
     }
     hlm_tile *diagonal = tiles->diagonals + tiles->diagonal_count;
-    for (const hlm_tile *task = tiles->tasks; task < tiles->tasks + tiles->task_count; task++)
-        if (task->row == task->column && task->row < hlm_tiles_in(tiles->fronts[task->front].width))
-            *--diagonal = *task;
+    hlm_tile *forward = tiles->forwards;
+    for (const hlm_tile *task = tiles->tasks; task < tiles->tasks + tiles->task_count; task++) {
+        if (task->row != task->column) continue;
+        *forward++ = *task;
+        if (task->row < hlm_tiles_in(tiles->fronts[task->front].width)) *--diagonal = *task;
+    }
     return true;
 }
 
@@ -165,7 +169,8 @@ static void link_fronts(const hlm_supernodes *supernodes, const int32_t *childre
         if (front->link_count > 0) hlm_map_rows(supernodes, node, local);
         for (int32_t l = front->first_link; l < front->first_link + front->link_count; l++) {
             const hlm_front *child = &tiles->fronts[children[l]];
-            tiles->links[l] = (hlm_link){child->update, child->rest, child->counters, overlaps};
+            tiles->links[l] =
+                (hlm_link){child->update, child->rest, child->counters, overlaps, child->first_row};
             find_overlaps(supernodes, &supernodes->nodes[children[l]], front, local,
                           tiles->overlaps + overlaps);
             overlaps += tile_rows(front);
@@ -185,6 +190,7 @@ hlm_status hlm_tiles_build(const hlm_supernodes *supernodes, hlm_arena *arena, h
     tiles->rows = HLM_NEW(arena, int32_t, tiles->row_count);
     tiles->tasks = HLM_NEW(arena, hlm_tile, tiles->task_count);
     tiles->diagonals = HLM_NEW(arena, hlm_tile, tiles->diagonal_count);
+    tiles->forwards = HLM_NEW(arena, hlm_tile, tiles->forward_count);
     extent *need = HLM_NEW_ZEROED(scratch, extent, count), *next = HLM_NEW(scratch, extent, count);
     int32_t *lead = HLM_NEW(scratch, int32_t, count);
     int32_t *ready = HLM_NEW_ZEROED(scratch, int32_t, count);

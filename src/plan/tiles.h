@@ -27,6 +27,7 @@ typedef struct {
     int32_t rest;
     int32_t counter;
     int32_t first_overlap; /* followed by one for each of the parent's rows of tiles */
+    int32_t first_row;
 } hlm_link;
 
 /* The rows of a parent's tile that a child's update has. They are consecutive in the child. */
@@ -47,7 +48,9 @@ typedef struct {
     int32_t *rows;       /* of the factor, for each front's rest but the right-hand side */
     hlm_tile *tasks;     /* each needs only earlier ones */
     hlm_tile *diagonals; /* the tasks of the back-substitution, likewise */
-    int32_t link_count, overlap_count, row_count, task_count, diagonal_count, counter_count;
+    hlm_tile *forwards;  /* and of a forward substitution, one per row of tiles */
+    int32_t link_count, overlap_count, row_count, task_count, diagonal_count, forward_count,
+        counter_count;
     int64_t factor_size, workspace_size;
 } hlm_tiles;
 

@@ -7,13 +7,6 @@
 
 enum { HLM_MAX_ARRAYS = 48 };
 
-typedef struct {
-    void *pointer; /* the address of the pointer to set */
-    size_t bytes;
-    void *on_host; /* its contents, which outlive the work; the CPU uses them where they are */
-    bool zeroed;
-} hlm_array;
-
 /* The back end's own arrays. */
 typedef struct {
     hlm_normal_system system;

@@ -43,6 +43,11 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
     return cudaSuccess;
 }
 
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
+    *available = *total = (size_t)4 << 30;
+    return cudaSuccess;
+}
+
 cudaError_t cudaFree(void *memory) {
     std::free(memory);
     return cudaSuccess;

@@ -39,6 +39,7 @@ template <typename To, typename From> To reinterpret(From from) {
 #define __device__
 #define __grid_constant__
 #define __forceinline__ inline
+#define __threadfence() emulator::yield()
 #define __launch_bounds__(...)
 #define threadIdx emulator::thread_index
 #define blockIdx emulator::block_index
@@ -78,7 +79,7 @@ inline void atomicMax(int32_t *counter, int32_t value) {
     if (value > *counter) *counter = value;
 }
 
-inline double rsqrt(double x) {
+template <typename Number> Number rsqrt(Number x) {
     return 1 / std::sqrt(x);
 }
 
@@ -99,6 +100,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
 cudaError_t cudaDeviceGetAttribute(int *value, int attribute, int device);
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
 cudaError_t cudaMalloc(void **memory, size_t bytes);
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
 cudaError_t cudaFree(void *memory);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind,
                             cudaStream_t stream);
@@ -115,9 +117,14 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 #define HLM_SHARED(type, name) auto &name = *(type *)emulator::shared_memory(sizeof(type)) // NOLINT
 
 template <typename... Parameters, typename... Arguments>
-void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads, cudaStream_t /*stream*/,
-                Arguments... arguments) {
+static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
+                       cudaStream_t /*stream*/, Arguments... arguments) {
     emulator::run(blocks, threads, [&] { kernel(arguments...); });
+}
+
+/* The emulated card shares the host's memory. */
+inline bool hlm_is_on_device(const void * /*address*/, int /*device*/) {
+    return true;
 }
 
 inline int32_t hlm_load_acquire(const int32_t *counter) {
@@ -129,11 +136,11 @@ inline void hlm_increment_release(int32_t *counter) {
     emulator::yield(); /* lets others act on it before this block does any more */
 }
 
-inline double hlm_load_relaxed(const double *number) {
+template <typename Number> Number hlm_load_relaxed(const Number *number) {
     return *number;
 }
 
-inline void hlm_store_relaxed(double *number, double value) {
+template <typename Number> void hlm_store_relaxed(Number *number, Number value) {
     *number = value;
 }
 
@@ -141,7 +148,7 @@ inline void hlm_wait_a_moment() {
     emulator::yield();
 }
 
-inline double hlm_reciprocal(double x) {
+template <typename Number> Number hlm_reciprocal(Number x) {
     return 1 / x;
 }
 

@@ -1,8 +1,5 @@
-/* The back-substitution. A task solves for one tile of a front's columns.
- *
- * Its time is a chain of hand-overs between blocks. A flag would take a fence and a second read for
- * each, so tasks instead watch the unknowns that they need until those are no longer HLM_UNSOLVED.
- */
+/* The back-substitution. A task solves for one tile of a front's columns, and watches the unknowns
+ * that it needs until they are solved. */
 #include "cuda/tile.cuh"
 
 namespace {
@@ -14,10 +11,6 @@ struct shared_memory {
     hlm_real reduced[HLM_TILE];
     int32_t ticket;
 };
-
-HLM_DEVICE bool is_unsolved(hlm_real x) {
-    return __double_as_longlong(x) == HLM_UNSOLVED;
-}
 
 /* Rows from `first` of the task's columns, and the unknown of this lane's row. */
 struct band {
@@ -38,15 +31,6 @@ HLM_DEVICE band fetch_band(const hlm_cuda_cholesky &cholesky, const hlm_front &f
     return rows;
 }
 
-/* The right-hand side is a row like the others, whose unknown is -1. */
-HLM_DEVICE hlm_real await_unknown(const hlm_real *unknown) {
-    if (!unknown) return -1;
-    for (;; hlm_wait_a_moment()) {
-        const hlm_real x = hlm_load_relaxed(unknown);
-        if (!is_unsolved(x)) return x;
-    }
-}
-
 /* Adds up each of a warp's columns over its lanes. Lane l gets the sum of column l / 4. */
 HLM_DEVICE hlm_real sum_over_lanes(const hlm_slice &slice, shared_memory &shared) {
     const int lane = hlm_lane_number();
@@ -60,7 +44,7 @@ HLM_DEVICE hlm_real sum_over_lanes(const hlm_slice &slice, shared_memory &shared
 }
 
 HLM_DEVICE void run_task(const hlm_cuda_cholesky &cholesky, hlm_tile tile, shared_memory &shared,
-                         hlm_real *x) {
+                         double *x) {
     const hlm_front front = cholesky.fronts[tile.front];
     const int32_t stride = front.width + front.rest, start = tile.column * HLM_TILE;
     const int32_t width = HLM_MIN(HLM_TILE, front.width - start), below = start + width;
@@ -78,7 +62,8 @@ HLM_DEVICE void run_task(const hlm_cuda_cholesky &cholesky, hlm_tile tile, share
     for (; first >= below; first -= HLM_TILE) {
         const band rows = next;
         if (first > below) next = fetch_band(cholesky, front, columns, first - HLM_TILE, first);
-        const hlm_real unknown = await_unknown(rows.unknown);
+        /* The right-hand side is a row like the others, whose unknown is -1. */
+        const hlm_real unknown = rows.unknown ? hlm_await_number(rows.unknown) : -1;
         HLM_UNROLL
         for (int i = 0; i < HLM_PER_WARP; i++) sums.at[i] -= rows.entries.at[i] * unknown;
     }
@@ -90,13 +75,12 @@ HLM_DEVICE void run_task(const hlm_cuda_cholesky &cholesky, hlm_tile tile, share
     for (int i = 0; i < HLM_PER_WARP; i++) inverse.at[i] *= shared.reduced[hlm_lane_number()];
     const hlm_real solved = sum_over_lanes(inverse, shared);
     if (!writes) return;
-    hlm_store_relaxed(cholesky.solution + front.column + start + own_column,
-                      is_unsolved(solved) ? (hlm_real)NAN : solved);
-    x[origin] = solved;
+    hlm_publish_number(cholesky.solution + front.column + start + own_column, solved);
+    x[origin] = (double)solved;
 }
 
 __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
-    substitution_kernel(hlm_cuda_cholesky cholesky, hlm_real *x) {
+    substitution_kernel(hlm_cuda_cholesky cholesky, double *x) {
     HLM_SHARED(shared_memory, shared);
     for (;;) {
         const int32_t ticket = hlm_draw_ticket(&cholesky.tickets[1], &shared.ticket);
@@ -107,12 +91,16 @@ __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-cudaError_t hlm_load_substitution_kernel() {
-    return hlm_load_kernel(substitution_kernel);
-}
+inline namespace HLM_R(hlm) {
 
-void hlm_queue_substitution(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, hlm_real *x) {
-    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-    hlm_launch(substitution_kernel, HLM_MIN(cholesky.diagonal_count, resident), HLM_TILE_THREADS,
-               stream->handle, cholesky, x);
-}
+    cudaError_t hlm_load_substitution_kernel() {
+        return hlm_load_kernel(substitution_kernel);
+    }
+
+    void hlm_queue_substitution(hlm_stream * stream, const hlm_cuda_cholesky &cholesky, double *x) {
+        const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+        hlm_launch(substitution_kernel, HLM_MIN(cholesky.diagonal_count, resident),
+                   HLM_TILE_THREADS, stream->handle, cholesky, x);
+    }
+
+} // namespace )

@@ -6,7 +6,7 @@
 #if HLM_REGISTER_BYTES > 8
 #define HLM_VECTOR_BYTES HLM_REGISTER_BYTES
 #endif
-#include "cpu/kernels.h"
+#include "cpu/cholesky.h"
 
 #if defined(__AVX512F__) || defined(__aarch64__)
 enum { TILE_COLUMNS = 6 }; /* 32 vector registers */
@@ -16,19 +16,6 @@ enum { TILE_COLUMNS = 3 };
 enum { TILE_VECTORS = 4, GROUP = 3 };
 
 typedef hlm_lane tile[TILE_VECTORS][TILE_COLUMNS];
-
-/* Calls function(n, ...) with n as a constant, so that each size gets its own unrolled code. */
-#define WITH_CONSTANT_TO_3(n, function, ...)                                                       \
-    ((n) >= 3   ? function(3, __VA_ARGS__)                                                         \
-     : (n) == 2 ? function(2, __VA_ARGS__)                                                         \
-                : function(1, __VA_ARGS__))
-#define WITH_CONSTANT_TO_4(n, function, ...)                                                       \
-    ((n) >= 4 ? function(4, __VA_ARGS__) : WITH_CONSTANT_TO_3(n, function, __VA_ARGS__))
-
-HLM_INLINE hlm_mask lanes_below(int32_t count) {
-    static const hlm_real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return hlm_load(numbers) < (hlm_real)count;
-}
 
 /* product[v][c] = sum over k < depth of rows[v][k * stride] * column[k * stride + c] */
 HLM_INLINE void multiply(int32_t vectors, int32_t columns, const hlm_real *const *rows,
@@ -49,23 +36,26 @@ HLM_INLINE void multiply(int32_t vectors, int32_t columns, const hlm_real *const
 
 /* ---- Loading ---- */
 
-HLM_INLINE void copy_block(int32_t rows, int32_t columns, bool transposed, const hlm_real *from,
+HLM_INLINE void copy_block(int32_t rows, int32_t columns, bool transposed, const double *from,
                            hlm_real *restrict to, int64_t stride) {
     const int32_t row_step = transposed ? columns : 1, column_step = transposed ? 1 : rows;
     for (int32_t c = 0; c < columns; c++)
         for (int32_t r = 0; r < rows; r++)
-            to[c * stride + r] = from[c * column_step + r * row_step];
+            to[c * stride + r] = (hlm_real)from[c * column_step + r * row_step];
 }
 
-static void load_panel(const hlm_cpu_cholesky *cholesky, const hlm_supernode *node,
-                       hlm_panel panel) {
+/* `floors` gets what each column's pivot has to exceed. */
+static void load_panel(const hlm_cpu_cholesky *cholesky, const hlm_supernode *node, hlm_panel panel,
+                       hlm_real *floors) {
     const int64_t stride = panel.stride;
     memset(panel.numbers, 0, (size_t)(stride * panel.width + HLM_LANES) * sizeof(hlm_real));
     for (int32_t e = node->first_entry; e < node->end_entry; e++) {
         const hlm_entry entry = cholesky->supernodes->entries[e];
-        const hlm_real *from = cholesky->matrix + entry.value;
+        const double *from = cholesky->matrix + entry.value;
         hlm_real *to = panel.numbers + entry.column * stride + entry.row;
-        if (entry.rows == 3 && entry.columns == 3)
+        if (entry.rows == 1 && entry.columns == 1)
+            *to = (hlm_real)*from;
+        else if (entry.rows == 3 && entry.columns == 3)
             copy_block(3, 3, entry.transposed, from, to, stride);
         else if (entry.rows == 6 && entry.columns == 6)
             copy_block(6, 6, entry.transposed, from, to, stride);
@@ -75,8 +65,10 @@ static void load_panel(const hlm_cpu_cholesky *cholesky, const hlm_supernode *no
     const int32_t *origin = cholesky->supernodes->origin + node->column;
     for (int32_t c = 0; c < panel.width; c++) {
         hlm_real *column = panel.numbers + c * stride;
-        column[panel.width + node->below] = cholesky->rhs[origin[c]];
-        if (cholesky->damping != 0) column[c] += cholesky->damping * cholesky->scale[origin[c]];
+        if (cholesky->rhs) column[panel.width + node->below] = (hlm_real)cholesky->rhs[origin[c]];
+        if (cholesky->damping != 0)
+            column[c] += (hlm_real)(cholesky->damping * cholesky->scale[origin[c]]);
+        floors[c] = column[c] > 0 ? (hlm_real)cholesky->singular_below * column[c] : 0;
     }
 }
 
@@ -95,7 +87,7 @@ HLM_INLINE void update_tile(int32_t columns, int32_t vectors, const hlm_strip *s
     for (int32_t c = 0; c < columns; c++) to[c] = targets[first + c];
     HLM_UNROLL
     for (int32_t v = 0; v < vectors; v++) {
-        const hlm_mask wanted = lanes_below(strips[v].count);
+        const hlm_mask wanted = hlm_lanes_below(strips[v].count);
         const int32_t row = strips[v].target;
         HLM_UNROLL
         for (int32_t c = 0; c < columns; c++)
@@ -112,7 +104,7 @@ HLM_INLINE void update_strips(int32_t vectors, const hlm_strip *strips, hlm_pane
     for (; c + TILE_COLUMNS <= columns; c += TILE_COLUMNS)
         update_tile(TILE_COLUMNS, vectors, strips, source, c, targets);
     for (; c < columns; c += 3)
-        WITH_CONSTANT_TO_3(columns - c, update_tile, vectors, strips, source, c, targets);
+        HLM_WITH_CONSTANT_TO_3(columns - c, update_tile, vectors, strips, source, c, targets);
 }
 
 /* Finds rows of the factor in a panel. They must be asked for in order. */
@@ -165,8 +157,8 @@ static void apply_update(const hlm_cpu_cholesky *cholesky, hlm_update update, in
     source.numbers += update.row;
     hlm_await_panel(cholesky, update.source);
     for (int32_t s = 0; s < count; s += TILE_VECTORS)
-        WITH_CONSTANT_TO_4(count - s, update_strips, scratch->strips + s, source, columns,
-                           scratch->columns);
+        HLM_WITH_CONSTANT_TO_4(count - s, update_strips, scratch->strips + s, source, columns,
+                               scratch->columns);
 }
 
 /* ---- Factoring, in groups of up to three columns ---- */
@@ -176,9 +168,10 @@ typedef struct {
     hlm_real at[GROUP][GROUP];
 } triangle;
 
-/* Returns the first of the group's columns whose pivot is not positive, or HLM_NONE. Square roots
+/* Returns the first of the group's columns whose pivot is too small, or HLM_NONE. Square roots
  * are taken last, to keep them out of the chain of dependent operations. */
-HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first, triangle *l) {
+HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first,
+                                   const hlm_real *floors, triangle *l) {
     const int64_t stride = panel.stride;
     const hlm_real *rows = panel.numbers + first;
     hlm_real a[GROUP][GROUP];
@@ -195,12 +188,12 @@ HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first,
     int32_t failed = HLM_NONE;
     HLM_UNROLL
     for (int32_t c = 0; c < size; c++) {
-        if (__builtin_expect(!(a[c][c] > 0 && isfinite(a[c][c])), 0)) {
+        if (__builtin_expect(!(a[c][c] > floors[first + c] && isfinite(a[c][c])), 0)) {
             a[c][c] = INFINITY; /* empties the column, which keeps the rest finite */
             if (failed == HLM_NONE) failed = first + c;
         }
         const hlm_real inverse = 1 / a[c][c];
-        l->at[c][c] = sqrt(inverse);
+        l->at[c][c] = hlm_root(inverse);
         HLM_UNROLL
         for (int32_t r = c + 1; r < size; r++) {
             l->at[r][c] = a[r][c] * l->at[c][c];
@@ -244,12 +237,13 @@ HLM_INLINE void solve_vectors(int32_t vectors, int32_t size, hlm_panel panel, in
 }
 
 /* One group, down to row `end`. Whole vectors also cover the triangle, so that is stored last. */
-HLM_INLINE int32_t factor_group(int32_t size, hlm_panel panel, int32_t first, int32_t end) {
+HLM_INLINE int32_t factor_group(int32_t size, hlm_panel panel, int32_t first, int32_t end,
+                                const hlm_real *floors) {
     triangle l;
-    const int32_t failed = factor_triangle(size, panel, first, &l);
+    const int32_t failed = factor_triangle(size, panel, first, floors, &l);
     for (int32_t row = (first + size) / HLM_LANES * HLM_LANES; row < end;
          row += TILE_VECTORS * HLM_LANES)
-        WITH_CONSTANT_TO_4((end - row) / HLM_LANES, solve_vectors, size, panel, row, first, &l);
+        HLM_WITH_CONSTANT_TO_4((end - row) / HLM_LANES, solve_vectors, size, panel, row, first, &l);
     hlm_real *corner = panel.numbers + (int64_t)first * (panel.stride + 1);
     HLM_UNROLL
     for (int32_t i = 0; i < size * size; i++)
@@ -262,8 +256,9 @@ HLM_INLINE int32_t factor_group(int32_t size, hlm_panel panel, int32_t first, in
  */
 static void solve_rows(hlm_panel panel, int32_t row) {
     for (int32_t first = 0; first < panel.width; first += GROUP)
-        WITH_CONSTANT_TO_3(panel.width - first, solve_tile, TILE_VECTORS, panel, row, first,
-                           panel.numbers + (int64_t)first * (panel.stride + 1), 1, panel.stride);
+        HLM_WITH_CONSTANT_TO_3(panel.width - first, solve_tile, TILE_VECTORS, panel, row, first,
+                               panel.numbers + (int64_t)first * (panel.stride + 1), 1,
+                               panel.stride);
 }
 
 static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
@@ -271,7 +266,7 @@ static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
     const hlm_supernode *node = &cholesky->supernodes->nodes[s];
     const hlm_panel panel = cholesky->panels[s];
     const int32_t *start = cholesky->schedule->update_start;
-    load_panel(cholesky, node, panel);
+    load_panel(cholesky, node, panel, scratch->known);
     for (int32_t u = start[s]; u < start[s + 1]; u++)
         apply_update(cholesky, cholesky->schedule->updates[u], s, scratch);
 
@@ -279,12 +274,51 @@ static int32_t factor_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
     const int32_t head = panel.stride - (panel.stride - panel.width) / tile_rows * tile_rows;
     int32_t failed = HLM_NONE;
     for (int32_t first = 0; first < panel.width; first += GROUP) {
-        const int32_t here =
-            WITH_CONSTANT_TO_3(panel.width - first, factor_group, panel, first, head);
+        const int32_t here = HLM_WITH_CONSTANT_TO_3(panel.width - first, factor_group, panel, first,
+                                                    head, scratch->known);
         if (failed == HLM_NONE) failed = here;
     }
     for (int32_t row = head; row < panel.stride; row += tile_rows) solve_rows(panel, row);
     return failed;
+}
+
+/* ---- Substituting forward, into the row of the right-hand side ---- */
+
+static void subtract_source(const hlm_cpu_cholesky *cholesky, hlm_update update, int32_t target,
+                            hlm_real *y) {
+    const hlm_supernodes *supernodes = cholesky->supernodes;
+    const hlm_panel source = cholesky->panels[update.source];
+    const hlm_real *rows = source.numbers + update.row;
+    const hlm_real *known = source.numbers + source.width + supernodes->nodes[update.source].below;
+    hlm_await_panel(cholesky, update.source);
+    for (const hlm_run *run = supernodes->runs + update.run; run->owner == target; run++) {
+        hlm_real *to = y + (run->row - supernodes->nodes[target].column);
+        for (int32_t r = 0; r < run->count; r += HLM_LANES) {
+            hlm_lane sum = hlm_splat(0);
+            for (int64_t at = 0; at < (int64_t)source.width * source.stride; at += source.stride)
+                sum += hlm_load(rows + r + at) * known[at];
+            hlm_store(to + r, hlm_load(to + r) -
+                                  hlm_select(hlm_lanes_below(run->count - r), sum, hlm_splat(0)));
+        }
+        rows += run->count;
+    }
+}
+
+static void forward_panel(const hlm_cpu_cholesky *cholesky, int32_t s, hlm_panel_scratch *scratch) {
+    const hlm_supernode *node = &cholesky->supernodes->nodes[s];
+    const hlm_panel panel = cholesky->panels[s];
+    const int32_t *start = cholesky->schedule->update_start;
+    hlm_real *y = scratch->known;
+    for (int32_t c = 0; c < panel.width; c++)
+        y[c] = (hlm_real)cholesky->rhs[cholesky->supernodes->origin[node->column + c]];
+    hlm_store(y + panel.width, hlm_splat(0));
+    for (int32_t u = start[s]; u < start[s + 1]; u++)
+        subtract_source(cholesky, cholesky->schedule->updates[u], s, y);
+    for (int64_t c = 0; c < panel.width; c++) {
+        hlm_real *column = panel.numbers + c * panel.stride;
+        const hlm_real value = column[panel.width + node->below] = y[c] * column[c];
+        for (int64_t r = c + 1; r < panel.width; r++) y[r] -= column[r] * value;
+    }
 }
 
 /* ---- Substituting back ---- */
@@ -294,7 +328,7 @@ HLM_INLINE void dot_columns(int32_t count, hlm_panel panel, int32_t first, const
                             hlm_real *x) {
     const hlm_real *columns = panel.numbers + (int64_t)first * panel.stride;
     int32_t row = panel.width / HLM_LANES * HLM_LANES;
-    const hlm_mask own = lanes_below(panel.width - row);
+    const hlm_mask own = hlm_lanes_below(panel.width - row);
     hlm_lane sums[4];
     HLM_UNROLL
     for (int64_t c = 0; c < count; c++)
@@ -333,13 +367,13 @@ static void substitute_panel(const hlm_cpu_cholesky *cholesky, int32_t s,
 
     hlm_real *x = cholesky->solution + node->column;
     for (int32_t first = 0; first < panel.width; first += 4)
-        WITH_CONSTANT_TO_4(panel.width - first, dot_columns, panel, first, known, x);
+        HLM_WITH_CONSTANT_TO_4(panel.width - first, dot_columns, panel, first, known, x);
     for (int64_t r = panel.width - 1; r >= 0; r--) {
         const hlm_real value = x[r] *= panel.numbers[r * (panel.stride + 1)];
         for (int64_t c = r - 1; c >= 0; c--) x[c] -= panel.numbers[c * panel.stride + r] * value;
-        cholesky->x[supernodes->origin[node->column + r]] = value;
+        cholesky->x[supernodes->origin[node->column + r]] = (double)value;
     }
 }
 
-const hlm_panel_kernels HLM_FOR_ISA(hlm_panel_kernels) = {HLM_LANES, factor_panel,
-                                                          substitute_panel};
+const hlm_panel_kernels HLM_FOR_ISA(HLM_R(hlm_panel_kernels)) = {HLM_LANES, factor_panel,
+                                                                 forward_panel, substitute_panel};

@@ -93,16 +93,11 @@ HLM_DEVICE void list_sources(const hlm_cuda_cholesky &cholesky, const task &t, i
     if (lane == 0) shared.source_count = __popc(reaching);
 }
 
-/* Which of the child's rows falls on a row of the tile, or HLM_NONE. */
-HLM_DEVICE int32_t child_index(hlm_overlap overlap, int index) {
-    return overlap.mask >> index & 1 ? overlap.first + __popc(overlap.mask & ((1U << index) - 1))
-                                     : HLM_NONE;
-}
-
 HLM_DEVICE hlm_fragment fetch_source(const source &child) {
     hlm_fragment part;
     hlm_for_each(part, [&](hlm_real &entry, int r, int c) {
-        const int32_t row = child_index(child.rows, r), column = child_index(child.columns, c);
+        const int32_t row = hlm_child_index(child.rows, r),
+                      column = hlm_child_index(child.columns, c);
         entry = column != HLM_NONE && row >= column
                     ? __ldcg(child.update + (int64_t)column * child.stride + row)
                     : 0;
@@ -174,6 +169,8 @@ HLM_DEVICE void finish_diagonal(const hlm_cuda_cholesky &cholesky, const task &t
                                 shared_memory &shared, hlm_fragment &sum) {
     const hlm_tile_view tile = factor_tile(t, t.row, t.column);
     const int lane = hlm_lane_number();
+    const int32_t number = t.front.column + t.column * HLM_TILE + lane;
+    const hlm_real least = lane < tile.columns ? cholesky.floors[number] : 0;
     hlm_for_each(sum, [&](hlm_real &entry, int r, int c) {
         shared.a[c][r] = r < tile.rows && c <= r ? entry : (hlm_real)(r == c);
     });
@@ -182,9 +179,8 @@ HLM_DEVICE void finish_diagonal(const hlm_cuda_cholesky &cholesky, const task &t
         hlm_eliminate_tile(shared.a, tile.columns);
         const hlm_real pivot = shared.a[lane][lane];
         shared.roots[lane] = rsqrt(pivot);
-        if (lane < tile.columns && !(pivot > 0 && pivot < (hlm_real)INFINITY))
-            atomicMax(cholesky.failure,
-                      cholesky.order - (t.front.column + t.column * HLM_TILE + lane));
+        if (lane < tile.columns && !(pivot > least && pivot < (hlm_real)INFINITY))
+            atomicMax(cholesky.failure, cholesky.order - number);
     }
     __syncthreads();
     HLM_UNROLL
@@ -246,12 +242,16 @@ __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-cudaError_t hlm_load_front_kernel() {
-    return hlm_load_kernel(front_kernel);
-}
+inline namespace HLM_R(hlm) {
 
-void hlm_queue_fronts(hlm_stream *stream, const hlm_cuda_cholesky &cholesky) {
-    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-    hlm_launch(front_kernel, HLM_MIN(cholesky.task_count, resident), HLM_TILE_THREADS,
-               stream->handle, cholesky);
-}
+    cudaError_t hlm_load_front_kernel() {
+        return hlm_load_kernel(front_kernel);
+    }
+
+    void hlm_queue_fronts(hlm_stream * stream, const hlm_cuda_cholesky &cholesky) {
+        const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+        hlm_launch(front_kernel, HLM_MIN(cholesky.task_count, resident), HLM_TILE_THREADS,
+                   stream->handle, cholesky);
+    }
+
+} // namespace )

@@ -1,6 +1,6 @@
 #include "cpu/cholesky.h"
 
-#include "cpu/kernels.h"
+HLM_ISA_TABLE(hlm_panel_kernels, KERNELS, HLM_R(hlm_panel_kernels));
 
 static int32_t stride_of(const hlm_supernode *node, int32_t lanes) {
     const int32_t stride = HLM_ROUND_UP(node->width + node->below + 1, lanes);
@@ -8,8 +8,9 @@ static int32_t stride_of(const hlm_supernode *node, int32_t lanes) {
     return stride * sizeof(hlm_real) % 512 == 0 ? stride + lanes : stride;
 }
 
-bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, const hlm_panel_kernels *kernels,
-                             int32_t threads, hlm_arena *arena, hlm_cpu_cholesky *cholesky) {
+bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, hlm_isa isa, int32_t threads,
+                             hlm_arena *arena, hlm_cpu_cholesky *cholesky) {
+    const hlm_panel_kernels *kernels = KERNELS[isa];
     const hlm_supernodes *supernodes = &analysis->supernodes;
     const int32_t lanes = kernels->lanes, rows = analysis->panels.max_rows + 2 * lanes;
     int64_t size = 0;
@@ -60,8 +61,8 @@ static void factor_task(void *context, int32_t index, int32_t thread) {
     }
 }
 
-int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const hlm_real *matrix,
-                                const hlm_real *scale, hlm_real damping, const hlm_real *rhs) {
+int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const double *matrix,
+                                const double *scale, double damping, const double *rhs) {
     cholesky->matrix = matrix;
     cholesky->scale = scale;
     cholesky->damping = damping;
@@ -75,6 +76,21 @@ int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, cons
     return failed == INT32_MAX ? HLM_NONE : cholesky->supernodes->origin[failed];
 }
 
+static void forward_task(void *context, int32_t index, int32_t thread) {
+    hlm_cpu_cholesky *cholesky = context;
+    const hlm_panel_task task = cholesky->schedule->tasks[index];
+    for (int32_t s = task.first; s < task.end; s++) {
+        cholesky->kernels->forward(cholesky, s, &cholesky->scratch[thread]);
+        finish_panel(cholesky, s);
+    }
+}
+
+void hlm_cpu_cholesky_forward(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const double *rhs) {
+    cholesky->rhs = rhs;
+    cholesky->pass++;
+    hlm_pool_run(pool, cholesky->schedule->task_count, forward_task, cholesky);
+}
+
 static void substitute_task(void *context, int32_t index, int32_t thread) {
     hlm_cpu_cholesky *cholesky = context;
     const hlm_panels *schedule = cholesky->schedule;
@@ -85,7 +101,7 @@ static void substitute_task(void *context, int32_t index, int32_t thread) {
     }
 }
 
-void hlm_cpu_cholesky_substitute(hlm_cpu_cholesky *cholesky, hlm_pool *pool, hlm_real *x) {
+void hlm_cpu_cholesky_substitute(hlm_cpu_cholesky *cholesky, hlm_pool *pool, double *x) {
     cholesky->x = x;
     cholesky->pass++;
     hlm_pool_run(pool, cholesky->schedule->task_count, substitute_task, cholesky);

@@ -1,0 +1,23 @@
+/* The CPU as a device for the linear solvers. */
+#ifndef HLM_CPU_QUEUE_H
+#define HLM_CPU_QUEUE_H
+
+#include "linear/method.h"
+
+typedef struct {
+    hlm_queue base;
+    hlm_isa isa; /* never auto */
+    hlm_stage stage;
+    double mark;
+} hlm_cpu_queue;
+
+extern const hlm_device hlm_cpu_device;
+
+/* methods.c */
+extern const hlm_linear_method *const hlm_cpu_methods[HLM_SOLVER_COUNT][2];
+
+static inline hlm_isa hlm_queue_isa(const hlm_queue *queue) {
+    return ((const hlm_cpu_queue *)queue)->isa;
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* The GPU's linear methods. Each is in cuda/real, and so is compiled for both precisions. */
+#include "cuda/queue.cuh"
+
+extern const hlm_linear_method hlm_cuda_cholesky_method_f64, hlm_cuda_cholesky_method_f32;
+
+namespace {
+
+struct table {
+    const hlm_linear_method *at[HLM_SOLVER_COUNT][2];
+};
+
+constexpr table list_methods() {
+    table methods = {};
+#define BOTH(solver, name) methods.at[solver][0] = &name##_f64, methods.at[solver][1] = &name##_f32
+    BOTH(HLM_SOLVER_CHOLESKY, hlm_cuda_cholesky_method);
+    BOTH(HLM_SOLVER_DENSE_CHOLESKY, hlm_cuda_cholesky_method);
+    return methods;
+}
+
+constexpr table METHODS = list_methods();
+
+} // namespace
+
+const hlm_linear_method *const (*const hlm_cuda_methods)[2] = METHODS.at;

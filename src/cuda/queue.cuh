@@ -1,0 +1,35 @@
+/* The GPU as a device for the linear solvers. */
+#ifndef HLM_CUDA_QUEUE_CUH
+#define HLM_CUDA_QUEUE_CUH
+
+#include "cuda/runtime.cuh"
+
+extern "C" {
+#include "linear/method.h"
+}
+
+struct hlm_cuda_queue {
+    hlm_queue base;
+    hlm_stream *stream; /* its own, or a back end's */
+    hlm_stream own_stream;
+    struct hlm_slab_link *slabs;
+    hlm_totals *partial;
+    int32_t *arrivals;
+    alignas(hlm_device_scope) char scope[sizeof(hlm_device_scope)];
+};
+
+extern const hlm_device hlm_cuda_device;
+
+/* methods.cu */
+extern const hlm_linear_method *const (*const hlm_cuda_methods)[2];
+
+/* vectors.cu */
+void hlm_queue_vector_kernel(hlm_queue *queue, hlm_vector_kernel kernel,
+                             const hlm_operands *operands, int64_t items);
+
+/* Its handle can change from call to call. */
+static inline hlm_stream *hlm_stream_of(const hlm_queue *queue) {
+    return ((const hlm_cuda_queue *)queue)->stream;
+}
+
+#endif
