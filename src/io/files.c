@@ -4,6 +4,7 @@
 
 #include "io/format.h"
 #include "io/input.h"
+#include "io/market.h"
 #include "problem/reprojections.h"
 
 static const hlm_file_format *const FORMATS[HLM_FORMAT_COUNT] = {
@@ -58,6 +59,14 @@ static const hlm_file_format *format_of_text(hlm_scanner *scanner) {
     return &hlm_g2o_format;
 }
 
+static hlm_status refuse_matrix(hlm_scanner *scanner) {
+    if (!hlm_market_claims(hlm_scan_peek(scanner))) return scanner->status;
+    return HLM_FAIL(scanner->error, HLM_BAD_INPUT,
+                    "%s: this is a Matrix Market file, not a pose graph or a bundle; give it to "
+                    "helmert linsolve",
+                    scanner->name);
+}
+
 static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_options *options,
                             hlm_source *source) {
     hlm_error *error = &problem->error;
@@ -66,8 +75,8 @@ static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_op
     hlm_scanner scanner = {
         .name = reading.input.name, .read = read_and_keep, .source = &reading, .error = error};
     if (reading.input.codec.compression == HLM_PLAIN) source->text_bytes = reading.input.total;
+    if (status == HLM_OK) status = refuse_matrix(&scanner);
     if (status == HLM_OK && !source->format) source->format = format_of_text(&scanner);
-    if (status == HLM_OK) status = scanner.status;
     if (status == HLM_OK) status = source->format->read_text(problem, &scanner, options, source);
     hlm_scanner_release(&scanner);
     hlm_input_close(&reading.input);
