@@ -68,7 +68,7 @@ HLM_API hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a,
 HLM_API hlm_status hlm_linear_factor(hlm_linear *linear, const hlm_matrix *a);
 
 /* x may be b. If A is rectangular, their stride must then hold the longer of the two. After
- * HLM_NOT_CONVERGED, x holds the last iterate. */
+ * HLM_NOT_CONVERGED, x holds the last iterate. Any other failure ends the call at that vector. */
 HLM_API hlm_status hlm_linear_solve(hlm_linear *linear, const hlm_vectors *b, const hlm_vectors *x);
 
 /* Both at once, which saves the direct solvers a pass over their factor. */

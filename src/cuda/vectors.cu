@@ -24,7 +24,7 @@ HLM_DEVICE hlm_totals block_totals(hlm_totals own, shared_memory &shared) {
     for (int distance = HLM_WARP / 2; distance > 0; distance /= 2) {
         hlm_totals other;
         other.largest = __shfl_xor_sync(HLM_ALL_LANES, own.largest, distance);
-        for (int s = 0; s < 3; s++)
+        for (int s = 0; s < 4; s++)
             other.sums[s] = __shfl_xor_sync(HLM_ALL_LANES, own.sums[s], distance);
         hlm_add_totals(&own, other);
     }
@@ -46,9 +46,11 @@ HLM_DEVICE void publish_totals(hlm_totals own, launch l, hlm_totals *totals) {
     __syncthreads();
     if (!shared.is_last) return;
     own = {};
-    for (const hlm_totals *p = l.partial + threadIdx.x; p < l.partial + l.blocks; p += THREADS)
-        hlm_add_totals(&own, {__ldcg(&p->largest),
-                              {__ldcg(&p->sums[0]), __ldcg(&p->sums[1]), __ldcg(&p->sums[2])}});
+    for (const hlm_totals *p = l.partial + threadIdx.x; p < l.partial + l.blocks; p += THREADS) {
+        hlm_totals other = {__ldcg(&p->largest), {}};
+        for (int s = 0; s < 4; s++) other.sums[s] = __ldcg(&p->sums[s]);
+        hlm_add_totals(&own, other);
+    }
     own = block_totals(own, shared);
     if (threadIdx.x == 0) *totals = own, *l.arrivals = 0;
 }

@@ -11,9 +11,9 @@ typedef struct {
     double *values;
 } hlm_csr;
 
-/* What a kernel finds over all its items: the largest of one thing, and the sums of three. */
+/* What a kernel finds over all its items: the largest of one thing, and the sums of four. */
 typedef struct {
-    double largest, sums[3];
+    double largest, sums[4];
 } hlm_totals;
 
 enum { HLM_MOST_PARTIAL_TOTALS = 1024 };
@@ -35,6 +35,9 @@ typedef struct {
     EACH(gather)                                                                                   \
     EACH(narrow)                                                                                   \
     EACH(combine)                                                                                  \
+    EACH(clear)                                                                                    \
+    EACH(normalise)                                                                                \
+    EACH(restore)                                                                                  \
     EACH(compare_indices)                                                                          \
     EACH(scale_diagonal)                                                                           \
     EACH(shift_diagonal)                                                                           \
@@ -42,6 +45,7 @@ typedef struct {
     ROW(multiply)                                                                                  \
     ROW(residual)                                                                                  \
     ROW(scale_row)                                                                                 \
+    ROW(balance_row)                                                                               \
     ROW(apply_scales)                                                                              \
     ROW(compare_mirror)
 

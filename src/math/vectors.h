@@ -6,6 +6,7 @@
 #define HLM_MATH_VECTORS_H
 
 #include <math.h>
+#include <string.h>
 
 #include "math/operands.h"
 
@@ -25,7 +26,7 @@ HLM_INLINE double hlm_larger(double a, double b) {
 
 HLM_INLINE void hlm_add_totals(hlm_totals *totals, hlm_totals more) {
     totals->largest = hlm_larger(totals->largest, more.largest);
-    for (int32_t s = 0; s < 3; s++) totals->sums[s] += more.sums[s];
+    for (int32_t s = 0; s < 4; s++) totals->sums[s] += more.sums[s];
 }
 
 /* Leaves one more than the last item at fault as the largest. */
@@ -69,6 +70,35 @@ HLM_INLINE void hlm_combine_item(const hlm_operands *o, int64_t i, hlm_totals *t
     totals->sums[1] += x * y;
 }
 
+HLM_INLINE void hlm_clear_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    (void)totals;
+    o->result[i] = 0;
+}
+
+/* The power of two at or below a vector's largest entry. */
+HLM_INLINE double hlm_unit_of(const hlm_totals *vector) {
+    if (!vector || !(vector->largest > 1e-300)) return 1;
+    uint64_t bits;
+    memcpy(&bits, &vector->largest, sizeof bits);
+    bits &= 0x7ffULL << 52;
+    double unit;
+    memcpy(&unit, &bits, sizeof unit);
+    return unit;
+}
+
+/* Divides `result` by the unit of `known`. */
+HLM_INLINE void hlm_normalise_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    (void)totals;
+    o->result[i] /= hlm_unit_of(o->known);
+}
+
+/* With x and y multiplied by that unit again, result = scale x, and the second sum is x^T y. */
+HLM_INLINE void hlm_restore_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    const double unit = hlm_unit_of(o->known), x = unit * o->x[i];
+    o->result[i] = o->scale[i] * x;
+    totals->sums[1] += x * (unit * o->y[i]);
+}
+
 /* Blames where `map` and `map_start` differ. */
 HLM_INLINE void hlm_compare_indices_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
     if (o->map[i] != o->map_start[i]) hlm_blame(totals, i);
@@ -95,9 +125,10 @@ HLM_INLINE void hlm_root_item(const hlm_operands *o, int64_t i, hlm_totals *tota
     o->result[i] = sqrt((o->alpha + o->y[i]) * o->x[i]);
 }
 
-/* result = A x. The sums are its square, its product with y unless that is NULL, and |A|^2. */
+/* result = A x. The totals are its largest entry, its square, its product with y unless that is
+ * NULL, and |A|^2. */
 HLM_INLINE void hlm_multiply_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES(e, o->a, team) {
+    HLM_FOR_ENTRIES (e, o->a, team) {
         const double entry = o->a.values[e];
         sums[0] += entry * o->x[o->a.column[e]];
         sums[1] += entry * entry;
@@ -107,15 +138,16 @@ HLM_INLINE void hlm_multiply_share(const hlm_operands *o, hlm_team team, double 
 HLM_INLINE void hlm_multiply_finish(const hlm_operands *o, int32_t row, const double sums[3],
                                     hlm_totals *totals) {
     o->result[row] = sums[0];
+    totals->largest = hlm_larger(totals->largest, fabs(sums[0]));
     totals->sums[0] += sums[0] * sums[0];
     totals->sums[1] += o->y ? sums[0] * o->y[row] : 0;
     totals->sums[2] += sums[1];
 }
 
 /* result = y - A x. The totals are the componentwise backward error, and the squares of the result,
- * of |A| |x| + |y| and of y. `known` has the largest |x|. */
+ * of |A| |x| + |y|, of y and of the lenient errors below. `known` has the largest |x|. */
 HLM_INLINE void hlm_residual_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES(e, o->a, team) {
+    HLM_FOR_ENTRIES (e, o->a, team) {
         const double entry = o->a.values[e], product = entry * o->x[o->a.column[e]];
         sums[0] += product;
         sums[1] += fabs(product);
@@ -123,25 +155,27 @@ HLM_INLINE void hlm_residual_share(const hlm_operands *o, hlm_team team, double 
     }
 }
 
-/* A row whose terms all but vanish is measured against the size of all of x, or it would count
- * rounding as error (Arioli, Demmel and Duff, SIAM J. Matrix Anal. Appl. 10, 1989). */
+/* Where a row's terms all but vanish, rounding looks like error. The lenient error measures such a
+ * row against all of x (Arioli, Demmel and Duff, SIAM J. Matrix Anal. Appl. 10, 1989). */
 HLM_INLINE void hlm_residual_finish(const hlm_operands *o, int32_t row, const double sums[3],
                                     hlm_totals *totals) {
     const double b = o->y[row], r = b - sums[0], size = sums[1] + fabs(b);
     const double reach = o->known ? sums[2] * o->known->largest : 0;
     o->result[row] = r;
-    if (r != 0)
-        totals->largest =
-            hlm_larger(totals->largest, fabs(r) / (size > 1e-13 * reach ? size : size + reach));
+    if (r != 0) {
+        const double lenient = r / (size > 1e-13 * reach ? size : size + reach);
+        totals->largest = hlm_larger(totals->largest, fabs(r) / size);
+        totals->sums[3] += lenient * lenient;
+    }
     totals->sums[0] += r * r;
     totals->sums[1] += size * size;
     totals->sums[2] += b * b;
 }
 
-/* result = 1 / the length of each row of A scale, to the power of alpha, or 1 for an empty row.
+/* result = 1 / the length of each row of A scale, or 1 for an empty row.
  * Three ranges keep the squares from overflowing and vanishing (Blue, ACM TOMS 4, 1978). */
 HLM_INLINE void hlm_scale_row_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES(e, o->a, team) {
+    HLM_FOR_ENTRIES (e, o->a, team) {
         const double size = fabs(o->a.values[e]) * (o->scale ? o->scale[o->a.column[e]] : 1);
         if (size > 1e140)
             sums[0] += (size * 1e-170) * (size * 1e-170);
@@ -152,22 +186,37 @@ HLM_INLINE void hlm_scale_row_share(const hlm_operands *o, hlm_team team, double
     }
 }
 
-HLM_INLINE void hlm_scale_row_finish(const hlm_operands *o, int32_t row, const double sums[3],
-                                     hlm_totals *totals) {
-    (void)totals;
+HLM_INLINE double hlm_inverse_length(const double sums[3]) {
     const double length =
         sums[0] > 0 || sums[2] > 0
             ? hypot(hypot(sqrt(sums[0]) * 1e170, sqrt(sums[1])), sqrt(sums[2]) * 1e-170)
             : sqrt(sums[1]);
-    o->result[row] = length > 1e-305 ? 1 / (o->alpha == 1 ? length : pow(length, o->alpha)) : 1;
+    return length > 1e-305 ? 1 / length : 1;
+}
+
+HLM_INLINE void hlm_scale_row_finish(const hlm_operands *o, int32_t row, const double sums[3],
+                                     hlm_totals *totals) {
+    (void)totals;
+    o->result[row] = hlm_inverse_length(sums);
+}
+
+/* result = the geometric mean of that and of `scale`, for scaling from both sides. */
+HLM_INLINE void hlm_balance_row_share(const hlm_operands *o, hlm_team team, double sums[3]) {
+    hlm_scale_row_share(o, team, sums);
+}
+
+HLM_INLINE void hlm_balance_row_finish(const hlm_operands *o, int32_t row, const double sums[3],
+                                       hlm_totals *totals) {
+    (void)totals;
+    o->result[row] = sqrt(hlm_inverse_length(sums)) * (o->scale ? sqrt(o->scale[row]) : 1);
 }
 
 /* result = A's values, with rows scaled by y, unless that is NULL, and columns by `scale`. */
 HLM_INLINE void hlm_apply_scales_share(const hlm_operands *o, hlm_team team, double sums[3]) {
     (void)sums;
     const double row_scale = o->y ? o->y[team.row] : 1;
-    HLM_FOR_ENTRIES(e, o->a, team)
-    o->result[e] = o->a.values[e] * row_scale * o->scale[o->a.column[e]];
+    HLM_FOR_ENTRIES (e, o->a, team)
+        o->result[e] = o->a.values[e] * row_scale * o->scale[o->a.column[e]];
 }
 
 HLM_INLINE void hlm_apply_scales_finish(const hlm_operands *o, int32_t row, const double sums[3],
@@ -186,7 +235,7 @@ HLM_INLINE bool hlm_is_mirrored(const hlm_operands *o, int32_t row, int64_t entr
 }
 
 HLM_INLINE void hlm_compare_mirror_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES(e, o->a, team) {
+    HLM_FOR_ENTRIES (e, o->a, team) {
         if (o->a.column[e] >= team.row) break;
         if (!hlm_is_mirrored(o, team.row, e)) sums[0] = 1;
     }

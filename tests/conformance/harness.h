@@ -66,6 +66,7 @@ void assert_same_answer(const session *a, const session *b);
 /* Plans and linearizes at the problem's values, and returns room for a system of that pattern. */
 hlm_normal_system session_linearize(session *s);
 
+int run_linear_cases(void);
 int run_cholesky_cases(void);
 int run_assembly_cases(void);
 int run_callback_cases(void);

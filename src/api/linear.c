@@ -1,0 +1,300 @@
+/* The public linear solver: its handle, and factoring and solving. */
+#include "api/linear.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "math/vectors.h"
+
+hlm_status hlm_linear_create(const char *solver, hlm_linear **linear) {
+    if (!linear) return HLM_BAD_INPUT;
+    *linear = NULL;
+    hlm_linear_solver named = solver ? HLM_SOLVER_AUTO : HLM_SOLVER_COUNT;
+    while (solver && strcmp(solver, HLM_SOLVER_NAMES[named]) != 0)
+        if (++named == HLM_SOLVER_COUNT) return HLM_BAD_INPUT;
+    *linear = calloc(1, sizeof **linear);
+    if (!*linear) return HLM_OUT_OF_MEMORY;
+    (*linear)->solver = named;
+    return HLM_OK;
+}
+
+void hlm_linear_work_destroy(hlm_linear_work *work) {
+    if (!work) return;
+    hlm_driver_close(&work->driver);
+    hlm_arena_release(&work->arena);
+    free(work);
+}
+
+void hlm_linear_destroy(hlm_linear *linear) {
+    if (!linear) return;
+    hlm_linear_work_destroy(linear->work);
+    free(linear->order);
+    free(linear);
+}
+
+const char *hlm_linear_message(const hlm_linear *linear) {
+    if (linear) return linear->error.text;
+    return "there is no linear solver; create one, as auto, cholesky, qr, pcg, cgls, "
+           "dense-cholesky, dense-qr, dense-ldlt, dense-givens or cudss";
+}
+
+hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream) {
+    if (!linear) return HLM_BAD_INPUT;
+    linear->stream = stream;
+    return HLM_OK;
+}
+
+hlm_status hlm_linear_set_ordering(hlm_linear *linear, int64_t count, const int32_t *order) {
+    if (!linear) return HLM_BAD_INPUT;
+    if (count < 0 || count > INT32_MAX || (count > 0 && !order))
+        return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
+                        "the order is NULL, or its count is out of range; give one number for each "
+                        "column");
+    int32_t *copy = malloc((size_t)(count + 1) * sizeof *copy);
+    if (!copy) return HLM_FAIL_MEMORY(&linear->error);
+    if (count > 0) memcpy(copy, order, (size_t)count * sizeof *copy);
+    free(linear->order);
+    linear->order = copy;
+    linear->order_count = count;
+    return HLM_OK;
+}
+
+void hlm_linear_enter(hlm_linear *linear, hlm_linear_work *work) {
+    hlm_queue *queue = work->driver.queue;
+    queue->device->begin(queue);
+    queue->device->use_stream(queue, linear->stream);
+    if (queue->device->is_host) work->context.pool = hlm_pool_create(work->context.threads);
+}
+
+void hlm_linear_leave(hlm_linear_work *work) {
+    hlm_pool_destroy(work->context.pool);
+    work->context.pool = NULL;
+    work->driver.queue->device->end(work->driver.queue);
+}
+
+static hlm_status explain_pivot(hlm_linear_work *work) {
+    const hlm_driver *driver = &work->driver;
+    const int64_t row = work->summary.failed_row =
+        driver->findings.failed_column + work->shape.base;
+    const char *precision = driver->is_single ? " in single precision" : "";
+    const char *first_remedy = driver->is_single ? "use precision mixed or double, or " : "";
+    work->factored = false;
+    if (driver->system.solver == HLM_SOLVER_DENSE_LDLT)
+        return HLM_FAIL(work->context.error, HLM_NUMERICAL_FAILURE,
+                        "the matrix is singular%s at row %" PRId64
+                        "; %slower singular-below, or use solver qr",
+                        precision, row, first_remedy);
+    return HLM_FAIL(work->context.error, HLM_NUMERICAL_FAILURE,
+                    "the matrix is not positive definite%s at row %" PRId64
+                    "; %suse solver dense-ldlt or qr, or if it is only ill-conditioned, lower "
+                    "singular-below",
+                    precision, row, first_remedy);
+}
+
+static hlm_status explain(hlm_linear_work *work) {
+    const hlm_driver *d = &work->driver;
+    hlm_error *error = work->context.error;
+    const char *remedy = d->is_single ? "use precision mixed or double"
+                         : hlm_is_krylov(d->system.solver)
+                             ? "use another preconditioner, a larger tolerance or a direct solver"
+                             : "the matrix is all but singular, so scale it, or use solver qr";
+    work->summary.rank = d->findings.rank;
+    switch (d->verdict) {
+    case HLM_VERDICT_GOOD: return HLM_OK;
+    case HLM_VERDICT_SINGULAR: return explain_pivot(work);
+    case HLM_VERDICT_CAPPED:
+        return HLM_FAIL(error, HLM_NOT_CONVERGED,
+                        "the residual is still %.3g after %" PRId64 " iterations; allow more "
+                        "iterations or time, or use another preconditioner",
+                        d->residual_length, d->iterations);
+    case HLM_VERDICT_STALLED:
+        return HLM_FAIL(error, HLM_NOT_CONVERGED,
+                        "the solution has stopped improving, at a residual of %.3g; %s",
+                        d->residual_length, remedy);
+    case HLM_VERDICT_BROKEN_DOWN:
+        return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                        "the iteration broke down: the matrix is indefinite, b is outside its "
+                        "range, or numbers overflow; use solver %s",
+                        d->diagonal ? "dense-ldlt or qr" : "qr");
+    default: break;
+    }
+    if (d->a.rows == d->a.columns && d->findings.rank >= 0 && d->findings.rank < d->a.columns)
+        return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                        "the matrix is singular, with rank %d of %d, and b is outside its range; "
+                        "lower singular-below, or use solver cgls for the least residual",
+                        d->findings.rank, d->a.columns);
+    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE, "the solution has a backward error of %.3g; %s",
+                    d->backward_error, remedy);
+}
+
+/* `b` is on the device, or NULL. */
+static hlm_status factor(hlm_linear_work *work, const hlm_matrix *a, const double *b) {
+    double mark = hlm_now();
+    work->factored = false;
+    work->summary.failed_row = HLM_NONE;
+    HLM_TRY(hlm_linear_load_matrix(work, a));
+    HLM_TRY(hlm_driver_factor(&work->driver, b));
+    work->factored = true;
+    work->summary.factor_seconds = hlm_lap(&mark);
+    return explain(work);
+}
+
+static hlm_status check_pair(hlm_linear_work *work, const hlm_vectors *b, const hlm_vectors *x) {
+    HLM_TRY(hlm_linear_check_vectors(work, b, work->shape.rows, "b"));
+    HLM_TRY(hlm_linear_check_vectors(work, x, work->shape.columns, "x"));
+    if (b->count != x->count)
+        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
+                        "b has %d vectors and x has %d; give both the same count", b->count,
+                        x->count);
+    if (b->values == x->values && b->count > 1 &&
+        ((b->stride ? b->stride : b->length) != (x->stride ? x->stride : x->length) ||
+         b->number != x->number))
+        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
+                        "b and x share an array, but not its layout; give both one number and one "
+                        "stride");
+    return HLM_OK;
+}
+
+static hlm_status solve_vector(hlm_linear_work *work, double deadline) {
+    hlm_driver *driver = &work->driver;
+    hlm_linear_summary *summary = &work->summary;
+    const bool single = work->options.precision == HLM_PRECISION_SINGLE;
+    const hlm_iteration_limits defaults = {
+        .iterations = (int32_t)fmin(1000 + 20.0 * driver->a.columns, INT32_MAX),
+        .relative = single ? 1e-6 : 1e-13,
+        .poll_every = 64,
+        .deadline = deadline};
+    HLM_TRY(hlm_driver_solve(driver, work->b, work->x, hlm_driver_limits(driver, defaults)));
+    summary->refinements += driver->refinements;
+    summary->iterations += driver->iterations;
+    summary->residual = hlm_larger(summary->residual, driver->residual_length);
+    summary->backward_error = hlm_larger(summary->backward_error, driver->backward_error);
+    work->iterations_pending = hlm_is_krylov(driver->system.solver) && !hlm_driver_checks(driver);
+    return explain(work);
+}
+
+/* `a` is NULL to keep the factor. A vector that does not converge does not stop the others. */
+static hlm_status solve(hlm_linear_work *work, const hlm_matrix *a, const hlm_vectors *b,
+                        const hlm_vectors *x) {
+    HLM_TRY(check_pair(work, b, x));
+    if (b->count > 0) HLM_TRY(hlm_linear_load_vector(work, b, 0, "b", work->b));
+    if (a) HLM_TRY(factor(work, a, b->count > 0 ? work->b : NULL));
+    const double began = hlm_now();
+    hlm_linear_summary *summary = &work->summary;
+    summary->refinements = 0, summary->iterations = 0;
+    summary->residual = summary->backward_error = 0;
+    hlm_status worst = HLM_OK;
+    for (int32_t i = 0; i < b->count; i++) {
+        if (i > 0) HLM_TRY(hlm_linear_load_vector(work, b, i, "b", work->b));
+        const hlm_status status = solve_vector(work, began + work->options.time_limit);
+        if (status != HLM_NOT_CONVERGED) HLM_TRY(status);
+        if (status != HLM_OK) worst = status;
+        HLM_TRY(hlm_linear_store_vector(work, work->x, x, i));
+    }
+    summary->solve_seconds = hlm_now() - began;
+    return worst;
+}
+
+static hlm_status residual(hlm_linear_work *work, const hlm_vectors *b, const hlm_vectors *x,
+                           const hlm_vectors *r) {
+    hlm_driver *driver = &work->driver;
+    HLM_TRY(check_pair(work, b, x));
+    HLM_TRY(hlm_linear_check_vectors(work, r, work->shape.rows, "r"));
+    if (r->count != b->count)
+        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
+                        "b has %d vectors and r has %d; give both the same count", b->count,
+                        r->count);
+    for (int32_t i = 0; i < b->count; i++) {
+        HLM_TRY(hlm_linear_load_vector(work, b, i, "b", work->b));
+        HLM_TRY(hlm_linear_load_vector(work, x, i, "x", work->x));
+        HLM_RUN(driver, residual, driver->a.rows, .a = driver->a, .x = work->x, .y = work->b,
+                .result = driver->residual);
+        HLM_TRY(hlm_linear_store_vector(work, driver->residual, r, i));
+    }
+    return HLM_OK;
+}
+
+/* Enters the device, if the calls before this one have been made. */
+static hlm_status begin(hlm_linear *linear, bool needs_factor) {
+    if (!linear) return HLM_BAD_INPUT;
+    if (!linear->work)
+        return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
+                        "no matrix has been analysed; call hlm_linear_analyse first");
+    if (needs_factor && !linear->work->factored)
+        return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
+                        "no matrix has been factored with success; call hlm_linear_factor first");
+    hlm_linear_enter(linear, linear->work);
+    return HLM_OK;
+}
+
+static bool is_on_host(const hlm_vectors *vectors) {
+    return !vectors || vectors->size < sizeof *vectors || vectors->memory == HLM_HOST_MEMORY;
+}
+
+/* Host memory is the caller's again once the call returns, so it takes a wait. */
+static hlm_status end(hlm_linear *linear, hlm_status status, bool used_host_memory) {
+    hlm_queue *queue = linear->work->driver.queue;
+    if (used_host_memory || status != HLM_OK) {
+        const hlm_status waited = queue->device->wait(queue);
+        if (waited != HLM_OK) status = waited;
+    }
+    hlm_linear_leave(linear->work);
+    if (status == HLM_OK) linear->error.text[0] = '\0';
+    return status;
+}
+
+hlm_status hlm_linear_factor(hlm_linear *linear, const hlm_matrix *a) {
+    HLM_TRY(begin(linear, false));
+    hlm_status status = hlm_linear_check_pattern(linear->work, a);
+    if (status == HLM_OK) status = factor(linear->work, a, NULL);
+    return end(linear, status, status == HLM_OK && a->memory == HLM_HOST_MEMORY);
+}
+
+hlm_status hlm_linear_solve(hlm_linear *linear, const hlm_vectors *b, const hlm_vectors *x) {
+    HLM_TRY(begin(linear, true));
+    return end(linear, solve(linear->work, NULL, b, x), is_on_host(b) || is_on_host(x));
+}
+
+hlm_status hlm_linear_factor_and_solve(hlm_linear *linear, const hlm_matrix *a,
+                                       const hlm_vectors *b, const hlm_vectors *x) {
+    HLM_TRY(begin(linear, false));
+    hlm_status status = hlm_linear_check_pattern(linear->work, a);
+    if (status == HLM_OK) status = solve(linear->work, a, b, x);
+    return end(linear, status,
+               status == HLM_OK &&
+                   (a->memory == HLM_HOST_MEMORY || is_on_host(b) || is_on_host(x)));
+}
+
+hlm_status hlm_linear_residual(hlm_linear *linear, const hlm_vectors *b, const hlm_vectors *x,
+                               const hlm_vectors *r) {
+    HLM_TRY(begin(linear, true));
+    return end(linear, residual(linear->work, b, x, r),
+               is_on_host(b) || is_on_host(x) || is_on_host(r));
+}
+
+hlm_status hlm_linear_summarise(hlm_linear *linear, hlm_linear_summary *summary) {
+    if (!linear || !linear->work) return begin(linear, false);
+    hlm_linear_work *work = linear->work;
+    hlm_driver *driver = &work->driver;
+    hlm_linear_summary *ours = &work->summary;
+    if (work->iterations_pending) {
+        hlm_linear_enter(linear, work);
+        const hlm_status status = driver->method->report(driver->state, &driver->findings);
+        hlm_linear_leave(work);
+        HLM_TRY(status);
+        ours->iterations = driver->findings.iterations;
+        work->iterations_pending = false;
+    }
+    ours->ordering = driver->plan.ordering;
+    ours->preconditioner = driver->plan.preconditioner;
+    ours->factor_nonzeros = driver->plan.nonzeros;
+    ours->factor_flops = driver->plan.flops;
+    ours->promoted = driver->promoted;
+    ours->bytes = driver->queue->device->is_host
+                      ? (int64_t)(driver->queue->arena.size + work->arena.size)
+                      : work->context.device_bytes;
+    return hlm_export_struct(summary, ours, sizeof *ours);
+}

@@ -1,0 +1,62 @@
+/* Finds the variables in a scalar pattern. Orderings and factorizations over blocks are several
+ * times as fast, and blocks are the natural tiles of a preconditioner. */
+#include <string.h>
+
+#include "linear/csr.h"
+
+enum { WIDEST_BLOCK = 16 };
+
+static bool same_pattern(const hlm_csr *a, int32_t row, int32_t other) {
+    const int32_t length = a->start[row + 1] - a->start[row];
+    return length == a->start[other + 1] - a->start[other] &&
+           memcmp(a->column + a->start[row], a->column + a->start[other],
+                  (size_t)length * sizeof *a->column) == 0;
+}
+
+static int32_t find_equal_rows(const hlm_csr *a, int32_t *offset) {
+    int32_t count = 0;
+    for (int32_t row = 0; row < a->rows; row++)
+        if (row == 0 || row - offset[count - 1] == WIDEST_BLOCK || !same_pattern(a, row, row - 1))
+            offset[count++] = row;
+    offset[count] = a->rows;
+    return count;
+}
+
+/* The numbers that blocks of this size would hold, per entry, judged from a sample of them. */
+static double padding(const hlm_csr *a, int32_t size, int32_t width, int32_t *seen_in) {
+    enum { SAMPLES = 1024 };
+    const int32_t blocks = a->rows / size, step = blocks / SAMPLES | 1;
+    int64_t held = 0, entries = 0;
+    memset(seen_in, 0xff, (size_t)a->columns * sizeof *seen_in);
+    for (int64_t block = 0; block < blocks; block += step) {
+        const int32_t first = a->start[block * size], end = a->start[(block + 1) * size];
+        entries += end - first;
+        for (int32_t e = first; e < end; e++) {
+            int32_t *seen = &seen_in[a->column[e] / width];
+            if (*seen != block) held += (int64_t)size * width;
+            *seen = (int32_t)block;
+        }
+    }
+    return (double)held / (double)HLM_MAX(entries, 1);
+}
+
+/* Exporters drop a block's zeros, which leaves its rows unequal. Blocks of one size still show by
+ * how little they have to be padded, and are then worth that. */
+int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset) {
+    const int32_t count = find_equal_rows(a, offset);
+    if (2.5 * count <= a->rows) return count;
+    hlm_arena scratch = {0};
+    int32_t *seen_in = HLM_NEW(&scratch, int32_t, a->columns), best = 1;
+    if (!seen_in) return HLM_NONE;
+    double least = 0.3; /* of padding per extra row, roughly */
+    for (int32_t size = 2; size <= 9; size++) {
+        if (a->rows % size != 0 || a->rows / size >= count) continue;
+        const double ratio = padding(a, size, symmetric ? size : 1, seen_in);
+        const double cost = (ratio - 1) / (size - 1);
+        if (ratio < 1.7 && cost < least) least = cost, best = size;
+    }
+    hlm_arena_release(&scratch);
+    if (best == 1) return count;
+    for (int32_t block = 0; block <= a->rows / best; block++) offset[block] = block * best;
+    return a->rows / best;
+}

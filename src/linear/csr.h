@@ -1,0 +1,25 @@
+/* Patterns of compressed rows, on the host. Columns rise within each row. */
+#ifndef HLM_LINEAR_CSR_H
+#define HLM_LINEAR_CSR_H
+
+#include "math/operands.h"
+#include "plan/pattern.h"
+
+/* `source` gets each entry's number in `a`. False if memory ran out, here and below. */
+bool hlm_csr_transpose(const hlm_csr *a, hlm_arena *arena, hlm_csr *transposed, int32_t **source);
+
+/* For a square pattern: the entry of each row's diagonal. NULL if one is missing. */
+int32_t *hlm_csr_diagonal(const hlm_csr *a, hlm_arena *arena);
+
+/* For a square pattern: each entry's mirror. NULL if one is missing. */
+int32_t *hlm_csr_mirrors(const hlm_csr *a, hlm_arena *arena);
+
+/* Both triangles of a block pattern. `source` gets each entry's place among the blocks' numbers. */
+hlm_status hlm_csr_expand(const hlm_pattern *pattern, hlm_arena *arena, hlm_csr *a,
+                          int32_t **source, hlm_error *error);
+
+/* blocks.c: cuts the rows into runs with equal or nearly equal patterns. `offset` has room for one
+ * more than the rows. Returns the number of runs, or HLM_NONE if memory ran out. */
+int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset);
+
+#endif

@@ -1,0 +1,35 @@
+/* What each solver is, and which options suit it. */
+#ifndef HLM_LINEAR_TRAITS_H
+#define HLM_LINEAR_TRAITS_H
+
+#include "base/options.h"
+
+static inline bool hlm_is_qr(hlm_linear_solver solver) {
+    return solver == HLM_SOLVER_QR || solver == HLM_SOLVER_DENSE_QR ||
+           solver == HLM_SOLVER_DENSE_GIVENS;
+}
+
+/* The others need a symmetric matrix. */
+static inline bool hlm_is_least_squares(hlm_linear_solver solver) {
+    return hlm_is_qr(solver) || solver == HLM_SOLVER_CGLS;
+}
+
+static inline bool hlm_is_krylov(hlm_linear_solver solver) {
+    return solver == HLM_SOLVER_PCG || solver == HLM_SOLVER_CGLS;
+}
+
+static inline bool hlm_is_schur(hlm_linear_solver solver) {
+    return solver == HLM_SOLVER_DENSE_SCHUR || solver == HLM_SOLVER_SPARSE_SCHUR ||
+           solver == HLM_SOLVER_ITERATIVE_SCHUR;
+}
+
+/* Whether an option is set that only a Krylov solver reads, which makes that `auto`'s choice. */
+bool hlm_asks_for_krylov(const hlm_linear_options *options);
+
+/* Refuses any option that was set and that the solver would not read. */
+hlm_status hlm_check_options_suit(const hlm_linear_options *options, hlm_linear_solver solver,
+                                  bool has_given_order, hlm_error *error);
+
+bool hlm_same_linear_plan(const hlm_linear_options *a, const hlm_linear_options *b);
+
+#endif
