@@ -131,7 +131,8 @@ HLM_API hlm_status hlm_matrices_write_vectors(hlm_matrices *owner, const char *p
 
 /* The system A x = b of a Gauss-Newton step from the start that the options choose. With W = U^T U,
  * the Jacobian is U J with b = -U e, and the normal matrix is J^T W J with b = -J^T W e. Columns
- * are the steps of the variables in the order of their addition, less all that is held. */
+ * are the steps of the variables in the order of their addition, less all that is held. b may be
+ * NULL. */
 enum { HLM_JACOBIAN = 0, HLM_NORMAL_MATRIX = 1 };
 HLM_API hlm_status hlm_matrices_linearize(hlm_matrices *owner, hlm_problem *problem, int32_t which,
                                           const hlm_options *options, hlm_matrix *a,

@@ -59,7 +59,9 @@ static hlm_status build_on(hlm_solver *solver, const hlm_backend *backend, hlm_s
 
 hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score) {
     const hlm_backend *cuda = NULL;
-    if (solver->options.device.kind == HLM_DEVICE_CUDA) {
+    if (solver->options.device.kind == HLM_DEVICE_CUDA ||
+        (solver->options.device.kind == HLM_DEVICE_AUTO &&
+         solver->options.solver == HLM_SOLVER_CUDSS)) {
         HLM_TRY(open_cuda(solver, &cuda));
         return build_on(solver, cuda, score);
     }
@@ -67,7 +69,8 @@ hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score) {
     const bool may_choose = solver->options.device.kind == HLM_DEVICE_AUTO;
     if (!may_choose || !gpu_pays(solver->problem, 0)) {
         HLM_TRY(build_on(solver, &hlm_cpu_backend, score));
-        if (!may_choose || !gpu_pays(solver->problem, solver->engine.analysis.flops)) return HLM_OK;
+        if (!may_choose || !gpu_pays(solver->problem, hlm_engine_plan(&solver->engine).flops))
+            return HLM_OK;
     }
     if (open_cuda(solver, &cuda) == HLM_OK) {
         const hlm_status status = build_on(solver, cuda, score);

@@ -1,6 +1,7 @@
 /* The public solver: start, gauge, plan, minimizer, and the estimate back into the problem. */
 #include "api/solver.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -45,6 +46,7 @@ static void forget_plan(hlm_solver *solver) {
 void hlm_solver_destroy(hlm_solver *solver) {
     if (!solver) return;
     forget_plan(solver);
+    free(solver->engine.order);
     free(solver);
 }
 
@@ -58,6 +60,38 @@ void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback callback
     solver->user = user;
 }
 
+static hlm_status find_variables(hlm_solver *solver, int64_t count, const uint64_t *ids,
+                                 bool *named, int32_t *order) {
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t v = order[i] = hlm_problem_find(solver->problem, ids[i]);
+        if (v == HLM_NONE || named[v])
+            return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                            "the order names variable %" PRIu64 "%s; name each at most once",
+                            ids[i], v == HLM_NONE ? ", which does not exist" : " twice");
+        named[v] = true;
+    }
+    return HLM_OK;
+}
+
+hlm_status hlm_solver_set_ordering(hlm_solver *solver, int64_t count, const uint64_t *ids) {
+    if (!solver) return HLM_BAD_INPUT;
+    if (solver->problem->solving || count < 0 || count > INT32_MAX || (count > 0 && !ids))
+        return HLM_FAIL(
+            &solver->error, HLM_BAD_INPUT,
+            "an order takes a count from 0 on and that many ids, and is set between solves");
+    int32_t *order = malloc((size_t)(count + 1) * sizeof *order);
+    bool *named = calloc((size_t)solver->problem->variable_count + 1, sizeof *named);
+    const hlm_status status = order && named ? find_variables(solver, count, ids, named, order)
+                                             : HLM_FAIL_MEMORY(&solver->error);
+    free(named);
+    free(status == HLM_OK ? solver->engine.order : order);
+    HLM_TRY(status);
+    solver->engine.order = order;
+    solver->engine.order_count = count;
+    forget_plan(solver);
+    return HLM_OK;
+}
+
 /* Takes the options, and drops a plan that they or the problem have outdated. */
 static void adopt_options(hlm_solver *solver, hlm_options given) {
     const hlm_options *old = &solver->options, *options = &given;
@@ -66,7 +100,8 @@ static void adopt_options(hlm_solver *solver, hlm_options given) {
         options->device.kind != old->device.kind || options->device.index != old->device.index ||
         options->threads != old->threads || options->instructions != old->instructions ||
         options->solver != old->solver || options->precision != old->precision ||
-        options->damping != old->damping || strcmp(options->cuda_plugin, old->cuda_plugin) != 0)
+        options->damping != old->damping || !hlm_same_linear_plan(&options->linear, &old->linear) ||
+        strcmp(options->cuda_plugin, old->cuda_plugin) != 0)
         forget_plan(solver);
     solver->options = *options;
     solver->problem->losses[0] = options->loss;
@@ -147,16 +182,21 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
     return HLM_OK;
 }
 
+hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options) {
+    hlm_options defaults;
+    adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
+    return choose_start_and_gauge(solver);
+}
+
 static hlm_status begin(hlm_solver *solver, hlm_score *score) {
     hlm_engine *engine = &solver->engine;
     const bool factors_changed = solver->factors_revision != solver->problem->factors_revision;
     solver->factors_revision = solver->problem->factors_revision;
-    if (engine->work && engine->solver != HLM_SOLVER_CHOLESKY &&
-        hlm_schur_plan_is_outdated(&engine->schur))
+    if (engine->work && hlm_is_schur(engine->solver) && hlm_schur_plan_is_outdated(&engine->schur))
         hlm_engine_release(engine);
     solver->summary.plan_reused = engine->work != NULL;
     if (!engine->work) return hlm_solver_build_engine(solver, score);
-    if (engine->solver != HLM_SOLVER_CHOLESKY) hlm_schur_plan_refresh(&engine->schur);
+    if (hlm_is_schur(engine->solver)) hlm_schur_plan_refresh(&engine->schur);
     if (factors_changed) HLM_TRY(engine->backend->load_factors(engine->work));
     return hlm_engine_begin(engine, solver->state, score);
 }
@@ -188,19 +228,23 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
         summary->initial_chi2 = run->score.chi2;
     summary->solver = HLM_SOLVER_NAMES[engine->solver];
-    summary->ordering = engine->analysis.ordering;
+    const hlm_linear_plan plan = hlm_engine_plan(engine);
+    summary->ordering = plan.ordering;
+    summary->preconditioner = plan.preconditioner;
     for (int32_t u = 0; u < engine->layout.unknown_count; u++)
         summary->unknowns += engine->layout.unknowns[u].size;
-    summary->factor_nonzeros = engine->analysis.nonzeros;
-    summary->factor_flops = engine->analysis.flops;
-    summary->device_bytes = engine->context.device_bytes;
+    summary->factor_nonzeros = plan.nonzeros;
+    summary->factor_flops = plan.flops;
 
     run->began += summary->device_start_seconds;
     run->backend = engine->backend;
     run->work = engine->work;
     run->state = solver->state;
+    run->audit = solver->options.measure_steps ? &engine->audit : NULL;
     HLM_TRY(hlm_minimize(run));
     write_estimate(solver);
+    summary->device_bytes = engine->context.device_bytes;
+    summary->promoted = engine->driver.promoted;
     summary->final_chi2 = run->score.chi2;
     summary->final_cost = run->score.cost;
     summary->observations_behind =
@@ -221,6 +265,7 @@ static void open_summary(hlm_solver *solver) {
                                     .precision = HLM_PRECISION_NAMES[solver->options.precision],
                                     .init = "",
                                     .ordering = "",
+                                    .preconditioner = "",
                                     .gauge = solver->gauge.text,
                                     .threads = hlm_pool_size(context->pool),
                                     .initial_chi2 = (double)NAN,
@@ -234,9 +279,11 @@ static void close_summary(hlm_solver *solver, const hlm_minimizer *run, double s
     summary->termination = TERMINATIONS[run->termination].name;
     summary->iterations = run->iterations;
     summary->factorizations =
-        solver->engine.solver == HLM_SOLVER_ITERATIVE_SCHUR ? 0 : run->factorizations;
+        solver->engine.solver == HLM_SOLVER_ITERATIVE_SCHUR || hlm_is_krylov(solver->engine.solver)
+            ? 0
+            : run->factorizations;
     summary->linear_iterations = solver->engine.context.linear_iterations;
-    double other = summary->seconds = seconds - summary->device_start_seconds;
+    double other = summary->seconds = seconds - summary->device_start_seconds - run->audit_seconds;
     for (int32_t stage = 0; stage < HLM_STAGE_OTHER; stage++) other -= stages[stage];
     stages[HLM_STAGE_OTHER] = fmax(other, 0);
     solver->solved = true;

@@ -23,6 +23,9 @@ struct hlm_solver {
     hlm_error error;
 };
 
+/* Takes the options, and fills `state` and `holds` as a solve would. */
+hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options);
+
 /* Chooses and starts the device, and builds the engine on it from the solver's state. */
 hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score);
 

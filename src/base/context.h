@@ -33,7 +33,9 @@ typedef struct {
     /* The minimizer's alone. */
     const hlm_problem *problem;
     const struct hlm_layout *layout;
-    bool is_bundle, promoted;
+    bool is_bundle;
+    double deadline; /* by hlm_now */
+    struct hlm_driver *driver;
     int64_t linear_iterations;
     const struct hlm_schur_plan *schur; /* if there is one, `problem` lacks its observations */
     const struct hlm_backend *device;   /* the back end under all others */

@@ -28,7 +28,7 @@ typedef enum {
     HLM_TOTALS_SLOTS
 } hlm_totals_slot;
 
-typedef struct {
+typedef struct hlm_driver {
     /* The caller sets these, and of `system` the solver, the pattern and any order. With no blocks,
      * they are sought. */
     hlm_queue *queue;

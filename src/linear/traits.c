@@ -44,7 +44,10 @@ hlm_status hlm_check_options_suit(const hlm_linear_options *o, hlm_linear_solver
 }
 
 bool hlm_same_linear_plan(const hlm_linear_options *a, const hlm_linear_options *b) {
-    return a->ordering == b->ordering && a->preconditioner == b->preconditioner &&
+    return a->ordering == b->ordering && (a->iterations > 0) == (b->iterations > 0) &&
+           (a->tolerance >= 0) == (b->tolerance >= 0) &&
+           (a->absolute_tolerance >= 0) == (b->absolute_tolerance >= 0) &&
+           (a->poll_every > 0) == (b->poll_every > 0) && a->preconditioner == b->preconditioner &&
            memcmp(&a->tiles, &b->tiles, sizeof a->tiles) == 0 &&
            a->singular_below == b->singular_below && a->cudss_mode == b->cudss_mode &&
            a->cudss_threads == b->cudss_threads &&

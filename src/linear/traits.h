@@ -30,6 +30,7 @@ bool hlm_asks_for_krylov(const hlm_linear_options *options);
 hlm_status hlm_check_options_suit(const hlm_linear_options *options, hlm_linear_solver solver,
                                   bool has_given_order, hlm_error *error);
 
+/* Whether a plan that suits one suits the other. */
 bool hlm_same_linear_plan(const hlm_linear_options *a, const hlm_linear_options *b);
 
 #endif

@@ -119,10 +119,10 @@ HLM_INLINE void hlm_shift_diagonal_item(const hlm_operands *o, int64_t i, hlm_to
     *entry = o->beta * *entry + (o->x ? o->alpha * o->x[i] : 0);
 }
 
-/* result = the root of (alpha + y) x. */
+/* result = the root of alpha x, or of x itself where y is 0. */
 HLM_INLINE void hlm_root_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
     (void)totals;
-    o->result[i] = sqrt((o->alpha + o->y[i]) * o->x[i]);
+    o->result[i] = sqrt((o->y[i] != 0 ? o->alpha : 1) * o->x[i]);
 }
 
 /* result = A x. The totals are its largest entry, its square, its product with y unless that is

@@ -15,6 +15,9 @@ typedef struct {
         small_gain; /* an iterative solve that gains less must be accurate, as it may be the last */
 } hlm_trial;
 
+/* In place of a row, where a solve failed and none is to blame. */
+enum { HLM_SOME_ROW = -2 };
+
 typedef struct {
     int32_t failed_row; /* of H, if it was not positive definite; then the sums mean nothing */
     bool unfinished;    /* an iterative solve ran out of iterations */

@@ -1,6 +1,7 @@
 #include "minimize/engine.h"
 
 #include "base/clock.h"
+#include "minimize/driven.h"
 #include "problem/chi2.h"
 #include "problem/reprojections.h"
 #include "schur/backend.h"
@@ -44,7 +45,9 @@ static void analysis_job(void *context) {
     double mark = hlm_now();
     if (both->pattern)
         both->analysis_status = hlm_analyse(
-            both->pattern, engine->context.device->style, (hlm_order_choice){0},
+            both->pattern, engine->context.device->style,
+            (hlm_order_choice){engine->context.options->linear.ordering,
+                               engine->driver.system.given_order, false},
             both->analysis_pool, &engine->analysis_arena, &engine->analysis, &both->analysis_error);
     both->analysis_seconds = hlm_lap(&mark);
 }
@@ -104,40 +107,93 @@ static hlm_status build_cholesky(hlm_engine *engine, const double *state, hlm_sc
     return both.state ? HLM_OK : hlm_engine_begin(engine, state, score);
 }
 
+static hlm_status build_driven(hlm_engine *engine, const double *state, hlm_score *score) {
+    engine->backend = &hlm_driven_backend;
+    engine->context.driver = &engine->driver;
+    engine->driver.system.solver = engine->solver;
+    HLM_TRY(set_up(engine, NULL, NULL));
+    HLM_TRY(engine->backend->attach(engine->work, NULL));
+    return hlm_engine_begin(engine, state, score);
+}
+
+/* From the caller's variables to block columns. */
+static bool order_columns(hlm_engine *engine) {
+    const int32_t columns = engine->layout.pattern.columns;
+    int32_t *order = HLM_NEW(&engine->arena, int32_t, columns), count = 0;
+    bool *named = HLM_NEW_ZEROED(&engine->arena, bool, columns);
+    if (engine->arena.failed) return false;
+    for (int64_t i = 0; i < engine->order_count; i++) {
+        const int32_t column = engine->layout.column_of[engine->order[i]];
+        if (column != HLM_NONE) order[count++] = column, named[column] = true;
+    }
+    for (int32_t column = 0; column < columns; column++)
+        if (!named[column]) order[count++] = column;
+    engine->driver.system.given_order = order;
+    return true;
+}
+
+static hlm_status check_options(const hlm_engine *engine, hlm_linear_solver solver) {
+    return hlm_check_options_suit(&engine->context.options->linear, solver, engine->order_count > 0,
+                                  engine->context.error);
+}
+
+/* Auto takes a Schur solver for a bundle, unless the options are meant for another. */
+static bool tries_schur(const hlm_engine *engine) {
+    const hlm_options *options = engine->context.options;
+    if (options->solver != HLM_SOLVER_AUTO) return hlm_is_schur(options->solver);
+    return engine->context.is_bundle && engine->order_count == 0 &&
+           options->linear.ordering == HLM_ORDERING_AUTO && !hlm_asks_for_krylov(&options->linear);
+}
+
 hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
                             const double *state, hlm_score *score) {
     hlm_context *context = &engine->context;
     const hlm_options *options = context->options;
     double mark = hlm_now();
     engine->backend = context->device = backend;
-    engine->solver = HLM_SOLVER_CHOLESKY;
+    engine->solver = options->solver != HLM_SOLVER_AUTO      ? options->solver
+                     : hlm_asks_for_krylov(&options->linear) ? HLM_SOLVER_PCG
+                                                             : HLM_SOLVER_CHOLESKY;
+    engine->audit.problem = engine->problem;
     engine->analysis = (hlm_analysis){.ordering = "none"};
     context->problem = engine->problem;
     context->layout = &engine->layout;
     context->is_bundle = hlm_is_bundle(engine->problem);
 
-    if (options->solver == HLM_SOLVER_AUTO ? context->is_bundle
-                                           : options->solver != HLM_SOLVER_CHOLESKY) {
+    if (tries_schur(engine)) {
         const hlm_status status = hlm_schur_plan_build(
             context, holds, backend->style, &engine->arena, &engine->schur, &engine->layout);
         context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
+        if (status == HLM_OK) HLM_TRY(check_options(engine, engine->schur.route));
         if (status == HLM_OK) return build_schur(engine, state, score);
         if (status != HLM_BAD_INPUT || options->solver != HLM_SOLVER_AUTO) return status;
     }
-    if (options->precision != HLM_PRECISION_DOUBLE)
-        return HLM_FAIL(context->error, HLM_BAD_INPUT,
-                        "solver cholesky, which is auto's choice unless there are cameras, works "
-                        "in double precision only; leave precision out");
+    HLM_TRY(check_options(engine, engine->solver));
     HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,
                              context->error));
+    if (engine->order_count > 0 && !order_columns(engine)) return HLM_FAIL_MEMORY(context->error);
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
-    return build_cholesky(engine, state, score);
+    /* The back ends can factor H where they assemble it. */
+    if (engine->solver == HLM_SOLVER_CHOLESKY && options->precision == HLM_PRECISION_DOUBLE)
+        return build_cholesky(engine, state, score);
+    return build_driven(engine, state, score);
+}
+
+hlm_linear_plan hlm_engine_plan(const hlm_engine *engine) {
+    if (engine->driver.queue) return engine->driver.plan;
+    const hlm_analysis *analysis = &engine->analysis;
+    return (hlm_linear_plan){analysis->ordering,
+                             engine->solver == HLM_SOLVER_ITERATIVE_SCHUR ? "block-jacobi" : "none",
+                             analysis->nonzeros, analysis->flops};
 }
 
 void hlm_engine_release(hlm_engine *engine) {
     if (engine->work) engine->backend->destroy(engine->work);
     engine->work = NULL;
     engine->context.device_bytes = 0;
+    hlm_arena_release(&engine->audit.arena);
+    engine->audit = (hlm_audit){0};
+    engine->driver = (hlm_driver){0};
     hlm_arena_release(&engine->arena);
     hlm_arena_release(&engine->analysis_arena);
 }

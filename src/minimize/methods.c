@@ -13,6 +13,10 @@ static const double FIRST_DAMPING = 1e-14, NEGLIGIBLE_DAMPING = 1e-9, HOPELESS_D
 static hlm_status fail_at_row(const hlm_minimizer *run, int32_t row, const char *cause) {
     const hlm_problem *problem = run->context->problem;
     const hlm_layout *layout = run->context->layout;
+    if (row == HLM_SOME_ROW)
+        return HLM_FAIL(run->context->error, HLM_NUMERICAL_FAILURE,
+                        "the linear solver found no step; solver cholesky in double precision may, "
+                        "or can name the variable at fault");
     uint64_t id = 0;
     for (int32_t v = 0; v < problem->variable_count; v++) {
         if (layout->column_of[v] == HLM_NONE) continue;
@@ -44,8 +48,11 @@ static hlm_status solve(hlm_minimizer *run, hlm_method_state *method, double dam
             return HLM_OK;
         }
         if (run->context->options->method == HLM_METHOD_GN && !run->context->is_bundle)
-            return fail_at_row(run, outcome.failed_row,
-                               "its factors do not determine it, so add one or use method lm");
+            return fail_at_row(
+                run, outcome.failed_row,
+                run->context->options->precision == HLM_PRECISION_SINGLE
+                    ? "single precision may not do, so use mixed, or method lm"
+                    : "its factors do not determine it, so add one or use method lm");
         if (damping >= HOPELESS_DAMPING)
             return fail_at_row(run, outcome.failed_row,
                                "check that its factors' Jacobians and information are finite");

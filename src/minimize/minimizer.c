@@ -21,7 +21,9 @@ static hlm_termination finish_iteration(const hlm_minimizer *run, const hlm_step
                                      .chi2 = (shown ? run->score : stored).chi2,
                                      .cost = (shown ? run->score : stored).cost,
                                      .damping = step->damping,
-                                     .seconds = hlm_now() - run->began};
+                                     .seconds = hlm_now() - run->began - run->audit_seconds,
+                                     .linear_iterations = run->last_linear_iterations,
+                                     .linear_residual = run->last_linear_residual};
     const bool stop = run->on_iteration && run->on_iteration(run->user, &iteration) != 0;
     if (step->kind == HLM_STEP_LAST) return HLM_CONVERGED;
     if (step->kind == HLM_STEP_FUTILE) return HLM_STALLED;
@@ -46,16 +48,32 @@ static hlm_status follow(hlm_minimizer *run, const hlm_step *step, hlm_score *st
     return HLM_OK;
 }
 
+static hlm_status propose(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
+    const int64_t before = run->context->linear_iterations;
+    HLM_TRY(hlm_propose_step(run, method, step));
+    run->last_linear_iterations = run->context->linear_iterations - before;
+    if (!run->audit) return HLM_OK;
+    double mark = hlm_now();
+    HLM_TRY(hlm_audit_step(run->audit, run->context, method->solved_damping * method->unit,
+                           &run->last_linear_residual));
+    const double seconds = hlm_lap(&mark);
+    run->audit_seconds += seconds;
+    run->context->deadline += seconds;
+    return HLM_OK;
+}
+
 hlm_status hlm_minimize(hlm_minimizer *run) {
     hlm_method_state method = {.first_cost = run->score.cost,
                                .next_look = first_look_ahead(run->context->problem)};
     hlm_score stored = run->score;
+    run->last_linear_residual = (double)NAN;
+    run->context->deadline = run->began + run->context->options->time_limit;
     const bool nothing_to_move = run->context->layout->unknown_count == 0;
     hlm_step step = {.accept = true, .kind = nothing_to_move ? HLM_STEP_LAST : HLM_STEP_ORDINARY};
 
     while ((run->termination = finish_iteration(run, &step, stored)) == HLM_RUNNING) {
         if (method.moved) HLM_TRY(run->backend->linearize(run->work));
-        HLM_TRY(hlm_propose_step(run, &method, &step));
+        HLM_TRY(propose(run, &method, &step));
         HLM_TRY(follow(run, &step, &stored));
         method.moved = step.accept || step.kind == HLM_STEP_RETREAT;
         run->iterations++;

@@ -2,7 +2,7 @@
 #ifndef HLM_MINIMIZE_MINIMIZER_H
 #define HLM_MINIMIZE_MINIMIZER_H
 
-#include "minimize/backend.h"
+#include "minimize/audit.h"
 
 typedef enum {
     HLM_RUNNING,
@@ -18,7 +18,8 @@ typedef struct {
     /* Given. The back end holds the start, linearized. */
     const hlm_backend *backend;
     hlm_work *work;
-    const hlm_context *context;
+    hlm_context *context;
+    hlm_audit *audit; /* NULL unless steps are to be measured */
     hlm_iteration_callback on_iteration;
     void *user;
     double began; /* the clock when the solve did */
@@ -27,6 +28,8 @@ typedef struct {
     double *state;   /* the start, and afterwards the best estimate */
     int32_t iterations;
     int64_t factorizations;
+    int64_t last_linear_iterations;
+    double last_linear_residual, audit_seconds;
     hlm_termination termination;
 } hlm_minimizer;
 

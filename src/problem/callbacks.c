@@ -103,27 +103,39 @@ static void join_jacobians(const hlm_batch *batch, const hlm_callback_batch *our
         }
 }
 
-hlm_status hlm_callbacks_linearize(const hlm_callbacks *callbacks, const double *state,
-                                   hlm_error *error) {
+hlm_status hlm_callbacks_visit(const hlm_callbacks *callbacks, const double *state,
+                               void (*visit)(void *context, const hlm_linearized *factor),
+                               void *context, hlm_error *error) {
     for (int32_t b = 0; b < callbacks->count; b++) {
         const hlm_callback_batch *ours = &callbacks->batches[b];
         const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
-        const int32_t n = batch->residual_size, steps = hlm_batch_steps(batch);
         for (int64_t first = 0; first < batch->count; first += ours->run_length) {
             const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
             HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, true, error));
             for (int64_t f = 0; f < count; f++) {
                 join_jacobians(batch, ours, f);
-                double *terms = ours->terms + (first + f) * HLM_TERM_COUNT(steps);
-                hlm_normal_terms(n, steps, information_of(batch, first + f),
-                                 ours->residuals + f * n, ours->jacobian, ours->weighted, terms);
-                const double weight =
-                    hlm_factor_loss(hlm_losses_of(callbacks->problem, batch), first + f, terms[0])
-                        .weight;
-                for (int32_t i = 0; weight != 1 && i < HLM_TERM_COUNT(steps); i++)
-                    terms[i] *= weight;
+                visit(context, &(hlm_linearized){ours->batch, first + f,
+                                                 ours->residuals + f * batch->residual_size,
+                                                 ours->jacobian, ours});
             }
         }
     }
     return HLM_OK;
+}
+
+static void fill_terms(void *context, const hlm_linearized *at) {
+    const hlm_problem *problem = context;
+    const hlm_batch *batch = &problem->batches[at->batch];
+    const int32_t steps = hlm_batch_steps(batch);
+    double *terms = at->arrays->terms + at->factor * HLM_TERM_COUNT(steps);
+    hlm_normal_terms(batch->residual_size, steps, information_of(batch, at->factor), at->residual,
+                     at->jacobian, at->arrays->weighted, terms);
+    const double weight =
+        hlm_factor_loss(hlm_losses_of(problem, batch), at->factor, terms[0]).weight;
+    for (int32_t i = 0; weight != 1 && i < HLM_TERM_COUNT(steps); i++) terms[i] *= weight;
+}
+
+hlm_status hlm_callbacks_linearize(const hlm_callbacks *callbacks, const double *state,
+                                   hlm_error *error) {
+    return hlm_callbacks_visit(callbacks, state, fill_terms, (void *)callbacks->problem, error);
 }

@@ -29,6 +29,19 @@ bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_a
 hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double *state,
                                    hlm_score *score, int32_t *culprit, hlm_error *error);
 
+/* One factor's residual, and its Jacobian by rows. Whoever is given them may overwrite them. */
+typedef struct {
+    int32_t batch;
+    int64_t factor;
+    double *residual, *jacobian;
+    const hlm_callback_batch *arrays;
+} hlm_linearized;
+
+/* Calls `visit` for each factor in turn. */
+hlm_status hlm_callbacks_visit(const hlm_callbacks *callbacks, const double *state,
+                               void (*visit)(void *context, const hlm_linearized *factor),
+                               void *context, hlm_error *error);
+
 /* Fills each batch's terms. */
 hlm_status hlm_callbacks_linearize(const hlm_callbacks *callbacks, const double *state,
                                    hlm_error *error);

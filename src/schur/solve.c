@@ -60,7 +60,8 @@ static hlm_status iterate(hlm_schur *schur, double small_gain, hlm_outcome *outc
     hlm_schur_run(schur, HLM_KERNEL_factor_group, schur->plan->reduced.pattern.columns);
     queue_iteration(schur, 0);
     double gain = 0;
-    for (int32_t i = 1; i <= MOST_ITERATIONS; i++) {
+    const int32_t cap = schur->context->options->linear.iterations;
+    for (int32_t i = 1; i <= (cap > 0 ? cap : MOST_ITERATIONS); i++) {
         double totals[HLM_TOTAL_SLOTS][HLM_SUM_COUNT];
         queue_iteration(schur, i);
         HLM_TRY(hlm_schur_fetch_totals(schur, totals));
