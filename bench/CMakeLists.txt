@@ -17,3 +17,6 @@ if(HELMERT_CUDSS)
   target_link_libraries(cudss_time PRIVATE helmert_internal ${HELMERT_CUDSS}/lib/libcudss.so.0
     CUDA::cublas CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS} m)
 endif()
+
+add_executable(linear_time linear_time.c)
+target_link_libraries(linear_time PRIVATE helmert_shared helmert_internal m)

@@ -103,6 +103,21 @@ static void run(hlm_queue *queue, hlm_vector_kernel kernel, const hlm_operands *
     if (operands->totals) *operands->totals = totals;
 }
 
+HLM_ISA_TABLE(hlm_dense_tasks, DOUBLE_TASKS, hlm_dense_tasks_f64);
+HLM_ISA_TABLE(hlm_dense_tasks, SINGLE_TASKS, hlm_dense_tasks_f32);
+
+static void run_double(hlm_queue *queue, hlm_dense_program program, const hlm_dense *dense,
+                       int32_t tasks) {
+    hlm_pool_run(queue->context->pool, tasks, DOUBLE_TASKS[hlm_queue_isa(queue)]->at[program],
+                 (void *)dense);
+}
+
+static void run_single(hlm_queue *queue, hlm_dense_program program, const hlm_dense *dense,
+                       int32_t tasks) {
+    hlm_pool_run(queue->context->pool, tasks, SINGLE_TASKS[hlm_queue_isa(queue)]->at[program],
+                 (void *)dense);
+}
+
 static void enter(hlm_queue *base, hlm_stage stage) {
     hlm_cpu_queue *queue = (hlm_cpu_queue *)base;
     const double seconds = hlm_lap(&queue->mark);
@@ -126,6 +141,7 @@ const hlm_device hlm_cpu_device = {.is_host = true,
                                    .allocate = allocate,
                                    .copy = copy,
                                    .run = run,
+                                   .run_dense = {run_double, run_single},
                                    .enter = enter,
                                    .wait = wait_for_queue,
                                    .methods = hlm_cpu_methods};

@@ -11,6 +11,11 @@ typedef struct {
     double mark;
 } hlm_cpu_queue;
 
+/* simd/real/dense.c */
+typedef struct {
+    hlm_task at[HLM_DENSE_PROGRAM_COUNT];
+} hlm_dense_tasks;
+
 extern const hlm_device hlm_cpu_device;
 
 /* methods.c */

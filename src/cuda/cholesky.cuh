@@ -102,11 +102,4 @@ HLM_DEVICE hlm_real hlm_await_number(const hlm_real *place) {
     }
 }
 
-/* The block's next task. All threads call it, and it is a barrier. */
-HLM_DEVICE int32_t hlm_draw_ticket(int32_t *tickets, int32_t *drawn) {
-    if (threadIdx.x == 0) *drawn = atomicAdd(tickets, 1);
-    __syncthreads();
-    return *drawn;
-}
-
 #endif

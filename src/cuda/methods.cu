@@ -1,5 +1,9 @@
-/* The GPU's linear methods. Each is in cuda/real, and so is compiled for both precisions. */
+/* The GPU's linear methods. */
 #include "cuda/queue.cuh"
+
+extern "C" {
+#include "linear/dense.h"
+}
 
 extern const hlm_linear_method hlm_cuda_cholesky_method_f64, hlm_cuda_cholesky_method_f32;
 
@@ -12,6 +16,8 @@ struct table {
 constexpr table list_methods() {
     table methods = {};
 #define BOTH(solver, name) methods.at[solver][0] = &name##_f64, methods.at[solver][1] = &name##_f32
+    BOTH(HLM_SOLVER_DENSE_LDLT, hlm_ldlt_method);
+    BOTH(HLM_SOLVER_DENSE_GIVENS, hlm_givens_method);
     BOTH(HLM_SOLVER_CHOLESKY, hlm_cuda_cholesky_method);
     BOTH(HLM_SOLVER_DENSE_CHOLESKY, hlm_cuda_cholesky_method);
     return methods;

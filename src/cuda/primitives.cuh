@@ -6,6 +6,8 @@
 #include <cuda_runtime.h>
 #include <stdint.h>
 
+enum { HLM_MOST_THREADS = 1024 }; /* of a block */
+
 #define HLM_SHARED(type, name) __shared__ __align__(16) type name
 
 /* Errors show at the next wait for the stream. */
@@ -32,6 +34,10 @@ static __device__ __forceinline__ int32_t hlm_load_acquire(const int32_t *counte
 
 static __device__ __forceinline__ void hlm_increment_release(int32_t *counter) {
     asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(counter) : "memory");
+}
+
+static __device__ __forceinline__ void hlm_store_release(int32_t *counter, int32_t value) {
+    asm volatile("st.release.gpu.global.s32 [%0], %1;" : : "l"(counter), "r"(value) : "memory");
 }
 
 /* For a number that is its own signal. */

@@ -97,6 +97,7 @@ const hlm_device hlm_cuda_device = {false,
                                     allocate,
                                     copy,
                                     hlm_queue_vector_kernel,
+                                    {hlm_queue_dense_f64, hlm_queue_dense_f32},
                                     enter,
                                     wait_for_queue,
                                     hlm_cuda_methods};

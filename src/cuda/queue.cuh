@@ -27,6 +27,12 @@ extern const hlm_linear_method *const (*const hlm_cuda_methods)[2];
 void hlm_queue_vector_kernel(hlm_queue *queue, hlm_vector_kernel kernel,
                              const hlm_operands *operands, int64_t items);
 
+/* real/dense.cu */
+void hlm_queue_dense_f64(hlm_queue *queue, hlm_dense_program program, const hlm_dense *dense,
+                         int32_t tasks);
+void hlm_queue_dense_f32(hlm_queue *queue, hlm_dense_program program, const hlm_dense *dense,
+                         int32_t tasks);
+
 /* Its handle can change from call to call. */
 static inline hlm_stream *hlm_stream_of(const hlm_queue *queue) {
     return ((const hlm_cuda_queue *)queue)->stream;

@@ -37,6 +37,13 @@ template <typename Number> HLM_DEVICE Number hlm_team_sum(Number x, int size) {
     return x;
 }
 
+/* The block's next task. All threads call it, and it is a barrier. */
+HLM_DEVICE int32_t hlm_draw_ticket(int32_t *tickets, int32_t *drawn) {
+    if (threadIdx.x == 0) *drawn = atomicAdd(tickets, 1);
+    __syncthreads();
+    return *drawn;
+}
+
 hlm_status hlm_cuda_status(cudaError_t result, hlm_error *error);
 
 /* A stream whose first failure sticks, so that calls need checking only where the host waits. */

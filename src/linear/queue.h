@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "base/context.h"
-#include "math/operands.h"
+#include "math/dense_data.h"
 
 /* Each device's own struct begins with this. */
 typedef struct {
@@ -35,6 +35,9 @@ typedef struct hlm_device {
     void (*copy)(hlm_queue *queue, void *to, const void *from, size_t bytes);
     void (*run)(hlm_queue *queue, hlm_vector_kernel kernel, const hlm_operands *operands,
                 int64_t items);
+    /* In double and in single precision. */
+    void (*run_dense[2])(hlm_queue *queue, hlm_dense_program program, const hlm_dense *dense,
+                         int32_t tasks);
     /* What follows counts towards this stage; HLM_STAGE_OTHER stops the clock. */
     void (*enter)(hlm_queue *queue, hlm_stage stage);
     hlm_status (*wait)(hlm_queue *queue);

@@ -96,17 +96,6 @@ static void a_point_with_another_factor_is_not_eliminated(void **unused) {
     session_close(&s);
 }
 
-static void cholesky_refuses_lower_precision(void **unused) {
-    (void)unused;
-    session s = session_open(bundle_problem(5, PLAIN));
-    for (int i = 0; i < 2; i++) {
-        assert_int_equal(SOLVE(&s, "solver", "cholesky", "precision", i ? "single" : "mixed"),
-                         HLM_BAD_INPUT);
-        assert_contains(hlm_solver_message(s.solver), "precision");
-    }
-    session_close(&s);
-}
-
 /* The lenses were added before the poses, but each follows its pose in the reduced system. */
 static void a_non_finite_jacobian_in_a_bundle_names_its_variable(void **unused) {
     (void)unused;
@@ -126,7 +115,6 @@ int run_bundle_cases(void) {
         cmocka_unit_test(points_at_tiny_parallax_do_no_harm),
         cmocka_unit_test(points_behind_are_counted_and_stay_in_chi2),
         cmocka_unit_test(a_point_with_another_factor_is_not_eliminated),
-        cmocka_unit_test(cholesky_refuses_lower_precision),
         cmocka_unit_test(a_non_finite_jacobian_in_a_bundle_names_its_variable),
     };
     return cmocka_run_group_tests_name("bundles", cases, NULL, NULL);

@@ -67,6 +67,8 @@ void assert_same_answer(const session *a, const session *b);
 hlm_normal_system session_linearize(session *s);
 
 int run_linear_cases(void);
+int run_dense_cases(void);
+int run_step_cases(void);
 int run_cholesky_cases(void);
 int run_assembly_cases(void);
 int run_callback_cases(void);

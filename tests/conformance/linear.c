@@ -326,7 +326,7 @@ static void linear_dense_solvers_state_their_need(void **state) {
     (void)state;
     enum { ORDER = 1000000 };
     static const int32_t corner[] = {0};
-    static const char *const solvers[] = {"dense-cholesky"};
+    static const char *const solvers[] = {"dense-cholesky", "dense-ldlt", "dense-givens"};
     const hlm_matrix a = {sizeof a,
                           HLM_COO,
                           HLM_LOWER,

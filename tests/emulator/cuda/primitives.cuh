@@ -114,6 +114,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
 
 /* Helmert's own primitives. A kernel has one shared variable. */
+enum { HLM_MOST_THREADS = 128 };
 #define HLM_SHARED(type, name) auto &name = *(type *)emulator::shared_memory(sizeof(type)) // NOLINT
 
 template <typename... Parameters, typename... Arguments>
@@ -134,6 +135,11 @@ inline int32_t hlm_load_acquire(const int32_t *counter) {
 inline void hlm_increment_release(int32_t *counter) {
     ++*counter;
     emulator::yield(); /* lets others act on it before this block does any more */
+}
+
+inline void hlm_store_release(int32_t *counter, int32_t value) {
+    *counter = value;
+    emulator::yield();
 }
 
 template <typename Number> Number hlm_load_relaxed(const Number *number) {
