@@ -6,3 +6,12 @@ add_library(helmert_emulated MODULE ${kernels} context.cpp fibers.cpp runtime.cp
 set_target_properties(helmert_emulated PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden)
 target_include_directories(helmert_emulated BEFORE PRIVATE .)
 helmert_plugin(helmert_emulated helmert-emulated)
+
+# A stand-in for cuDSS, with the interface of 0.7 and with that of 1.0.
+foreach(major 0 1)
+  add_library(cudss_mock_${major} MODULE cudss_mock.c)
+  target_compile_definitions(cudss_mock_${major} PRIVATE MAJOR=${major})
+  target_link_libraries(cudss_mock_${major} PRIVATE m)
+  set_target_properties(cudss_mock_${major} PROPERTIES C_VISIBILITY_PRESET default)
+  add_dependencies(helmert_emulated cudss_mock_${major})
+endforeach()

@@ -1,0 +1,232 @@
+#include "cuda/cudss_library.cuh"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <initializer_list>
+
+namespace {
+
+/* Version 0.8 renumbered constants and gave CSR one more argument. 1.0 kept to that. */
+enum { OLDEST = 7, RENUMBERED = 8, NEWEST_MAJOR = 1 };
+
+const char INSTALL[] = "install it with \"pip install nvidia-cudss-cu13\" or \"conda install -c "
+                       "conda-forge libcudss\", give its path as cudss-library, or use solver "
+                       "cholesky";
+
+struct search {
+    const char *name; /* of the file */
+    void *found;
+    hlm_error fault; /* why a file that was there did not load */
+};
+
+bool try_file(search *s, const char *path) {
+    s->found = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    const char *fault = s->found ? nullptr : dlerror();
+    /* The loader names the file that it misses, which may be a dependency. */
+    const bool absent = fault && !strchr(path, '/') && strncmp(fault, path, strlen(path)) == 0;
+    if (fault && !absent) hlm_error_set(&s->fault, "%s", fault);
+    return s->found;
+}
+
+/* `below` is a pattern, and the first `length` bytes of `root` are not. */
+bool try_below(search *s, const char *root, size_t length, const char *below) {
+    char pattern[2 * PATH_MAX];
+    if (length == 0 || length >= PATH_MAX / 2 || root[0] != '/') return false;
+    size_t used = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (strchr("\\*?[", root[i])) pattern[used++] = '\\';
+        pattern[used++] = root[i];
+    }
+    (void)snprintf(pattern + used, sizeof pattern - used, "/%s/%s", below, s->name);
+    glob_t files = {};
+    if (glob(pattern, 0, nullptr, &files) == 0)
+        for (size_t i = 0; i < files.gl_pathc && !try_file(s, files.gl_pathv[i]);) i++;
+    globfree(&files);
+    return s->found;
+}
+
+/* Where conda, pip and CUDA's toolkit put libraries. */
+bool try_prefix(search *s, const char *prefix) {
+    for (const char *below : {"lib", "lib64", "lib*/python3*/*-packages/nvidia/cu13/lib"})
+        if (prefix && try_below(s, prefix, strlen(prefix), below)) return true;
+    return false;
+}
+
+bool try_python_on_path(search *s) {
+    for (const char *folder = secure_getenv("PATH"); folder && *folder;) {
+        const int length = (int)strcspn(folder, ":");
+        char path[PATH_MAX];
+        (void)snprintf(path, sizeof path, "%.*s/python3", length, folder);
+        if (folder[0] == '/' && access(path, X_OK) == 0) {
+            (void)snprintf(path, sizeof path, "%.*s/..", length, folder);
+            return try_prefix(s, path);
+        }
+        folder += length + (folder[length] == ':');
+    }
+    return false;
+}
+
+bool try_python_path(search *s) {
+    for (const char *folder = secure_getenv("PYTHONPATH"); folder && *folder;) {
+        const size_t length = strcspn(folder, ":");
+        if (try_below(s, folder, length, "nvidia/cu13/lib")) return true;
+        folder += length + (folder[length] == ':');
+    }
+    return false;
+}
+
+bool try_home(search *s) {
+    const char *home = secure_getenv("HOME");
+    return home &&
+           try_below(s, home, strlen(home), ".local/lib/python3*/site-packages/nvidia/cu13/lib");
+}
+
+/* A place holds only one version, so `names` are tried in each before the next. */
+void *find(std::initializer_list<const char *> names, const char *pattern, hlm_error *fault) {
+    search s = {pattern, nullptr, {""}};
+    for (const char *name : names)
+        if (try_file(&s, name)) return s.found;
+    if (try_prefix(&s, secure_getenv("VIRTUAL_ENV")) ||
+        try_prefix(&s, secure_getenv("CONDA_PREFIX")) || try_python_path(&s) ||
+        try_python_on_path(&s) || try_home(&s) || try_prefix(&s, "/usr/local") ||
+        try_prefix(&s, secure_getenv("CUDA_HOME")) || try_prefix(&s, "/usr/local/cuda"))
+        return s.found;
+    *fault = s.fault;
+    return nullptr;
+}
+
+void *open_library(const char *given, hlm_error *fault) {
+    if (!given[0]) return find({"libcudss.so.1", "libcudss.so.0"}, "libcudss.so.[0-9]", fault);
+    char path[PATH_MAX];
+    search s = {"libcudss.so.[0-9]", nullptr, {""}};
+    if (!realpath(given, path)) return nullptr;
+    if (!try_below(&s, path, strlen(path), ".") && !s.fault.text[0]) try_file(&s, path);
+    *fault = s.fault;
+    return s.found;
+}
+
+/* cuDSS finds what it needs beside itself. This is for what was installed somewhere else. */
+bool load_missing_dependency(const hlm_error *fault) {
+    char name[64];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(fault->text, ":"), fault->text);
+    hlm_error ignored;
+    const bool from_cuda = strncmp(name, "libcublas", strlen("libcublas")) == 0 ||
+                           strncmp(name, "libnvrtc", strlen("libnvrtc")) == 0;
+    return from_cuda && find({}, name, &ignored);
+}
+
+template <typename Function> bool bind(void *module, const char *name, Function **function) {
+    *function = (Function *)dlsym(module, name);
+    return *function;
+}
+
+bool bind_all(void *module, hlm_cudss_library *l) {
+    return bind(module, "cudssCreate", &l->create) && bind(module, "cudssDestroy", &l->destroy) &&
+           bind(module, "cudssSetStream", &l->set_stream) &&
+           bind(module, "cudssSetThreadingLayer", &l->set_threading_layer) &&
+           bind(module, "cudssConfigCreate", &l->config_create) &&
+           bind(module, "cudssConfigDestroy", &l->config_destroy) &&
+           bind(module, "cudssConfigSet", &l->config_set) &&
+           bind(module, "cudssDataCreate", &l->data_create) &&
+           bind(module, "cudssDataDestroy", &l->data_destroy) &&
+           bind(module, "cudssDataSet", &l->data_set) &&
+           bind(module, "cudssDataGet", &l->data_get) &&
+           bind(module, "cudssExecute", &l->execute) &&
+           bind(module, "cudssMatrixCreateDn", &l->create_dense) &&
+           bind(module, "cudssMatrixCreateCsr", &l->create_sparse) &&
+           bind(module, "cudssMatrixDestroy", &l->matrix_destroy);
+}
+
+hlm_status adopt(void *module, hlm_cudss_library *library, hlm_error *error) {
+    int (*get_property)(int which, int *value) = nullptr;
+    int major = 0, minor = 0;
+    const bool has_version = bind(module, "cudssGetProperty", &get_property) &&
+                             get_property(0, &major) == HLM_CUDSS_SUCCESS &&
+                             get_property(1, &minor) == HLM_CUDSS_SUCCESS;
+    library->version = 100 * major + minor;
+    if (has_version && (library->version < OLDEST || major > NEWEST_MAJOR))
+        return HLM_FAIL(error, HLM_UNAVAILABLE,
+                        "cuDSS is version %d.%d, and Helmert knows 0.%d to %d.x; install one of "
+                        "those, as with \"pip install 'nvidia-cudss-cu13==%d.*'\"",
+                        major, minor, OLDEST, NEWEST_MAJOR, NEWEST_MAJOR);
+    if (!has_version || !bind_all(module, library))
+        return HLM_FAIL(error, HLM_UNAVAILABLE, "the library is not cuDSS; %s", INSTALL);
+    library->host_threads = library->version < RENUMBERED ? 15 : 14;
+    library->memory_estimates = library->version < RENUMBERED ? 12 : 13;
+    return HLM_OK;
+}
+
+} // namespace
+
+hlm_status hlm_cudss_load(const char *given, hlm_cudss_library *library, hlm_error *error) {
+    enum { MOST_DEPENDENCIES = 3 };
+    hlm_error fault = {""};
+    void *module = open_library(given, &fault);
+    for (int i = 0; i < MOST_DEPENDENCIES && !module && load_missing_dependency(&fault); i++)
+        module = open_library(given, &fault);
+    if (!module && fault.text[0])
+        return HLM_FAIL(error, HLM_UNAVAILABLE, "cuDSS does not load (%.600s); %s", fault.text,
+                        INSTALL);
+    if (!module)
+        return HLM_FAIL(error, HLM_UNAVAILABLE, "cuDSS was not found%s%.600s; %s",
+                        given[0] ? " at " : "", given, INSTALL);
+    const hlm_status status = adopt(module, library, error);
+    dlclose(module);
+    return status;
+}
+
+hlm_status hlm_cudss_load_threading(const hlm_cudss_library *library, const char *given,
+                                    char path[HLM_PATH_BYTES], hlm_error *error) {
+    Dl_info where = {};
+    const char *name =
+        dladdr((void *)library->create, &where) ? strrchr(where.dli_fname, '/') : nullptr;
+    if (given[0])
+        (void)snprintf(path, HLM_PATH_BYTES, "%s", given);
+    else
+        (void)snprintf(path, HLM_PATH_BYTES, "%.*slibcudss_mtlayer_gomp.so.%d",
+                       name ? (int)(name + 1 - where.dli_fname) : 0, name ? where.dli_fname : "",
+                       library->version / 100);
+    /* It stays loaded, since OpenMP's threads outlive cuDSS's hold on it. */
+    void *layer = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!layer)
+        return HLM_FAIL(error, HLM_UNAVAILABLE,
+                        "cuDSS's threading layer does not load (%s); give one as "
+                        "cudss-threading-library, or ask for no cudss-threads",
+                        dlerror());
+    dlclose(layer);
+    return HLM_OK;
+}
+
+int hlm_cudss_create_lower(const hlm_cudss_library *library, void **matrix, int32_t order,
+                           int32_t entries, const int32_t *start, const int32_t *column,
+                           const void *values, int number) {
+    enum { INT32 = 10, POSITIVE_DEFINITE = 3, LOWER = 1, FROM_ZERO = 0 };
+    const auto create = [&](auto... types) {
+        using function = int(void **, int64_t, int64_t, int64_t, const void *, const void *,
+                             const void *, const void *, decltype(types)..., int, int, int);
+        return ((function *)library->create_sparse)(matrix, order, order, entries, start, nullptr,
+                                                    column, values, types..., POSITIVE_DEFINITE,
+                                                    LOWER, FROM_ZERO);
+    };
+    const int index = INT32;
+    return library->version < RENUMBERED ? create(index, number) : create(index, index, number);
+}
+
+hlm_status hlm_cudss_status(int result, const char *action, hlm_error *error) {
+    if (result == HLM_CUDSS_SUCCESS) return HLM_OK;
+    if (result == HLM_CUDSS_ALLOCATION_FAILED)
+        return HLM_FAIL(error, HLM_OUT_OF_MEMORY,
+                        "cuDSS could not %s for lack of memory; free some, or use an iterative "
+                        "solver",
+                        action);
+    return HLM_FAIL(error, HLM_UNAVAILABLE,
+                    "cuDSS could not %s (its status is %d); set CUDSS_LOG_LEVEL=1 to see why, or "
+                    "use solver cholesky",
+                    action, result);
+}
