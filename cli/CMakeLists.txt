@@ -1,5 +1,5 @@
-# The command sees the public header only.
-add_executable(helmert
-  arguments.c console.c convert.c generate.c help.c info.c json.c main.c solve.c)
+# The command sees the public headers only.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(helmert ${sources})
 find_package(Threads REQUIRED)
-target_link_libraries(helmert PRIVATE helmert_static Threads::Threads)
+target_link_libraries(helmert PRIVATE helmert_static Threads::Threads m)

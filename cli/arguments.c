@@ -9,11 +9,45 @@ const flag_info FLAGS[FLAG_COUNT] = {
                      "The file or COLMAP folder to write, compressed if it ends in .gz or .bz2. - "
                      "is standard output."},
     [FLAG_TRUTH] = {"truth", "FILE", 0, "Also write the same measurements with the true values."},
+    [FLAG_MATRIX] = {"matrix", "jacobian|normal", 0,
+                     "Write this matrix of a Gauss-Newton step from the problem's start."},
+    [FLAG_RHS] = {"rhs", "FILE", 0, "Also write the right-hand side that goes with --matrix."},
+    [FLAG_ORDER] = {"order", "FILE", 0,
+                    "The order of elimination: for solve, variable ids, and for linsolve, column "
+                    "numbers from 1."},
     [FLAG_JSON] = {"json", NULL, 0, "Print the summary as one JSON object."},
     [FLAG_QUIET] = {"quiet", NULL, 'q',
                     "Print no progress and no summary in words. Warnings and errors remain."},
     [FLAG_HELP] = {"help", NULL, 'h', "Print this help."},
 };
+
+int32_t find_option(const char *name, hlm_option_info *option) {
+    *option = (hlm_option_info){.size = sizeof *option};
+    int32_t index = 0;
+    while (index < MOST_OPTIONS - 1 && hlm_option_describe(index, option) == HLM_OK &&
+           strcmp(option->name, name) != 0)
+        index++;
+    return index;
+}
+
+const char *setting(const invocation *call, const char *option) {
+    hlm_option_info unused;
+    return call->settings[find_option(option, &unused)];
+}
+
+bool adapt_option(const command *chosen, hlm_option_info *option, const char **target) {
+    *target = option->name;
+    for (const special_flag *flag = chosen->specials; flag && flag->name; flag++) {
+        if (strcmp(flag->name, option->name) != 0) continue;
+        if (!flag->option) return false;
+        find_option(*target = flag->option, option);
+        option->name = flag->name;
+        if (flag->default_value) option->default_value = flag->default_value;
+        if (flag->help) option->help = flag->help;
+        return true;
+    }
+    return option->used_for & chosen->options;
+}
 
 /* One flag on the command line. */
 typedef struct {
@@ -44,15 +78,13 @@ static hlm_status set_flag(flag_id id, flag_word *word, char ***rest, invocation
     return HLM_OK;
 }
 
-static hlm_status set_option(const hlm_option_info *option, flag_word *word, char ***rest,
-                             invocation *call) {
-    if (option->values && require_value(word, option->values, rest) != HLM_OK) return HLM_BAD_INPUT;
-    call->names_output_format |= strcmp(option->name, "output-format") == 0;
-    if (strcmp(option->name, "device") == 0 && word->value)
-        call->names_gpu = strncmp(word->value, "cuda", 4) == 0;
-    if (hlm_options_set(call->options, option->name, word->value ? word->value : "true") == HLM_OK)
-        return HLM_OK;
-    return fail(HLM_BAD_INPUT, "--%s", hlm_options_message(call->options));
+static hlm_status set_option(invocation *call, const char *flag, const char *option,
+                             const char *value) {
+    hlm_option_info unused;
+    call->settings[find_option(option, &unused)] = value;
+    if (hlm_options_set(call->options, option, value) == HLM_OK) return HLM_OK;
+    /* The message begins with the option's name. */
+    return fail(HLM_BAD_INPUT, "--%s%s", flag, hlm_options_message(call->options) + strlen(option));
 }
 
 static hlm_status parse_flag(const command *chosen, const char *text, char ***rest,
@@ -64,14 +96,20 @@ static hlm_status parse_flag(const command *chosen, const char *text, char ***re
             (is_named(&word, FLAGS[id].name) || (word.length == 2 && text[1] == FLAGS[id].letter)))
             return set_flag(id, &word, rest, call);
     hlm_option_info option = {.size = sizeof option};
-    for (int32_t i = 0; hlm_option_describe(i, &option) == HLM_OK; i++)
-        if (option.used_for & chosen->options && is_named(&word, option.name))
-            return set_option(&option, &word, rest, call);
+    const char *target = NULL;
+    for (int32_t i = 0; hlm_option_describe(i, &option) == HLM_OK; i++) {
+        if (!is_named(&word, option.name) || !adapt_option(chosen, &option, &target)) continue;
+        if (option.values) TRY(require_value(&word, option.values, rest));
+        return set_option(call, option.name, target, word.value ? word.value : "true");
+    }
     return fail(HLM_BAD_INPUT, "%s has no flag %.*s; see helmert %s --help", chosen->name,
                 word.length, text, chosen->name);
 }
 
 hlm_status parse_arguments(const command *chosen, char **arguments, invocation *call) {
+    for (const special_flag *flag = chosen->specials; flag && flag->name; flag++)
+        if (flag->default_value)
+            TRY(set_option(call, flag->name, flag->option, flag->default_value));
     bool flags_ended = false;
     while (*arguments && !call->flags[FLAG_HELP]) {
         const char *text = *arguments++;
@@ -79,8 +117,12 @@ hlm_status parse_arguments(const command *chosen, char **arguments, invocation *
             flags_ended = true;
         } else if (!flags_ended && text[0] == '-' && text[1]) {
             if (parse_flag(chosen, text, &arguments, call) != HLM_OK) return HLM_BAD_INPUT;
-        } else if (call->operand && chosen->output_follows && !call->flags[FLAG_OUTPUT]) {
+        } else if (call->operand && chosen->second_operand == SECOND_IS_OUTPUT &&
+                   !call->flags[FLAG_OUTPUT]) {
             call->flags[FLAG_OUTPUT] = text;
+        } else if (call->operand && chosen->second_operand == SECOND_IS_INPUT &&
+                   !call->second_operand) {
+            call->second_operand = text;
         } else if (call->operand) {
             return fail(HLM_BAD_INPUT, "\"%s\" is one argument too many; use helmert %s %s", text,
                         chosen->name, chosen->usage);

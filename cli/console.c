@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -34,6 +36,43 @@ double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* When Ctrl-C first came, in milliseconds; else 0. */
+static atomic_llong interrupted_at;
+
+/* Some programs pass one signal on twice, so only a later Ctrl-C ends the process. */
+static void on_interrupt(int number) {
+    const long long milliseconds = (long long)(1000 * now()) + 1;
+    if (interrupted_at == 0) interrupted_at = milliseconds;
+    if (milliseconds - interrupted_at < 500) return;
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+void catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+}
+
+bool is_interrupted(void) {
+    return interrupted_at != 0;
+}
+
+void print_time(FILE *stream, const char *label, double seconds) {
+    if (seconds < 1)
+        (void)fprintf(stream, "%s %.1f ms", label, 1000 * seconds);
+    else
+        (void)fprintf(stream, "%s %.2f s", label, seconds);
+}
+
+void print_solver(FILE *stream, const char *solver, const char *preconditioner,
+                  const char *precision, bool promoted) {
+    (void)fputs(solver, stream);
+    if (preconditioner && *preconditioner && strcmp(preconditioner, "none") != 0)
+        (void)fprintf(stream, " with %s", preconditioner);
+    (void)fprintf(stream, " in %s%s", precision, promoted ? " (which went over to double)" : "");
 }
 
 const char *plural(int64_t count) {
@@ -83,6 +122,13 @@ hlm_status read_problem(const invocation *call, hlm_problem *problem) {
     return reported(problem, status);
 }
 
+bool has_ending(const char *path, const char *ending) {
+    const char *end = strrchr(path, '.');
+    if (!end || (strcmp(end, ".gz") != 0 && strcmp(end, ".bz2") != 0)) end = path + strlen(path);
+    const size_t length = strlen(ending);
+    return (size_t)(end - path) >= length && strncmp(end - length, ending, length) == 0;
+}
+
 static bool is_standard_output(const char *path) {
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
                     strcmp(path, "/dev/fd/1") == 0);
@@ -129,7 +175,8 @@ hlm_status check_output_suits(const char *path, hlm_problem *problem) {
 }
 
 FILE *summary_stream(const invocation *call) {
-    const bool taken =
-        is_standard_output(call->flags[FLAG_OUTPUT]) || is_standard_output(call->flags[FLAG_TRUTH]);
+    const bool taken = is_standard_output(call->flags[FLAG_OUTPUT]) ||
+                       is_standard_output(call->flags[FLAG_TRUTH]) ||
+                       is_standard_output(call->flags[FLAG_RHS]);
     return taken ? stderr : stdout;
 }

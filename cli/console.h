@@ -22,10 +22,17 @@ hlm_status reported(const hlm_problem *problem, hlm_status status);
 /* Seconds on a clock that never goes back. Safe in a signal handler. */
 double now(void);
 
+/* From now on a first Ctrl-C is only noted. */
+void catch_interrupts(void);
+bool is_interrupted(void);
+
 void show_warnings(hlm_problem *problem);
 
 /* Reads the operand, with its warnings, and with a bar on a terminal if it takes long. */
 hlm_status read_problem(const invocation *call, hlm_problem *problem);
+
+/* Looks past .gz or .bz2. */
+bool has_ending(const char *path, const char *ending);
 
 /* Catches the usual faults of an output before the work begins. NULL passes. */
 hlm_status check_output(const char *path);
@@ -35,6 +42,11 @@ hlm_status check_output_suits(const char *path, hlm_problem *problem);
 
 /* Standard output, unless a file is being written there. */
 FILE *summary_stream(const invocation *call);
+
+/* Parts of a summary in words. */
+void print_time(FILE *stream, const char *label, double seconds);
+void print_solver(FILE *stream, const char *solver, const char *preconditioner,
+                  const char *precision, bool promoted);
 
 /* "s" unless the count is 1. */
 const char *plural(int64_t count);

@@ -3,44 +3,112 @@
 
 #include "console.h"
 #include "json.h"
+#include "matrices.h"
+
+static bool is_stream(const char *path) {
+    return strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0;
+}
 
 /* Names that say a format only when a conversion is asked for: solve -o result.out keeps the
  * input's. NULL leaves the choice to the library. */
 static const char *customary_format(const char *path) {
-    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0) return NULL;
+    if (is_stream(path)) return NULL;
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     if (!strchr(name, '.')) return "colmap";
-    static const char *const endings[][2] = {{".txt", "bal"},        {".txt.gz", "bal"},
-                                             {".txt.bz2", "bal"},    {".out", "bundler"},
-                                             {".out.gz", "bundler"}, {".out.bz2", "bundler"}};
-    for (size_t i = 0; i < sizeof endings / sizeof endings[0]; i++) {
-        const size_t length = strlen(name), wanted = strlen(endings[i][0]);
-        if (length >= wanted && strcmp(name + length - wanted, endings[i][0]) == 0)
-            return endings[i][1];
-    }
-    return NULL;
+    if (has_ending(name, ".txt")) return "bal";
+    return has_ending(name, ".out") ? "bundler" : NULL;
 }
 
-hlm_status run_convert(const invocation *call, hlm_problem *problem) {
-    const char *output = call->flags[FLAG_OUTPUT];
-    if (!output)
-        return fail(HLM_BAD_INPUT, "convert needs an output; use helmert convert FILE OUT");
-    const char *format = call->names_output_format ? NULL : customary_format(output);
-    if (format) hlm_options_set(call->options, "output-format", format);
-    TRY(check_output(output));
-    const double start = now();
-    TRY(read_problem(call, problem));
-    const double read = now();
-    TRY(reported(problem, hlm_problem_write(problem, output, call->options)));
+/* `start` and `read` are when reading began and ended. */
+static hlm_status print_summary(const invocation *call, double start, double read) {
     if (!call->flags[FLAG_JSON]) return HLM_OK;
     json_writer json = {.stream = summary_stream(call)};
     json_open(&json, NULL);
     json_text(&json, "file", call->operand);
-    json_text(&json, "output", output);
+    json_text(&json, "output", call->flags[FLAG_OUTPUT]);
     json_open(&json, "seconds");
     json_real(&json, "read", read - start);
     json_real(&json, "write", now() - read);
     json_close(&json);
     json_close(&json);
     return HLM_OK;
+}
+
+static hlm_status convert_problem(const invocation *call, hlm_problem *problem) {
+    const char *output = call->flags[FLAG_OUTPUT];
+    const char *format = setting(call, "output-format") ? NULL : customary_format(output);
+    if (format) hlm_options_set(call->options, "output-format", format);
+    const double start = now();
+    TRY(read_problem(call, problem));
+    const double read = now();
+    TRY(reported(problem, hlm_problem_write(problem, output, call->options)));
+    return print_summary(call, start, read);
+}
+
+static hlm_status copy_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
+    (void)problem;
+    const char *output = call->flags[FLAG_OUTPUT];
+    if (call->flags[FLAG_MATRIX] || setting(call, "output-format") ||
+        !(names_a_matrix(output) || is_stream(output)))
+        return fail(HLM_BAD_INPUT,
+                    "%s: a Matrix Market file converts only to another; end the output's name in "
+                    ".mtx, and give no --matrix or --output-format",
+                    call->operand);
+    const double start = now();
+    hlm_matrix a = {.size = sizeof a};
+    TRY(matrices_reported(owner, hlm_matrices_read(owner, call->operand, &a)));
+    const double read = now();
+    TRY(matrices_reported(owner, hlm_matrices_write(owner, output, &a)));
+    return print_summary(call, start, read);
+}
+
+static hlm_status export_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
+    const char *name = call->flags[FLAG_MATRIX], *rhs = call->flags[FLAG_RHS];
+    const char *output = call->flags[FLAG_OUTPUT];
+    const bool is_jacobian = strcmp(name, "jacobian") == 0;
+    if (!is_jacobian && strcmp(name, "normal") != 0)
+        return fail(HLM_BAD_INPUT, "--matrix cannot be \"%s\"; use jacobian|normal", name);
+    if (setting(call, "output-format"))
+        return fail(HLM_BAD_INPUT, "--matrix writes Matrix Market; leave out --output-format");
+    if (rhs && strcmp(rhs, output) == 0 && strcmp(output, "/dev/null") != 0)
+        return fail(HLM_BAD_INPUT, "the output and --rhs both name %s; give each its own file",
+                    rhs);
+    TRY(check_output(rhs));
+    const double start = now();
+    TRY(read_problem(call, problem));
+    const double read = now();
+    hlm_matrix a = {.size = sizeof a};
+    hlm_vectors b = {.size = sizeof b};
+    const int32_t which = is_jacobian ? HLM_JACOBIAN : HLM_NORMAL_MATRIX;
+    TRY(matrices_reported(owner,
+                          hlm_matrices_linearize(owner, problem, which, call->options, &a, &b)));
+    TRY(matrices_reported(owner, hlm_matrices_write(owner, output, &a)));
+    if (rhs) TRY(matrices_reported(owner, hlm_matrices_write_vectors(owner, rhs, &b)));
+    return print_summary(call, start, read);
+}
+
+/* The name of a flag that was given, and that means nothing without --matrix; else NULL. */
+static const char *flag_for_matrices(const invocation *call) {
+    hlm_option_info option = {.size = sizeof option};
+    for (int32_t i = 0; i < MOST_OPTIONS && hlm_option_describe(i, &option) == HLM_OK; i++)
+        if (call->settings[i] && option.used_for & HLM_FOR_SOLVE) return option.name;
+    return call->flags[FLAG_RHS] ? FLAGS[FLAG_RHS].name : NULL;
+}
+
+hlm_status run_convert(const invocation *call, hlm_problem *problem) {
+    const char *output = call->flags[FLAG_OUTPUT], *stray = flag_for_matrices(call);
+    if (!output)
+        return fail(HLM_BAD_INPUT, "convert needs an output; use helmert convert FILE OUT");
+    if (stray && !call->flags[FLAG_MATRIX])
+        return fail(HLM_BAD_INPUT,
+                    "--%s is for a problem's matrix; add --matrix jacobian or --matrix normal",
+                    stray);
+    TRY(check_output(output));
+    if (holds_a_matrix(call->operand)) return with_matrices(copy_matrix, call, problem);
+    if (call->flags[FLAG_MATRIX]) return with_matrices(export_matrix, call, problem);
+    if (names_a_matrix(output) && !setting(call, "output-format"))
+        return fail(HLM_BAD_INPUT,
+                    "%s: a problem has two matrices; add --matrix jacobian or --matrix normal",
+                    output);
+    return convert_problem(call, problem);
 }

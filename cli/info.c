@@ -3,6 +3,7 @@
 
 #include "console.h"
 #include "json.h"
+#include "matrices.h"
 
 static void print_json(const invocation *call, const hlm_problem_info *info, double read_seconds) {
     json_writer json = {.stream = stdout};
@@ -39,7 +40,29 @@ static void print_words(const hlm_problem_info *info) {
     printf("chi2        %.10g\n", info->chi2);
 }
 
+static hlm_status describe_matrix(const invocation *call, hlm_problem *problem,
+                                  hlm_matrices *owner) {
+    (void)problem;
+    const double start = now();
+    hlm_matrix a = {.size = sizeof a};
+    TRY(matrices_reported(owner, hlm_matrices_read(owner, call->operand, &a)));
+    if (call->flags[FLAG_JSON]) {
+        json_writer json = {.stream = stdout};
+        json_open(&json, NULL);
+        json_text(&json, "file", call->operand);
+        json_matrix(&json, &a);
+        json_open(&json, "seconds");
+        json_real(&json, "read", now() - start);
+        json_close(&json);
+        json_close(&json);
+    } else if (!call->flags[FLAG_QUIET]) {
+        print_matrix(stdout, &a);
+    }
+    return HLM_OK;
+}
+
 hlm_status run_info(const invocation *call, hlm_problem *problem) {
+    if (holds_a_matrix(call->operand)) return with_matrices(describe_matrix, call, problem);
     const double start = now();
     TRY(read_problem(call, problem));
     const double read_seconds = now() - start;

@@ -39,6 +39,7 @@ static void put_string(FILE *stream, const char *text) {
 static void put_key(json_writer *json, const char *key) {
     if (json->needs_comma) (void)fputs(", ", json->stream);
     json->needs_comma = true;
+    if (!key) return;
     put_string(json->stream, key);
     (void)fputs(": ", json->stream);
 }
@@ -49,7 +50,7 @@ static void put_literal(json_writer *json, const char *key, const char *literal)
 }
 
 void json_open(json_writer *json, const char *key) {
-    if (key) put_key(json, key);
+    put_key(json, key);
     (void)fputc('{', json->stream);
     json->depth++;
     json->needs_comma = false;
@@ -57,6 +58,16 @@ void json_open(json_writer *json, const char *key) {
 
 void json_close(json_writer *json) {
     (void)fputs(--json->depth ? "}" : "}\n", json->stream);
+    json->needs_comma = true;
+}
+
+void json_open_list(json_writer *json, const char *key) {
+    put_literal(json, key, "[");
+    json->needs_comma = false;
+}
+
+void json_close_list(json_writer *json) {
+    (void)fputc(']', json->stream);
     json->needs_comma = true;
 }
 

@@ -13,9 +13,12 @@ typedef struct {
     bool needs_comma;
 } json_writer;
 
-/* Opens an object. The outermost has NULL for its key. */
+/* Opens an object. The outermost, and the items of a list, have NULL for their key. */
 void json_open(json_writer *json, const char *key);
 void json_close(json_writer *json);
+
+void json_open_list(json_writer *json, const char *key);
+void json_close_list(json_writer *json);
 
 /* Bytes that are not UTF-8 become U+FFFD. NULL, like a real that is not finite, becomes null. */
 void json_text(json_writer *json, const char *key, const char *text);

@@ -9,18 +9,53 @@
 
 enum { COMMON_FLAGS = 1 << FLAG_JSON | 1 << FLAG_QUIET | 1 << FLAG_HELP };
 
+static const special_flag LINSOLVE_FLAGS[] = {
+    {"max-iterations", "linear-iterations", NULL, "The same as --linear-iterations."},
+    {"tolerance", "linear-tolerance", NULL, "The same as --linear-tolerance."},
+    {0}};
+
+static const special_flag COMPARE_FLAGS[] = {
+    {"device", "device", NULL, "Keep to this device. auto takes the CPU and the first GPU."},
+    {"solver", "solver", NULL, "Keep to this solver. auto takes all that suit the problem."},
+    {"precision", "precision", NULL, "Keep to this precision. auto takes all."},
+    {"preconditioner", "preconditioner", NULL, "Keep to pcg and cgls with this. auto takes all."},
+    {"time-limit", "time-limit", "10", "End a row after this much solving time."},
+    {.name = "method"},
+    {.name = "tolerance"},
+    {.name = "init"},
+    {.name = "loss"},
+    {.name = "measure-steps"},
+    {0}};
+
+#define AS_FOR_SOLVE(flag)                                                                         \
+    { .name = (flag), .option = (flag) }
+static const special_flag CONVERT_FLAGS[] = {AS_FOR_SOLVE("init"),
+                                             AS_FOR_SOLVE("hold-poses"),
+                                             AS_FOR_SOLVE("hold-points"),
+                                             AS_FOR_SOLVE("hold-rigs"),
+                                             AS_FOR_SOLVE("hold-focal-length"),
+                                             AS_FOR_SOLVE("hold-distortion"),
+                                             AS_FOR_SOLVE("refine-principal-point"),
+                                             {0}};
+
 static const command COMMANDS[] = {
     {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph or a bundle.",
-     COMMON_FLAGS | 1 << FLAG_OUTPUT, HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE, run_solve,
-     false},
-    {"info", "a file", "FILE", "Give counts, components and chi2, without optimising.",
-     COMMON_FLAGS, HLM_FOR_READ, run_info, false},
+     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER,
+     HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE, run_solve, NO_SECOND, NULL},
+    {"info", "a file", "FILE", "Give counts, components and chi2, or a Matrix Market file's sizes.",
+     COMMON_FLAGS, HLM_FOR_READ, run_info, NO_SECOND, NULL},
+    {"linsolve", "a matrix", "A [B] [-o X]", "Solve A X = B, by least squares if A is tall.",
+     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER, HLM_FOR_LINEAR, run_linsolve,
+     SECOND_IS_INPUT, LINSOLVE_FLAGS},
+    {"compare", "a file", "FILE", "Run Gauss-Newton with every solver, device and precision.",
+     COMMON_FLAGS, HLM_FOR_READ | HLM_FOR_SOLVE, run_compare, NO_SECOND, COMPARE_FLAGS},
     {"convert", "a file", "FILE OUT",
-     "Write as BAL (.txt), Bundler (.out), COLMAP (a folder) or PLY (.ply).",
-     COMMON_FLAGS | 1 << FLAG_OUTPUT, HLM_FOR_READ | HLM_FOR_WRITE, run_convert, true},
+     "Write as BAL (.txt), Bundler (.out), COLMAP (a folder), .ply or .mtx.",
+     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_MATRIX | 1 << FLAG_RHS,
+     HLM_FOR_READ | HLM_FOR_WRITE, run_convert, SECOND_IS_OUTPUT, CONVERT_FLAGS},
     {"generate", "a kind of world", "manhattan|sphere|grid|bundle -o OUT",
      "Make a seeded problem of any size.", COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_TRUTH,
-     HLM_FOR_GENERATE | HLM_FOR_WRITE, run_generate, false},
+     HLM_FOR_GENERATE | HLM_FOR_WRITE, run_generate, NO_SECOND, NULL},
 };
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof COMMANDS[0] };
 
@@ -59,8 +94,10 @@ static hlm_status dispatch(char **arguments) {
         print_help(chosen);
         return HLM_OK;
     }
-    return fail(HLM_BAD_INPUT, "there is no command \"%s\"; use solve, info, convert or generate",
-                word);
+    return fail(
+        HLM_BAD_INPUT,
+        "there is no command \"%s\"; use solve, info, linsolve, compare, convert or generate",
+        word);
 }
 
 int main(int count, char **arguments) {

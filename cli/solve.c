@@ -1,43 +1,28 @@
 /* helmert solve */
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "console.h"
 #include "json.h"
+#include "order.h"
 
 typedef struct {
     hlm_summary summary;
     double read_seconds, write_seconds;
 } solve_report;
 
-/* When Ctrl-C first came, in milliseconds; else 0. */
-static atomic_llong interrupted_at;
-
-/* Some programs pass one signal on twice, so only a later Ctrl-C ends the process. */
-static void on_interrupt(int number) {
-    const long long milliseconds = (long long)(1000 * now()) + 1;
-    if (interrupted_at == 0) interrupted_at = milliseconds;
-    if (milliseconds - interrupted_at < 500) return;
-    (void)signal(number, SIG_DFL);
-    (void)raise(number);
-}
-
-static void catch_interrupts(void) {
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-}
-
 static int32_t after_iteration(void *progress, const hlm_iteration *step) {
-    if (!progress) return interrupted_at != 0;
+    if (!progress) return is_interrupted();
     char cost[32] = "";
     if (step->cost != step->chi2) (void)snprintf(cost, sizeof cost, "  cost %-16.10g", step->cost);
-    (void)fprintf(progress, "iteration %3d  chi2 %-16.10g%s  damping %-7.2g  %9.3f ms%s\n",
-                  step->iteration, step->chi2, cost, step->damping, 1000 * step->seconds,
-                  step->iteration > 0 && !step->accepted ? "  rejected" : "");
-    return interrupted_at != 0;
+    (void)fprintf(progress, "iteration %3d  chi2 %-16.10g%s  damping %-7.2g  %9.3f ms",
+                  step->iteration, step->chi2, cost, step->damping, 1000 * step->seconds);
+    if (step->iteration > 0 && step->linear_residual > 0)
+        (void)fprintf(progress, "  linear residual %.1e", step->linear_residual);
+    (void)fputs(step->iteration > 0 && !step->accepted ? "  rejected\n" : "\n", progress);
+    return is_interrupted();
 }
 
 static void print_json(const invocation *call, const hlm_solver *solver,
@@ -59,6 +44,8 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_text(&json, "method", summary->method);
     json_text(&json, "solver", summary->solver);
     json_text(&json, "precision", summary->precision);
+    json_boolean(&json, "promoted", summary->promoted);
+    json_text(&json, "preconditioner", summary->preconditioner);
     json_text(&json, "init", summary->init);
     json_text(&json, "ordering", summary->ordering);
     json_text(&json, "gauge", summary->gauge);
@@ -86,13 +73,6 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_close(&json);
 }
 
-static void print_time(FILE *stream, const char *label, double seconds) {
-    if (seconds < 1)
-        (void)fprintf(stream, "%s %.1f ms", label, 1000 * seconds);
-    else
-        (void)fprintf(stream, "%s %.2f s", label, seconds);
-}
-
 static void print_words(const invocation *call, const solve_report *report) {
     const hlm_summary *summary = &report->summary;
     FILE *stream = summary_stream(call);
@@ -109,8 +89,10 @@ static void print_words(const invocation *call, const solve_report *report) {
                       summary->observations_behind, plural(summary->observations_behind));
     (void)fprintf(stream, "device  %s (%s), %d thread%s\n", summary->device, summary->device_name,
                   summary->threads, plural(summary->threads));
-    (void)fprintf(stream, "method  %s, %s in %s, init %s, %" PRId64 " unknown%s\n", summary->method,
-                  summary->solver, summary->precision, summary->init, summary->unknowns,
+    (void)fprintf(stream, "method  %s, ", summary->method);
+    print_solver(stream, summary->solver, summary->preconditioner, summary->precision,
+                 summary->promoted);
+    (void)fprintf(stream, ", init %s, %" PRId64 " unknown%s\n", summary->init, summary->unknowns,
                   plural(summary->unknowns));
     (void)fprintf(stream, "gauge   %s\n", summary->gauge);
     print_time(stream, "time    read", report->read_seconds);
@@ -123,8 +105,17 @@ static void print_words(const invocation *call, const solve_report *report) {
                                            : "none; pass -o OUT to keep the estimate");
 }
 
+static hlm_status set_order(const char *path, hlm_solver *solver) {
+    order_list order;
+    TRY(read_order(path, UINT64_MAX, &order));
+    const hlm_status status = hlm_solver_set_ordering(solver, order.count, order.numbers);
+    free(order.numbers);
+    return status == HLM_OK ? HLM_OK : fail(status, "%s: %s", path, hlm_solver_message(solver));
+}
+
 static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver *solver,
                         solve_report *report) {
+    if (call->flags[FLAG_ORDER]) TRY(set_order(call->flags[FLAG_ORDER], solver));
     hlm_solver_on_iteration(solver, after_iteration, call->flags[FLAG_QUIET] ? NULL : stderr);
     catch_interrupts();
     const hlm_status status = hlm_solver_solve(solver, call->options);
@@ -170,9 +161,10 @@ static void *start_device(void *options) {
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_output(call->flags[FLAG_OUTPUT]));
+    const char *device = setting(call, "device");
     pthread_t starter; /* a GPU starts while the file is read */
-    const bool starting =
-        call->names_gpu && pthread_create(&starter, NULL, start_device, call->options) == 0;
+    const bool starting = device && strncmp(device, "cuda", 4) == 0 &&
+                          pthread_create(&starter, NULL, start_device, call->options) == 0;
     const hlm_status status = read_and_solve(call, problem);
     if (starting) pthread_join(starter, NULL);
     return status;

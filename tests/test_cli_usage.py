@@ -23,13 +23,13 @@ def test_version(helmert):
     assert re.fullmatch(r"helmert \d+\.\d+\.\d+\n", helmert("--version").stdout)
 
 
-@pytest.mark.parametrize("command", ["solve", "info", "convert", "generate"])
+@pytest.mark.parametrize("command", ["solve", "info", "linsolve", "compare", "convert", "generate"])
 def test_help_and_manual_list_the_flags(helmert, command):
     assert f"helmert {command} " in helmert("--help").stdout
     text = helmert(command, "--help").stdout
     assert text == helmert("help", command).stdout
     flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
-    assert ("--device" in flags) == (command == "solve")
+    assert ("--device" in flags) == (command in ("solve", "linsolve", "compare"))
     assert ("--seed" in flags) == (command == "generate")
     manual = (Path(__file__).parents[1] / "docs" / "command.md").read_text()
     assert "--json" in flags
@@ -48,11 +48,22 @@ def test_help_and_manual_list_the_flags(helmert, command):
         ("solve -- --json", "--json: cannot open"),
         ("solve x --threads", "--threads has no value"),
         ("solve x -o --json", "-o has no value"),
-        ("solve x --solver=qr", "auto|cholesky"),
+        ("solve x --solver=magic", "auto|cholesky"),
         ("solve x --tolerance -1", "0 to 1"),
         ("solve x --json=1", "takes no value"),
         ("solve x --seed 1", "no flag --seed"),
         ("info x -o y", "no flag -o"),
+        ("linsolve", "needs a matrix"),
+        ("linsolve a b c", '"c"'),
+        ("linsolve a --method gn", "no flag --method"),
+        ("linsolve a --tolerance 2", '--tolerance cannot be "2"'),
+        ("compare x --method lm", "no flag --method"),
+        ("convert x y.mtx.gz", "--matrix jacobian or --matrix normal"),
+        ("convert x y.mtx --matrix hessian", "jacobian|normal"),
+        ("convert x y.g2o --rhs b.mtx", "--rhs is for"),
+        ("convert x y.g2o --init tree", "--init is for"),
+        ("convert x y.mtx --matrix normal --rhs y.mtx", "both name"),
+        ("convert x.mtx y.g2o", "converts only to another"),
         ("generate manhattan", "-o OUT"),
         ("generate city -o x", "manhattan, sphere, grid or bundle"),
         ("generate bundle -o x --points 10 --observations 19", "20 to 500 observations"),
