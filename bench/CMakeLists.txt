@@ -20,3 +20,18 @@ endif()
 
 add_executable(linear_time linear_time.c)
 target_link_libraries(linear_time PRIVATE helmert_shared helmert_internal m)
+
+find_library(CHOLMOD_LIBRARY cholmod)
+if(CHOLMOD_LIBRARY)
+  add_executable(cholmod_time cholmod_time.c)
+  target_include_directories(cholmod_time SYSTEM PRIVATE ${AMD_INCLUDE_DIR})
+  target_link_libraries(cholmod_time PRIVATE helmert_internal ${CHOLMOD_LIBRARY} m)
+endif()
+
+find_package(Eigen3 QUIET NO_MODULE)
+if(Eigen3_FOUND)
+  enable_language(CXX)
+  add_executable(eigen_time eigen_time.cc)
+  target_compile_options(eigen_time PRIVATE -march=native)
+  target_link_libraries(eigen_time PRIVATE helmert_shared helmert_internal Eigen3::Eigen)
+endif()
