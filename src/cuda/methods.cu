@@ -7,6 +7,7 @@ extern "C" {
 
 extern const hlm_linear_method hlm_cuda_cholesky_method_f64, hlm_cuda_cholesky_method_f32;
 extern const hlm_linear_method hlm_cuda_cudss_method_f64, hlm_cuda_cudss_method_f32;
+extern const hlm_linear_method hlm_cuda_krylov_method_f64, hlm_cuda_krylov_method_f32;
 
 namespace {
 
@@ -20,6 +21,8 @@ constexpr table list_methods() {
     BOTH(HLM_SOLVER_DENSE_LDLT, hlm_ldlt_method);
     BOTH(HLM_SOLVER_DENSE_GIVENS, hlm_givens_method);
     BOTH(HLM_SOLVER_CHOLESKY, hlm_cuda_cholesky_method);
+    BOTH(HLM_SOLVER_PCG, hlm_cuda_krylov_method);
+    BOTH(HLM_SOLVER_CGLS, hlm_cuda_krylov_method);
     BOTH(HLM_SOLVER_DENSE_CHOLESKY, hlm_cuda_cholesky_method);
     BOTH(HLM_SOLVER_CUDSS, hlm_cuda_cudss_method);
     return methods;

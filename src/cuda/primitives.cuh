@@ -17,6 +17,17 @@ static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int thread
     if (blocks > 0) kernel<<<(unsigned)blocks, threads, 0, stream>>>(arguments...);
 }
 
+/* The shape of a grid whose blocks are all resident, and so may wait for each other. */
+enum { HLM_GRID_THREADS = 256, HLM_GRID_BLOCKS_PER_MULTIPROCESSOR = 3 };
+
+template <typename Argument>
+static cudaError_t hlm_launch_grid(void (*kernel)(Argument), int blocks, cudaStream_t stream,
+                                   Argument argument) {
+    void *arguments[] = {&argument};
+    return cudaLaunchCooperativeKernel((const void *)kernel, blocks, HLM_GRID_THREADS, arguments, 0,
+                                       stream);
+}
+
 /* Whether kernels on this device can use the address. */
 static inline bool hlm_is_on_device(const void *address, int device) {
     cudaPointerAttributes attributes;
@@ -38,6 +49,18 @@ static __device__ __forceinline__ void hlm_increment_release(int32_t *counter) {
 
 static __device__ __forceinline__ void hlm_store_release(int32_t *counter, int32_t value) {
     asm volatile("st.release.gpu.global.s32 [%0], %1;" : : "l"(counter), "r"(value) : "memory");
+}
+
+/* The counter wraps around. */
+static __device__ __forceinline__ void hlm_add_release(int32_t *counter, uint32_t amount) {
+    asm volatile("red.release.gpu.global.add.u32 [%0], %1;"
+                 :
+                 : "l"(counter), "r"(amount)
+                 : "memory");
+}
+
+static __device__ __forceinline__ void hlm_prefetch(const void *address) {
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
 }
 
 /* For a number that is its own signal. */
@@ -65,6 +88,9 @@ static __device__ __forceinline__ void hlm_store_relaxed(float *number, float va
 static __device__ __forceinline__ void hlm_wait_a_moment() {
     __nanosleep(20);
 }
+
+/* The same, where nothing else on the multiprocessor has a use for the time. */
+static __device__ __forceinline__ void hlm_spin() {}
 
 /* To an ulp or so for normal numbers, in half the time of a division and without its branch. */
 static __device__ __forceinline__ double hlm_reciprocal(double x) {

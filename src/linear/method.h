@@ -36,7 +36,7 @@ typedef struct {
 } hlm_linear_plan;
 
 /* An iterative solve starts from zero, and stops at |r| <= max(relative |b|, absolute). For least
- * squares it also stops at |A^T r| <= relative |A| |r|. */
+ * squares it also stops at |A^T r| <= relative |A^T b|, and where A^T r is down to rounding. */
 typedef struct {
     int32_t iterations;
     double relative, absolute;

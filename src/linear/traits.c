@@ -16,8 +16,10 @@ hlm_status hlm_check_options_suit(const hlm_linear_options *o, hlm_linear_solver
         bool is_set, is_read;
         const char *name, *readers;
     } rules[] = {
-        {o->ordering != HLM_ORDERING_AUTO, orders || solver == HLM_SOLVER_SPARSE_SCHUR, "ordering",
-         "cholesky, qr or sparse-schur"},
+        {o->ordering != HLM_ORDERING_AUTO,
+         orders || solver == HLM_SOLVER_SPARSE_SCHUR ||
+             o->preconditioner == HLM_PRECONDITIONER_INCOMPLETE_CHOLESKY,
+         "ordering", "cholesky, qr, sparse-schur or pcg with incomplete-cholesky"},
         {has_given_order, orders, "an order of your own", "cholesky or qr"},
         {o->singular_below >= 0, !krylov && !reduced_cg && solver != HLM_SOLVER_CUDSS,
          "singular-below", "one of Helmert's own direct solvers"},

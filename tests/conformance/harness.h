@@ -80,5 +80,6 @@ int run_reuse_cases(void);
 int run_schur_cases(void);
 int run_bundle_cases(void);
 int run_loss_cases(void);
+int run_krylov_cases(void);
 
 #endif

@@ -12,7 +12,7 @@
 
 namespace emulator {
 
-thread_local index thread_index, block_index, block_size;
+thread_local index thread_index, block_index, block_size, grid_size;
 
 namespace {
 
@@ -139,6 +139,7 @@ void run(int64_t blocks, int threads, const std::function<void()> &kernel) {
         card.reset(new machine); // NOLINT(modernize-make-unique): that would touch each stack
     card->kernel = &kernel;
     block_size.x = (unsigned)threads;
+    grid_size.x = (unsigned)blocks;
     std::vector<int> order((size_t)threads);
     std::iota(order.begin(), order.end(), 0);
     const unsigned schedule = card->random() % 3;

@@ -16,7 +16,7 @@ namespace emulator {
 struct index {
     unsigned x;
 };
-extern thread_local index thread_index, block_index, block_size;
+extern thread_local index thread_index, block_index, block_size, grid_size;
 
 void run(int64_t blocks, int threads, const std::function<void()> &kernel);
 void block_barrier();
@@ -44,6 +44,7 @@ template <typename To, typename From> To reinterpret(From from) {
 #define threadIdx emulator::thread_index
 #define blockIdx emulator::block_index
 #define blockDim emulator::block_size
+#define gridDim emulator::grid_size
 #define __syncthreads emulator::block_barrier
 #define __syncwarp emulator::warp_barrier
 #define __popc __builtin_popcount
@@ -123,6 +124,15 @@ static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int thread
     emulator::run(blocks, threads, [&] { kernel(arguments...); });
 }
 
+enum { HLM_GRID_THREADS = 64, HLM_GRID_BLOCKS_PER_MULTIPROCESSOR = 2 };
+
+template <typename Argument>
+static cudaError_t hlm_launch_grid(void (*kernel)(Argument), int blocks, cudaStream_t stream,
+                                   Argument argument) {
+    hlm_launch(kernel, blocks, HLM_GRID_THREADS, stream, argument);
+    return cudaSuccess;
+}
+
 /* The emulated card shares the host's memory. */
 inline bool hlm_is_on_device(const void * /*address*/, int /*device*/) {
     return true;
@@ -142,6 +152,13 @@ inline void hlm_store_release(int32_t *counter, int32_t value) {
     emulator::yield();
 }
 
+inline void hlm_add_release(int32_t *counter, uint32_t amount) {
+    *counter = (int32_t)((uint32_t)*counter + amount);
+    emulator::yield();
+}
+
+inline void hlm_prefetch(const void * /*address*/) {}
+
 template <typename Number> Number hlm_load_relaxed(const Number *number) {
     return *number;
 }
@@ -151,6 +168,10 @@ template <typename Number> void hlm_store_relaxed(Number *number, Number value) 
 }
 
 inline void hlm_wait_a_moment() {
+    emulator::yield();
+}
+
+inline void hlm_spin() {
     emulator::yield();
 }
 

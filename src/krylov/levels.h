@@ -1,0 +1,32 @@
+/* The plan of an incomplete factorization without fill, on the pattern of a matrix's blocks.
+ *
+ * The blocks are sorted into levels, such that each depends on earlier levels alone. A row's *rank*
+ * is its place in that order. The factor is one matrix of 2 n rows: first each row's part left of
+ * its diagonal block, by rank, and then each row's part right of it. Its stages are the levels of
+ * the one half, and then those of the other. */
+#ifndef HLM_KRYLOV_LEVELS_H
+#define HLM_KRYLOV_LEVELS_H
+
+#include "krylov/slices.h"
+#include "linear/method.h"
+
+enum { HLM_LEFT, HLM_RIGHT };
+
+/* All pointers are on the device. */
+typedef struct {
+    int32_t count;
+    int32_t most_entries;       /* in the rows of one block */
+    const int32_t *level_start; /* count + 1, in `block` */
+    const int32_t *block;
+    const int32_t *rank; /* per row of A */
+    const int32_t *row;  /* of A, per row of the factor */
+    /* The ranks of a block's columns on one side rise, from list_start[2 block + side]. */
+    const int32_t *list_start, *list;
+    hlm_slicing factor;
+} hlm_levels;
+
+/* Adds its arrays to the request. `block_threads` is as for hlm_slice_rows. */
+hlm_status hlm_plan_levels(hlm_queue *queue, const hlm_linear_system *system, int32_t block_threads,
+                           hlm_request *request, hlm_levels *levels, const char **ordering);
+
+#endif
