@@ -12,7 +12,7 @@
 
 namespace {
 
-/* Version 0.8 renumbered constants and gave CSR one more argument. 1.0 kept to that. */
+/* Version 0.8 renumbered constants, gave CSR one more argument, and reordered the diagonal. */
 enum { OLDEST = 7, RENUMBERED = 8, NEWEST_MAJOR = 1 };
 
 const char INSTALL[] = "install it with \"pip install nvidia-cudss-cu13\" or \"conda install -c "
@@ -159,6 +159,7 @@ hlm_status adopt(void *module, hlm_cudss_library *library, hlm_error *error) {
         return HLM_FAIL(error, HLM_UNAVAILABLE, "the library is not cuDSS; %s", INSTALL);
     library->host_threads = library->version < RENUMBERED ? 15 : 14;
     library->memory_estimates = library->version < RENUMBERED ? 12 : 13;
+    library->diagonal_is_by_column = library->version >= RENUMBERED;
     return HLM_OK;
 }
 

@@ -30,6 +30,7 @@ struct hlm_cudss_library {
     int version; /* 100 major + minor */
     /* Constants that differ between versions. */
     int host_threads, memory_estimates;
+    bool diagonal_is_by_column; /* of A, and not in the order of elimination */
 
     int (*create)(void **handle);
     int (*destroy)(void *handle);

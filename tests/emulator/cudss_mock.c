@@ -147,7 +147,8 @@ int cudssDataGet(void *handle, const factor *f, int which, void *value, size_t b
         for (int64_t k = 0; k < f->n; k++) ((int32_t *)value)[k] = (int32_t)origin(f, k);
         break;
     case 8:
-        for (int64_t k = 0; k < f->n; k++) store(value, f->number, k, f->l[k * f->n + k]);
+        for (int64_t k = 0; k < f->n; k++)
+            store(value, f->number, MAJOR ? origin(f, k) : k, f->l[k * f->n + k]);
         break;
     case 12 + MAJOR: memset(value, 0, bytes); break;
     default: return INVALID;

@@ -43,11 +43,13 @@ __global__ void convert_kernel(To *to, const From *from, const int32_t *source, 
 }
 
 /* `refused` is the pivot that cuDSS objected to, or HLM_NONE. */
-__global__ void test_pivots_kernel(lower_triangle a, const hlm_real *pivots, const int32_t *origin,
-                                   int32_t refused, double singular_below, int32_t *failure) {
+__global__ void test_pivots_kernel(lower_triangle a, const hlm_real *pivots, bool by_column,
+                                   const int32_t *origin, int32_t refused, double singular_below,
+                                   int32_t *failure) {
     const int64_t k = hlm_thread_number();
     if (k >= a.order) return;
-    const double root = pivots[k], diagonal = a.values[a.start[origin[k] + 1] - 1];
+    const double root = pivots[by_column ? origin[k] : k],
+                 diagonal = a.values[a.start[origin[k] + 1] - 1];
     const bool sound = root * root > singular_below * diagonal && root * root < HUGE_VAL;
     if (refused == HLM_NONE ? !sound : k == refused) atomicMax(failure, a.order - (int32_t)k);
 }
@@ -180,8 +182,8 @@ hlm_status find_failed_column(method *m) {
     if (info == 0) HLM_TRY(get(m, HLM_CUDSS_DIAGONAL, m->pivots, m->a.order));
     hlm_stream_note(stream, cudaMemsetAsync(m->failure, 0, sizeof *m->failure, stream->handle));
     hlm_launch(test_pivots_kernel, HLM_CEIL_DIV((int64_t)m->a.order, THREADS), THREADS,
-               stream->handle, m->a, (const hlm_real *)m->pivots, (const int32_t *)m->origin,
-               info - 1, m->system->singular_below, m->failure);
+               stream->handle, m->a, (const hlm_real *)m->pivots, m->cudss.diagonal_is_by_column,
+               (const int32_t *)m->origin, info - 1, m->system->singular_below, m->failure);
     int32_t failure = 0;
     HLM_TRY(hlm_queue_fetch(m->queue, &failure, m->failure, sizeof failure));
     m->failed_column = HLM_NONE;
