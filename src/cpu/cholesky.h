@@ -1,4 +1,5 @@
-/* Left-looking supernodal Cholesky, by the schedule of plan/panels.h.
+/* Left-looking supernodal Cholesky, by the schedule of plan/panels.h, or for short columns by that
+ * of plan/simplicial.h.
  *
  * A panel is stored by columns, each padded to whole vectors, and is followed by one spare vector.
  * Its diagonal holds reciprocals, and what lies above the diagonal means nothing. */
@@ -40,6 +41,11 @@ typedef struct {
     const hlm_panels *schedule;
     const struct hlm_panel_kernels *kernels;
     hlm_panel *panels;
+    /* Where there is such a schedule, these stand in for the four above. */
+    const hlm_simplicial *simplicial;
+    const struct hlm_simplicial_kernels *simplicial_kernels;
+    hlm_real *blocks;
+
     hlm_real *solution; /* in the factor's order */
     int32_t threads;
     hlm_panel_scratch *scratch;
@@ -60,6 +66,12 @@ typedef struct hlm_panel_kernels {
     void (*forward)(const hlm_cpu_cholesky *cholesky, int32_t panel, hlm_panel_scratch *scratch);
     void (*substitute)(const hlm_cpu_cholesky *cholesky, int32_t panel, hlm_panel_scratch *scratch);
 } hlm_panel_kernels;
+
+typedef struct hlm_simplicial_kernels {
+    int32_t (*factor)(const hlm_cpu_cholesky *cholesky);
+    void (*forward)(const hlm_cpu_cholesky *cholesky);
+    void (*substitute)(const hlm_cpu_cholesky *cholesky);
+} hlm_simplicial_kernels;
 
 /* False if memory ran out. */
 bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, hlm_isa isa, int32_t threads,

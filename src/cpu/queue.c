@@ -70,6 +70,24 @@ static void copy(hlm_queue *queue, void *to, const void *from, size_t bytes) {
           hlm_##name##_finish(o, (int32_t)item, sums, &totals))
 HLM_VECTOR_KERNELS(EACH, ROW)
 
+/* Every factorization begins with this case, so it gets a loop without the tests for the others. */
+static hlm_totals gather_doubles(const hlm_operands *o, int64_t first, int64_t end) {
+    if (o->floats || o->map_start) return gather_range(o, first, end);
+    const int32_t *map = o->map;
+    const double *restrict from = o->x;
+    double *restrict to = o->result;
+    uint64_t faults = 0;
+    if (!map) memcpy(to + first, from + first, (size_t)(end - first) * sizeof *to);
+    for (int64_t i = first; map && i < end; i++) to[i] = map[i] == HLM_NONE ? 0 : from[map[i]];
+    for (int64_t i = first; o->totals && i < end; i++) {
+        const double zero = to[i] - to[i];
+        uint64_t bits;
+        memcpy(&bits, &zero, sizeof bits);
+        faults |= bits;
+    }
+    return faults ? gather_range(o, first, end) : (hlm_totals){0};
+}
+
 #define EACH_ROW(name) {name##_range, 32768},
 #define ROW_ROW(name) {name##_range, 2048},
 static const struct {
@@ -87,8 +105,9 @@ typedef struct {
 static void run_chunk(void *context, int32_t index, int32_t thread) {
     (void)thread;
     const job *j = context;
-    j->partial[index] = KERNELS[j->kernel].range(j->operands, index * j->chunk,
-                                                 HLM_MIN((index + 1) * j->chunk, j->items));
+    j->partial[index] =
+        (j->kernel == HLM_VECTOR_gather ? gather_doubles : KERNELS[j->kernel].range)(
+            j->operands, index * j->chunk, HLM_MIN((index + 1) * j->chunk, j->items));
 }
 
 static void run(hlm_queue *queue, hlm_vector_kernel kernel, const hlm_operands *operands,

@@ -56,7 +56,7 @@ int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset) {
         if (ratio < 1.7 && cost < least) least = cost, best = size;
     }
     hlm_arena_release(&scratch);
-    if (best == 1) return count;
+    if (best == 1 && count < 0.9 * a->rows) return count; /* or a few blocks are mere chance */
     for (int32_t block = 0; block <= a->rows / best; block++) offset[block] = block * best;
     return a->rows / best;
 }

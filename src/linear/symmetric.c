@@ -64,13 +64,18 @@ static hlm_status analyse(hlm_symmetric *symmetric, hlm_factor_style style, hlm_
     int32_t *source = HLM_NEW_UNSET(&queue->arena, b.values);
     if (scratch->failed || !source) return HLM_FAIL_MEMORY(context->error);
     add_block_columns(&b, source);
-    symmetric->value_count = b.pattern.value[b.blocks] = (int32_t)b.values;
+    b.pattern.value[b.blocks] = (int32_t)b.values;
+    const bool dense = system->solver == HLM_SOLVER_DENSE_CHOLESKY;
+    const hlm_order_choice choice = {context->options->linear.ordering, system->given_order, dense,
+                                     !dense, source};
+    HLM_TRY(hlm_analyse(&b.pattern, style, choice, context->pool, &queue->arena,
+                        &symmetric->analysis, context->error));
+    symmetric->values = system->a.values;
+    if (symmetric->analysis.simplicial.size > 0) return HLM_OK;
+    symmetric->value_count = (int32_t)b.values;
     HLM_REQUEST_COPY(request, symmetric->source, b.values, source);
     HLM_REQUEST(request, symmetric->values, b.values);
-    const hlm_order_choice choice = {context->options->linear.ordering, system->given_order,
-                                     system->solver == HLM_SOLVER_DENSE_CHOLESKY};
-    return hlm_analyse(&b.pattern, style, choice, context->pool, &queue->arena,
-                       &symmetric->analysis, context->error);
+    return HLM_OK;
 }
 
 hlm_status hlm_symmetric_analyse(hlm_queue *queue, const hlm_linear_system *system,

@@ -9,7 +9,7 @@ typedef struct {
     hlm_queue *queue;
     const hlm_linear_system *system;
     hlm_analysis analysis;
-    int32_t value_count;
+    int32_t value_count; /* 0 where the factorization reads A itself */
     /* On the device. */
     const int32_t *source; /* per number of the blocks: its entry of A, or HLM_NONE */
     double *values;

@@ -128,7 +128,7 @@ HLM_INLINE void hlm_root_item(const hlm_operands *o, int64_t i, hlm_totals *tota
 /* result = A x. The totals are its largest entry, its square, its product with y unless that is
  * NULL, and |A|^2. */
 HLM_INLINE void hlm_multiply_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES (e, o->a, team) {
+    HLM_FOR_ENTRIES(e, o->a, team) {
         const double entry = o->a.values[e];
         sums[0] += entry * o->x[o->a.column[e]];
         sums[1] += entry * entry;
@@ -147,7 +147,7 @@ HLM_INLINE void hlm_multiply_finish(const hlm_operands *o, int32_t row, const do
 /* result = y - A x. The totals are the componentwise backward error, and the squares of the result,
  * of |A| |x| + |y|, of y and of the lenient errors below. `known` has the largest |x|. */
 HLM_INLINE void hlm_residual_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES (e, o->a, team) {
+    HLM_FOR_ENTRIES(e, o->a, team) {
         const double entry = o->a.values[e], product = entry * o->x[o->a.column[e]];
         sums[0] += product;
         sums[1] += fabs(product);
@@ -163,8 +163,9 @@ HLM_INLINE void hlm_residual_finish(const hlm_operands *o, int32_t row, const do
     const double reach = o->known ? sums[2] * o->known->largest : 0;
     o->result[row] = r;
     if (r != 0) {
-        const double lenient = r / (size > 1e-13 * reach ? size : size + reach);
-        totals->largest = hlm_larger(totals->largest, fabs(r) / size);
+        const double error = fabs(r) / size,
+                     lenient = size > 1e-13 * reach ? error : r / (size + reach);
+        totals->largest = hlm_larger(totals->largest, error);
         totals->sums[3] += lenient * lenient;
     }
     totals->sums[0] += r * r;
@@ -175,7 +176,7 @@ HLM_INLINE void hlm_residual_finish(const hlm_operands *o, int32_t row, const do
 /* result = 1 / the length of each row of A scale, or 1 for an empty row.
  * Three ranges keep the squares from overflowing and vanishing (Blue, ACM TOMS 4, 1978). */
 HLM_INLINE void hlm_scale_row_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES (e, o->a, team) {
+    HLM_FOR_ENTRIES(e, o->a, team) {
         const double size = fabs(o->a.values[e]) * (o->scale ? o->scale[o->a.column[e]] : 1);
         if (size > 1e140)
             sums[0] += (size * 1e-170) * (size * 1e-170);
@@ -215,7 +216,7 @@ HLM_INLINE void hlm_balance_row_finish(const hlm_operands *o, int32_t row, const
 HLM_INLINE void hlm_apply_scales_share(const hlm_operands *o, hlm_team team, double sums[3]) {
     (void)sums;
     const double row_scale = o->y ? o->y[team.row] : 1;
-    HLM_FOR_ENTRIES (e, o->a, team)
+    HLM_FOR_ENTRIES(e, o->a, team)
         o->result[e] = o->a.values[e] * row_scale * o->scale[o->a.column[e]];
 }
 
@@ -235,7 +236,7 @@ HLM_INLINE bool hlm_is_mirrored(const hlm_operands *o, int32_t row, int64_t entr
 }
 
 HLM_INLINE void hlm_compare_mirror_share(const hlm_operands *o, hlm_team team, double sums[3]) {
-    HLM_FOR_ENTRIES (e, o->a, team) {
+    HLM_FOR_ENTRIES(e, o->a, team) {
         if (o->a.column[e] >= team.row) break;
         if (!hlm_is_mirrored(o, team.row, e)) sums[0] = 1;
     }

@@ -47,7 +47,7 @@ static void analysis_job(void *context) {
         both->analysis_status = hlm_analyse(
             both->pattern, engine->context.device->style,
             (hlm_order_choice){engine->context.options->linear.ordering,
-                               engine->driver.system.given_order, false},
+                               engine->driver.system.given_order, .may_be_simplicial = true},
             both->analysis_pool, &engine->analysis_arena, &engine->analysis, &both->analysis_error);
     both->analysis_seconds = hlm_lap(&mark);
 }

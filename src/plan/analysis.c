@@ -70,6 +70,12 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,
         HLM_TRY(follow_choice(&graph, choice, pool, scratch, &elimination, error));
     analysis->nonzeros = elimination.nonzeros;
     analysis->flops = elimination.flops;
+    if (style == HLM_FOR_PANELS && choice.may_be_simplicial &&
+        hlm_simplicial_size(&graph, &elimination))
+        return hlm_simplicial_build(pattern, choice.source, &graph, &elimination, arena, scratch,
+                                    &analysis->simplicial)
+                   ? HLM_OK
+                   : HLM_FAIL_MEMORY(error);
     hlm_supernodes *supernodes = &analysis->supernodes;
     HLM_TRY(hlm_supernodes_build(pattern, &graph, &elimination, style, arena, scratch, supernodes,
                                  error));

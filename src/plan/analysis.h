@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/pool.h"
 #include "plan/panels.h"
+#include "plan/simplicial.h"
 #include "plan/tiles.h"
 
 typedef struct {
@@ -14,12 +15,15 @@ typedef struct {
     hlm_supernodes supernodes;
     hlm_panels panels; /* one of these two, by the style */
     hlm_tiles tiles;
+    hlm_simplicial simplicial; /* if it has a size, in place of all three */
 } hlm_analysis;
 
 typedef struct {
     hlm_ordering ordering;
     const int32_t *given; /* the block columns in the caller's order, or NULL */
     bool dense;           /* as if no block were zero */
+    bool may_be_simplicial;
+    const int32_t *source; /* for that schedule */
 } hlm_order_choice;
 
 /* The result does not depend on the pool. */

@@ -86,7 +86,6 @@ static void a_point_with_another_factor_is_not_eliminated(void **unused) {
         assert_int_equal(SOLVE(&s, "solver", ROUTES[r]), HLM_BAD_INPUT);
         assert_contains(hlm_solver_message(s.solver), "point 7,");
     }
-    assert_int_equal(SOLVE(&s, "precision", "mixed"), HLM_BAD_INPUT);
     assert_ends(&s, "converged", NULL);
     assert_string_equal(s.summary.solver, "cholesky");
 

@@ -71,9 +71,12 @@ static void linear_solves_in_every_order_and_precision(void **state) {
 /* Refinement would hide a wrong substitution. */
 static void linear_substitutes_rightly_without_checks(void **state) {
     (void)state;
-    for (int32_t i = 0; i < 4; i++) {
-        test_system s = system_definite(tested.small ? 45 : 200, 3, 30 + 30 * i, 30 + i);
-        const char *solver = i < 2 ? "cholesky" : "dense-cholesky";
+    /* On the CPU, the first three have short columns. */
+    static const int32_t sizes[] = {1, 2, 3, 5, 3};
+    for (int32_t i = 0; i < 10; i += tested.small ? 3 : 1) {
+        test_system s =
+            system_definite(tested.small ? 45 : 200, sizes[i / 2], i < 6 ? 15 : 60, 30 + i);
+        const char *solver = i < 8 ? "cholesky" : "dense-cholesky";
         const char *precision = i % 2 ? "single" : "double";
         assert_linear(&s, LINSOLVE(&s, "solver", solver, "precision", precision, "checks", "off"),
                       HLM_OK);
@@ -81,7 +84,7 @@ static void linear_substitutes_rightly_without_checks(void **state) {
         assert_near(system_backward_error(&s), 0, i % 2 ? 2e-5 : 4e-14);
         assert_linear(&s, system_solve_apart(&s), HLM_OK);
         assert_near(system_backward_error(&s), 0, i % 2 ? 2e-5 : 4e-14);
-        if (i >= 2) assert_int_equal(s.summary.factor_nonzeros, HLM_TRIANGLE(s.rows));
+        if (i >= 8) assert_int_equal(s.summary.factor_nonzeros, HLM_TRIANGLE(s.rows));
         system_close(&s);
     }
 }

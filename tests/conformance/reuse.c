@@ -74,7 +74,8 @@ static void check_threads(const char *kind, const char *poses, const char *metho
     session first = session_open(generated_problem(kind, poses));
     assert_ends(&first, "converged", "method", method, "threads", "1");
     const hlm_analysis *analysis = &first.solver->engine.analysis;
-    if (!tested.small) assert_true(analysis->panels.task_count + analysis->tiles.task_count > 16);
+    if (!tested.small && analysis->simplicial.size == 0)
+        assert_true(analysis->panels.task_count + analysis->tiles.task_count > 16);
     for (int32_t t = 0; t < HLM_COUNT_OF(threads); t++) {
         session s = session_open(generated_problem(kind, poses));
         assert_ends(&s, "converged", "method", method, "threads", threads[t]);
@@ -88,6 +89,7 @@ static void check_threads(const char *kind, const char *poses, const char *metho
 static void runs_and_thread_counts_give_the_same_bits(void **unused) {
     (void)unused;
     check_threads("manhattan", tested.small ? "80" : "3000", "dogleg");
+    if (!tested.small) check_threads("grid", "500", "gn");
     check_threads("sphere", tested.small ? "25" : "400", "lm");
 }
 

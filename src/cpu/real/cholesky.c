@@ -1,6 +1,19 @@
 #include "cpu/cholesky.h"
 
 HLM_ISA_TABLE(hlm_panel_kernels, KERNELS, HLM_R(hlm_panel_kernels));
+HLM_ISA_TABLE(hlm_simplicial_kernels, SCALAR_KERNELS, HLM_R(hlm_scalar_kernels));
+HLM_ISA_TABLE(hlm_simplicial_kernels, BLOCK_KERNELS, HLM_R(hlm_block_kernels));
+
+static bool create_simplicial(const hlm_simplicial *plan, hlm_isa isa, hlm_arena *arena,
+                              hlm_cpu_cholesky *cholesky) {
+    const int64_t stride = hlm_block_stride(plan->size);
+    *cholesky = (hlm_cpu_cholesky){
+        .simplicial = plan,
+        .simplicial_kernels = (plan->size == 1 ? SCALAR_KERNELS : BLOCK_KERNELS)[isa],
+        .blocks = HLM_NEW(arena, hlm_real, (stride * plan->size * plan->start[plan->columns])),
+        .solution = HLM_NEW(arena, hlm_real, (stride * plan->columns))};
+    return !arena->failed;
+}
 
 static int32_t stride_of(const hlm_supernode *node, int32_t lanes) {
     const int32_t stride = HLM_ROUND_UP(node->width + node->below + 1, lanes);
@@ -10,6 +23,8 @@ static int32_t stride_of(const hlm_supernode *node, int32_t lanes) {
 
 bool hlm_cpu_cholesky_create(const hlm_analysis *analysis, hlm_isa isa, int32_t threads,
                              hlm_arena *arena, hlm_cpu_cholesky *cholesky) {
+    if (analysis->simplicial.size > 0)
+        return create_simplicial(&analysis->simplicial, isa, arena, cholesky);
     const hlm_panel_kernels *kernels = KERNELS[isa];
     const hlm_supernodes *supernodes = &analysis->supernodes;
     const int32_t lanes = kernels->lanes, rows = analysis->panels.max_rows + 2 * lanes;
@@ -67,6 +82,11 @@ int32_t hlm_cpu_cholesky_factor(hlm_cpu_cholesky *cholesky, hlm_pool *pool, cons
     cholesky->scale = scale;
     cholesky->damping = damping;
     cholesky->rhs = rhs;
+    if (cholesky->simplicial) {
+        const int32_t failed = cholesky->simplicial_kernels->factor(cholesky);
+        if (rhs) cholesky->simplicial_kernels->forward(cholesky);
+        return failed;
+    }
     cholesky->pass++;
     for (int32_t t = 0; t < cholesky->threads; t++) cholesky->scratch[t].failed_column = INT32_MAX;
     hlm_pool_run(pool, cholesky->schedule->task_count, factor_task, cholesky);
@@ -88,7 +108,10 @@ static void forward_task(void *context, int32_t index, int32_t thread) {
 void hlm_cpu_cholesky_forward(hlm_cpu_cholesky *cholesky, hlm_pool *pool, const double *rhs) {
     cholesky->rhs = rhs;
     cholesky->pass++;
-    hlm_pool_run(pool, cholesky->schedule->task_count, forward_task, cholesky);
+    if (cholesky->simplicial)
+        cholesky->simplicial_kernels->forward(cholesky);
+    else
+        hlm_pool_run(pool, cholesky->schedule->task_count, forward_task, cholesky);
 }
 
 static void substitute_task(void *context, int32_t index, int32_t thread) {
@@ -104,5 +127,8 @@ static void substitute_task(void *context, int32_t index, int32_t thread) {
 void hlm_cpu_cholesky_substitute(hlm_cpu_cholesky *cholesky, hlm_pool *pool, double *x) {
     cholesky->x = x;
     cholesky->pass++;
-    hlm_pool_run(pool, cholesky->schedule->task_count, substitute_task, cholesky);
+    if (cholesky->simplicial)
+        cholesky->simplicial_kernels->substitute(cholesky);
+    else
+        hlm_pool_run(pool, cholesky->schedule->task_count, substitute_task, cholesky);
 }
