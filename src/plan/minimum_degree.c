@@ -33,3 +33,20 @@ int32_t *hlm_column_minimum_degree(const hlm_block_graph *graph, hlm_arena *aren
                ? order
                : NULL;
 }
+
+int32_t *hlm_order_columns(const hlm_csr *pattern, hlm_arena *arena) {
+    const size_t room = colamd_recommended(pattern->entries, pattern->rows, pattern->columns);
+    if (room == 0 || room > INT32_MAX) return NULL;
+    int32_t *start = HLM_NEW_ZEROED(arena, int32_t, pattern->columns + 2);
+    int32_t *rows = HLM_NEW(arena, int32_t, (int64_t)room), statistics[COLAMD_STATS];
+    if (arena->failed) return NULL;
+    for (int32_t e = 0; e < pattern->entries; e++) start[pattern->column[e] + 2]++;
+    hlm_open_buckets(start, pattern->columns);
+    for (int32_t r = 0; r < pattern->rows; r++)
+        for (int32_t e = pattern->start[r]; e < pattern->start[r + 1]; e++)
+            rows[start[pattern->column[e] + 1]++] = r;
+    /* It leaves the order where the starts were. */
+    return colamd(pattern->rows, pattern->columns, (int32_t)room, rows, start, NULL, statistics)
+               ? start
+               : NULL;
+}

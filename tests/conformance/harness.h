@@ -71,6 +71,7 @@ int run_dense_cases(void);
 int run_step_cases(void);
 int run_cholesky_cases(void);
 int run_cudss_cases(void);
+int run_qr_cases(void);
 int run_assembly_cases(void);
 int run_callback_cases(void);
 int run_classic_cases(void);
