@@ -8,6 +8,7 @@ extern "C" {
 extern const hlm_linear_method hlm_cuda_cholesky_method_f64, hlm_cuda_cholesky_method_f32;
 extern const hlm_linear_method hlm_cuda_cudss_method_f64, hlm_cuda_cudss_method_f32;
 extern const hlm_linear_method hlm_cuda_krylov_method_f64, hlm_cuda_krylov_method_f32;
+extern const hlm_linear_method hlm_cuda_qr_method_f64, hlm_cuda_qr_method_f32;
 
 namespace {
 
@@ -25,6 +26,8 @@ constexpr table list_methods() {
     BOTH(HLM_SOLVER_CGLS, hlm_cuda_krylov_method);
     BOTH(HLM_SOLVER_DENSE_CHOLESKY, hlm_cuda_cholesky_method);
     BOTH(HLM_SOLVER_CUDSS, hlm_cuda_cudss_method);
+    BOTH(HLM_SOLVER_QR, hlm_cuda_qr_method);
+    BOTH(HLM_SOLVER_DENSE_QR, hlm_cuda_qr_method);
     return methods;
 }
 
