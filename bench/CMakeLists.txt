@@ -37,6 +37,8 @@ if(Eigen3_FOUND)
   add_executable(eigen_time eigen_time.cc)
   target_compile_options(eigen_time PRIVATE -march=native)
   target_link_libraries(eigen_time PRIVATE helmert_shared helmert_internal Eigen3::Eigen)
+endif()
+
 find_path(SPQR_INCLUDE_DIR SuiteSparseQR_C.h PATH_SUFFIXES suitesparse)
 find_library(SPQR_LIBRARY spqr)
 find_library(CHOLMOD_LIBRARY cholmod)

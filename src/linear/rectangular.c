@@ -100,8 +100,9 @@ static hlm_status analyse(hlm_rectangular *rectangular, hlm_qr_shape shape, hlm_
     const hlm_linear_system *system = rectangular->system;
     const hlm_context *context = rectangular->queue->context;
     hlm_arena *arena = &rectangular->queue->arena;
-    hlm_order_choice choice = {context->options->linear.ordering, system->given_order,
-                               system->solver == HLM_SOLVER_DENSE_QR};
+    hlm_order_choice choice = {.ordering = context->options->linear.ordering,
+                               .given = system->given_order,
+                               .dense = system->solver == HLM_SOLVER_DENSE_QR};
     hlm_csr rows = {.columns = system->block_count};
     if (!choice.dense && !list_block_rows(system, scratch, &rows))
         return HLM_FAIL_MEMORY(context->error);
