@@ -39,6 +39,8 @@ static bool is_worth_trying(const invocation *call, bool is_bundle, const trial_
     if (*choice->of[CHOICE_PRECONDITIONER] && !takes_preconditioner(solver)) return false;
     if (is(solver, "cudss") && is(choice->of[CHOICE_DEVICE], "cpu"))
         return narrowed(call, CHOICE_SOLVER) && narrowed(call, CHOICE_DEVICE);
+    if (is(solver, "cgls") && is(choice->of[CHOICE_PRECONDITIONER], "incomplete-cholesky"))
+        return narrowed(call, CHOICE_SOLVER) && narrowed(call, CHOICE_PRECONDITIONER);
     return is_bundle || !strstr(solver, "schur") || narrowed(call, CHOICE_SOLVER);
 }
 

@@ -35,7 +35,7 @@ def test_every_choice_has_a_row_or_a_reason(helmert, graph):
     assert sum(row["solver"] in direct for row in on_cpu) == 3 * len(direct)
     assert len({row["preconditioner"] for row in on_cpu if row["solver"] == "pcg"}) == 4
     if rows == on_cpu:
-        assert [entry["device"] for entry in result["left_out"]].count("cuda") == 1
+        assert [entry["device"] for entry in result["left_out"]] == ["cuda"]
 
     optimum = helmert.json("solve", graph, "--tolerance", "1e-12")
     for row in rows:
