@@ -15,7 +15,18 @@ from pathlib import Path
 from bench.data import DataFolder
 from bench.peers import BENCH, Tools
 from bench.processes import BenchError, Json, note, run
-from bench.sections import BundleSize, Plan, bundle, cpu, gpu, photos, process, scale, threads
+from bench.sections import (
+    BundleSize,
+    Plan,
+    bundle,
+    cpu,
+    gpu,
+    linear,
+    photos,
+    process,
+    scale,
+    threads,
+)
 from bench.solvers import Solvers
 
 # Each with the peers that it needs.
@@ -27,6 +38,8 @@ SECTIONS = {
     "gpu": (gpu.measure, {"cudss"}),
     "bundle": (bundle.measure, {"ceres"}),
     "photos": (photos.measure, {"ceres", "caspar"}),
+    "linear": (linear.measure, set()),
+    "linear-gpu": (linear.measure_card, set()),
 }
 ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"
 BUNDLES = "20:8000:40000,100:40000:200000,488:200000:1000000,1778:1000000:5000000"

@@ -21,7 +21,8 @@ static const struct {
 } TUNINGS[] = {
     {"ordering", CHOICE_SOLVER, " cholesky qr sparse-schur "},
     {"singular-below", CHOICE_SOLVER,
-     " cholesky qr dense-cholesky dense-qr dense-ldlt dense-givens dense-schur sparse-schur "},
+     " cholesky qr dense-cholesky dense-qr dense-ldlt dense-givens cudss "
+     "dense-schur sparse-schur "},
     {"tiles", CHOICE_PRECONDITIONER, " block-jacobi "},
     {"linear-iterations", CHOICE_SOLVER, " pcg cgls iterative-schur "},
     {"linear-tolerance", CHOICE_SOLVER, " pcg cgls "},

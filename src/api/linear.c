@@ -122,10 +122,12 @@ static hlm_status explain(hlm_linear_work *work) {
     default: break;
     }
     if (d->a.rows == d->a.columns && d->findings.rank >= 0 && d->findings.rank < d->a.columns)
-        return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
-                        "the matrix is singular, with rank %d of %d, and b is outside its range; "
-                        "lower singular-below, or use solver cgls for the least residual",
-                        d->findings.rank, d->a.columns);
+        return HLM_FAIL(
+            error, HLM_NUMERICAL_FAILURE,
+            "the matrix is singular%s, with rank %d of %d, and b is outside its range; %s",
+            d->is_single ? " in single precision" : "", d->findings.rank, d->a.columns,
+            d->is_single ? remedy
+                         : "lower singular-below, or use solver cgls for the least residual");
     return HLM_FAIL(error, HLM_NUMERICAL_FAILURE, "the solution has a backward error of %.3g; %s",
                     d->backward_error, remedy);
 }
