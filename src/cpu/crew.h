@@ -23,7 +23,7 @@ typedef struct {
     void (*sweep)(const hlm_krylov *k, const hlm_progress *s, hlm_hand hand, hlm_dots *dots);
     const hlm_progress *s;
     int32_t hands;
-    hlm_dots partial[HLM_MOST_HANDS];
+    hlm_dots total, partial[HLM_MOST_HANDS];
 } hlm_crew;
 
 static inline void hlm_run_hand(void *context, int32_t index, int32_t thread) {
@@ -34,21 +34,30 @@ static inline void hlm_run_hand(void *context, int32_t index, int32_t thread) {
     crew->partial[index] = dots;
 }
 
-static inline hlm_dots hlm_run_sweep(hlm_crew *crew, const hlm_progress *s, int64_t work) {
+static inline void hlm_do_sweep(hlm_crew *crew, const hlm_progress *s, int64_t work) {
     crew->s = s;
     crew->hands = (int32_t)HLM_MIN(work / HLM_WORK_PER_HAND + 1, HLM_MOST_HANDS);
     hlm_pool_run(crew->pool, crew->hands, hlm_run_hand, crew);
-    hlm_dots total = {0, 0};
     for (int32_t h = 0; h < crew->hands; h++) {
-        total.first += crew->partial[h].first;
-        total.second += crew->partial[h].second;
+        crew->total.first += crew->partial[h].first;
+        crew->total.second += crew->partial[h].second;
     }
-    return total;
 }
 
 /* `work` is about the count of numbers that the sweep reads. */
-#define HLM_CREW_RUN(crew, name, s, work)                                                          \
-    ((crew)->sweep = (name), hlm_run_sweep((crew), (s), (work)))
+#define HLM_DO_SWEEP(crew, name, s, work)                                                          \
+    ((crew)->sweep = (name), hlm_do_sweep((crew), (s), (work)))
+
+/* The pool has already waited for every hand. */
+HLM_INLINE void hlm_meet(hlm_crew *crew) {
+    (void)crew;
+}
+
+HLM_INLINE hlm_dots hlm_meet_and_add(hlm_crew *crew) {
+    const hlm_dots total = crew->total;
+    crew->total = (hlm_dots){0, 0};
+    return total;
+}
 
 HLM_INLINE int64_t hlm_stage_work(const hlm_slicing *slicing, int32_t stage) {
     const int32_t first = slicing->stage_start[stage], end = slicing->stage_start[stage + 1];

@@ -56,14 +56,14 @@ HLM_SWEEP(hlm_cgls_descend) {
         k->p[j] = p;
         k->x[j] = x + alpha * p;
     }
-    dots->first = rr;
+    dots->first += rr;
 }
 
 /* Returns how the solve ends, or HLM_ITERATING. */
 HLM_CREW_INLINE int32_t hlm_cgls_iterate(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
     const double most_disagreement = 0.1;
     if (s->rr <= s->goal) return HLM_SOLVED;
-    HLM_CREW_RUN(crew, hlm_cgls_gradient, s, hlm_stage_work(&k->transposed.slicing, 0));
+    HLM_CREW_PASS(crew, hlm_cgls_gradient, s, hlm_stage_work(&k->transposed.slicing, 0));
     const hlm_dots gradient = HLM_CREW_RUN(crew, hlm_cgls_precondition, s, hlm_tile_work(k));
     if (!hlm_is_finite(gradient.first + gradient.second)) return HLM_BROKEN_DOWN;
     if (s->iterations == 0) s->normal_goal = hlm_relative_goal(k, gradient.first);

@@ -16,9 +16,14 @@
 #define HLM_BY_PRECISION(in_double, in_single)                                                     \
     (sizeof(hlm_real) == sizeof(float) ? (in_single) : (in_double))
 
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
     double first, second;
 } hlm_dots;
+
+/* After a sweep the hands must meet. That is quicker if its sums are left to a later meeting. */
+#define HLM_CREW_PASS(crew, name, s, work) (HLM_DO_SWEEP(crew, name, s, work), hlm_meet(crew))
+#define HLM_CREW_RUN(crew, name, s, work)                                                          \
+    (HLM_DO_SWEEP(crew, name, s, work), hlm_meet_and_add(crew))
 
 /* Stands for an end while there is none. */
 enum { HLM_ITERATING = -1 };

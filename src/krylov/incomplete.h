@@ -164,15 +164,14 @@ HLM_SWEEP(hlm_substitute_stage) {
 /* Turns z from D^-1 r into M^-1 r, and returns what that adds to r^T z. The first level has nothing
  * to its left, and the last nothing to its right. */
 HLM_CREW_INLINE double hlm_substitute_levels(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
-    const int32_t levels = k->levels.count;
-    double added = 0;
-    for (int32_t step = 1; step < 2 * levels - 1; step++) {
-        s->stage = step < levels ? step : 3 * levels - 2 - step;
-        added +=
-            HLM_CREW_RUN(crew, hlm_substitute_stage, s, hlm_stage_work(&k->levels.factor, s->stage))
-                .first;
+    const int32_t levels = k->levels.count, last = 2 * levels - 2;
+    for (int32_t step = 1; step <= last; step++) {
+        s->stage = step < levels ? step : levels + last - step;
+        HLM_DO_SWEEP(crew, hlm_substitute_stage, s, hlm_stage_work(&k->levels.factor, s->stage));
+        if (step == last) return hlm_meet_and_add(crew).first;
+        hlm_meet(crew);
     }
-    return added;
+    return 0;
 }
 
 #endif

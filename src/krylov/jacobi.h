@@ -117,15 +117,15 @@ HLM_SWEEP(hlm_set_unit_tiles) {
 
 HLM_CREW_INLINE void hlm_build_jacobi(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
     if (k->preconditioner == HLM_PRECONDITIONER_NONE) {
-        HLM_CREW_RUN(crew, hlm_set_unit_tiles, s, k->tiling.order);
+        HLM_CREW_PASS(crew, hlm_set_unit_tiles, s, k->tiling.order);
         return;
     }
     if (k->solver == HLM_SOLVER_CGLS)
-        HLM_CREW_RUN(crew, hlm_gather_normal_tiles, s,
-                     (int64_t)k->a.given.entries * k->tiling.largest);
+        HLM_CREW_PASS(crew, hlm_gather_normal_tiles, s,
+                      (int64_t)k->a.given.entries * k->tiling.largest);
     else
-        HLM_CREW_RUN(crew, hlm_gather_tiles, s, k->a.given.entries);
-    HLM_CREW_RUN(crew, hlm_invert_tiles, s, (int64_t)k->tiling.values * k->tiling.largest);
+        HLM_CREW_PASS(crew, hlm_gather_tiles, s, k->a.given.entries);
+    HLM_CREW_PASS(crew, hlm_invert_tiles, s, (int64_t)k->tiling.values * k->tiling.largest);
 }
 
 #endif

@@ -31,7 +31,7 @@ HLM_CREW_INLINE double hlm_sum_of_sizes(hlm_hand hand, const double *x, int32_t 
 
 HLM_SWEEP(hlm_measure_a) {
     (void)s;
-    dots->first = hlm_sum_of_sizes(hand, k->a.given.values, k->a.given.entries);
+    dots->first += hlm_sum_of_sizes(hand, k->a.given.values, k->a.given.entries);
 }
 
 HLM_CREW_INLINE void hlm_narrow_operator(hlm_hand hand, const hlm_operator *a, double scale) {
@@ -48,12 +48,12 @@ HLM_SWEEP(hlm_narrow_operators) {
 HLM_CREW_INLINE void hlm_take_matrix(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
     const int32_t entries = k->a.given.entries;
     s->a_scale = hlm_scale_for(HLM_CREW_RUN(crew, hlm_measure_a, s, entries).first, entries);
-    if (sizeof(hlm_real) != sizeof(double)) HLM_CREW_RUN(crew, hlm_narrow_operators, s, entries);
+    if (sizeof(hlm_real) != sizeof(double)) HLM_CREW_PASS(crew, hlm_narrow_operators, s, entries);
 }
 
 HLM_SWEEP(hlm_measure_b) {
     (void)s;
-    dots->first = hlm_sum_of_sizes(hand, k->b, k->a.given.rows);
+    dots->first += hlm_sum_of_sizes(hand, k->b, k->a.given.rows);
 }
 
 HLM_SWEEP(hlm_start_from_zero) {
