@@ -221,6 +221,12 @@ static hlm_status measure_iterate(const task *t, distance *far) {
     return fetch_distance(d, !d->diagonal, far);
 }
 
+/* Where the least residual is large, A^T r has a floor that a tolerance may lie under. */
+static bool is_flat_to_rounding(const hlm_driver *d, const distance *far) {
+    const bool stays_single = hlm_driver_options(d)->precision == HLM_PRECISION_SINGLE;
+    return !is_square(d) && far->normwise <= 256 * (stays_single ? SINGLE_EPSILON : DBL_EPSILON);
+}
+
 /* A recurrence's residual drifts from the true one, so the true one decides, and the method starts
  * again from it for as long as that helps. */
 static hlm_status iterate(task t) {
@@ -239,7 +245,7 @@ static hlm_status iterate(task t) {
         if (d->findings.end == HLM_BROKEN_DOWN || isnan(far.normwise)) return HLM_OK;
         d->verdict = HLM_VERDICT_CAPPED;
         if (d->findings.end == HLM_CAPPED || d->iterations >= asked.iterations) return HLM_OK;
-        d->verdict = HLM_VERDICT_STALLED;
+        d->verdict = is_flat_to_rounding(d, &far) ? HLM_VERDICT_GOOD : HLM_VERDICT_STALLED;
         if (run > 1 && !(far.residual < before.residual / 2 || far.gradient < before.gradient / 2))
             return HLM_OK;
         d->verdict = HLM_VERDICT_GOOD;

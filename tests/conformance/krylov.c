@@ -196,7 +196,7 @@ static void krylov_pcg_incomplete_factor_is_exact_without_fill(void **state) {
 
 /* Kershaw's matrix (J. Comput. Phys. 26, 1978) is positive definite, and yet has a negative
  * incomplete pivot. Its copies lie apart, so that its rows are not taken for a block. */
-static void krylov_pcg_shifts_an_incomplete_factor_that_breaks_down(void **state) {
+static void krylov_pcg_survives_a_negative_incomplete_pivot(void **state) {
     (void)state;
     static const double KERSHAW[4][4] = {
         {3, -2, 0, 2}, {-2, 3, -2, 0}, {0, -2, 3, -2}, {2, 0, -2, 3}};
@@ -210,6 +210,32 @@ static void krylov_pcg_shifts_an_incomplete_factor_that_breaks_down(void **state
     assert_int_equal(s.summary.blocks, s.rows);
     assert_in_range(s.summary.iterations, 2, 5);
     assert_near(relative_error(&s), 0, 1e-11);
+    system_close(&s);
+}
+
+/* The square of a grid's Laplacian breaks down too, and without a shift its factor is useless. */
+static void krylov_pcg_gains_from_a_shifted_factor(void **state) {
+    (void)state;
+    if (tested.emulated) skip(); /* its many levels take seconds there */
+    enum { SIDE = 24, ORDER = SIDE * SIDE };
+    test_system s = system_zero(ORDER, ORDER, 1);
+    for (int32_t node = 0; node < ORDER; node++) {
+        const int32_t near[] = {node, node - SIDE, node + SIDE,
+                                node % SIDE > 0 ? node - 1 : HLM_NONE,
+                                node % SIDE < SIDE - 1 ? node + 1 : HLM_NONE};
+        for (int32_t i = 0; i < 25; i++) {
+            const int32_t r = near[i / 5], c = near[i % 5];
+            if (HLM_MIN(r, c) >= 0 && HLM_MAX(r, c) < ORDER)
+                ENTRY(&s, r, c) += (i / 5 ? -1 : 4) * (i % 5 ? -1 : 4);
+        }
+    }
+    assert_linear(&s, PCG(&s, "linear-tolerance", "1e-8"), HLM_OK);
+    const int64_t plain = s.summary.iterations;
+    assert_linear(&s,
+                  PCG(&s, "preconditioner", "incomplete-cholesky", "ordering", "natural",
+                      "linear-tolerance", "1e-8"),
+                  HLM_OK);
+    assert_in_range(s.summary.iterations, 1, plain / 3);
     system_close(&s);
 }
 
@@ -278,6 +304,18 @@ static void krylov_cgls_stops_at_rounding_whatever_the_shape_and_rank(void **sta
     }
 }
 
+static void krylov_cgls_is_content_with_all_that_the_precision_has(void **state) {
+    (void)state;
+    for (int32_t single = 0; single < 2; single++) {
+        test_system s = jacobian(sized(6, 30), 3, 1);
+        skew_unknowns(&s, 3, 2);
+        assert_linear(&s, CGLS(&s, "precision", PRECISIONS[single], "linear-tolerance", "0"),
+                      HLM_OK);
+        assert_near(relative_error(&s), 0, single ? 1e-5 : 1e-13);
+        system_close(&s);
+    }
+}
+
 static void krylov_takes_numbers_of_any_size(void **state) {
     (void)state;
     for (int32_t i = 0; i < 4; i++) {
@@ -300,6 +338,23 @@ static void krylov_takes_numbers_of_any_size(void **state) {
     }
 }
 
+static void krylov_takes_matrices_without_entries(void **state) {
+    (void)state;
+    static const int32_t shapes[][2] = {{0, 0}, {3, 3}, {3, 0}, {0, 3}, {4, 2}};
+    for (int32_t i = 0; i < 2 * HLM_COUNT_OF(shapes); i++) {
+        test_system s = system_zero(shapes[i / 2][0], shapes[i / 2][1], 1);
+        const bool pcg = s.rows == s.columns && i % 2;
+        if (s.rows == s.columns) memset(s.b, 0, (size_t)s.rows * sizeof *s.b);
+        assert_linear(&s,
+                      LINSOLVE(&s, "solver", pcg ? "pcg" : "cgls", "preconditioner",
+                               PRECONDITIONERS[pcg ? 3 : 2], "precision", PRECISIONS[i % 2],
+                               "checks", "off"),
+                      HLM_OK);
+        assert_true(s.summary.iterations == 0 && length_of(s.x, s.columns) == 0);
+        system_close(&s);
+    }
+}
+
 static void krylov_calls_neither_a_cap_nor_a_breakdown_a_success(void **state) {
     (void)state;
     test_system s = system_definite(12, 3, 8, 1);
@@ -308,6 +363,11 @@ static void krylov_calls_neither_a_cap_nor_a_breakdown_a_success(void **state) {
                       HLM_NOT_CONVERGED);
         assert_int_equal(s.summary.iterations, 9);
         assert_true(relative_residual(&s) > 1e-6 && relative_residual(&s) < 0.9);
+        assert_linear(
+            &s,
+            LINSOLVE(&s, "solver", cgls ? "cgls" : "pcg", "time-limit", "1e-9", "poll-every", "3"),
+            HLM_NOT_CONVERGED);
+        assert_int_equal(s.summary.iterations, 3);
     }
     add_to_diagonal(&s, -4);
     for (int32_t p = 0; p < 4; p++) {
@@ -369,10 +429,13 @@ int run_krylov_cases(void) {
         cmocka_unit_test(krylov_inverts_tiles_of_any_size),
         cmocka_unit_test(krylov_refuses_what_does_not_fit),
         cmocka_unit_test(krylov_pcg_incomplete_factor_is_exact_without_fill),
-        cmocka_unit_test(krylov_pcg_shifts_an_incomplete_factor_that_breaks_down),
+        cmocka_unit_test(krylov_pcg_survives_a_negative_incomplete_pivot),
+        cmocka_unit_test(krylov_pcg_gains_from_a_shifted_factor),
         cmocka_unit_test(krylov_pcg_solves_consistent_semidefinite_systems),
         cmocka_unit_test(krylov_cgls_stops_at_rounding_whatever_the_shape_and_rank),
+        cmocka_unit_test(krylov_cgls_is_content_with_all_that_the_precision_has),
         cmocka_unit_test(krylov_takes_numbers_of_any_size),
+        cmocka_unit_test(krylov_takes_matrices_without_entries),
         cmocka_unit_test(krylov_calls_neither_a_cap_nor_a_breakdown_a_success),
         cmocka_unit_test(krylov_takes_very_uneven_rows),
         cmocka_unit_test(krylov_gives_the_same_bits_for_any_threads_and_polling)};

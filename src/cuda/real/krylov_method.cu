@@ -9,7 +9,7 @@
 namespace {
 
 /* Every job has a barrier, so all blocks have read the progress before the first one writes it. */
-template <auto JOB>
+template <void (*JOB)(hlm_crew *, const hlm_krylov *, hlm_progress *)>
 __global__ void __launch_bounds__(HLM_GRID_THREADS, HLM_GRID_BLOCKS_PER_MULTIPROCESSOR)
     work(const __grid_constant__ hlm_krylov k) {
     HLM_SHARED(hlm_crew_room, room);
