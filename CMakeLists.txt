@@ -5,6 +5,8 @@ option(HELMERT_CUDA "Build the CUDA plug-in if nvcc is found" ON)
 option(HELMERT_TESTS "Build the tests" OFF)
 option(HELMERT_BENCH "Build the benchmark's runners" OFF)
 option(HELMERT_WERROR "Make warnings errors" OFF)
+set(HELMERT_INSTRUCTIONS sse2 avx2 avx512 neon CACHE STRING
+  "The vector instruction sets to build kernels for, of those that the target has")
 set(HELMERT_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

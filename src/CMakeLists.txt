@@ -8,7 +8,8 @@ find_library(COLAMD_LIBRARY colamd REQUIRED)
 
 # The include paths of code that sees the internal headers.
 add_library(helmert_internal INTERFACE)
-target_include_directories(helmert_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(helmert_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .
+  ${CMAKE_CURRENT_BINARY_DIR})
 
 # The files with this ending in a folder and in its `real`. Those come again in single precision.
 function(helmert_sources result folder ending)
@@ -36,6 +37,11 @@ set(objects $<TARGET_OBJECTS:helmert_objects>)
 
 # The kernels in cpu/simd, once per instruction set.
 function(add_kernels isa register_bytes)
+  if(NOT isa STREQUAL "scalar" AND NOT isa IN_LIST HELMERT_INSTRUCTIONS)
+    return()
+  endif()
+  string(TOUPPER ${isa} name)
+  set(visits "${visits} visit(HLM_ISA_${name}, _${isa}, __VA_ARGS__)" PARENT_SCOPE)
   helmert_sources(kernels cpu/simd c)
   add_library(helmert_${isa} OBJECT ${kernels})
   target_link_libraries(helmert_${isa} PRIVATE helmert_internal)
@@ -51,6 +57,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels(neon 16)
 endif()
+file(CONFIGURE OUTPUT built_isas.h CONTENT "#define HLM_EACH_ISA(visit, ...)${visits}\n")
 
 add_library(helmert_shared SHARED ${objects})
 add_library(helmert_static STATIC ${objects})

@@ -4,21 +4,10 @@
 #define HLM_CPU_ISA_H
 
 #include "base/options.h"
+#include "built_isas.h" /* HLM_EACH_ISA calls visit(enumerator, suffix, ...) for each that is built */
 
 /* Names a table of the instruction set that is being compiled. */
 #define HLM_FOR_ISA(name) HLM_PASTE(HLM_PASTE(name, _), HLM_ISA)
-
-/* Calls visit(enumerator, suffix, ...) for each set that is built. */
-#if defined(__x86_64__)
-#define HLM_EACH_ISA(visit, ...)                                                                   \
-    visit(HLM_ISA_SCALAR, _scalar, __VA_ARGS__) visit(HLM_ISA_SSE2, _sse2, __VA_ARGS__)            \
-        visit(HLM_ISA_AVX2, _avx2, __VA_ARGS__) visit(HLM_ISA_AVX512, _avx512, __VA_ARGS__)
-#elif defined(__aarch64__)
-#define HLM_EACH_ISA(visit, ...)                                                                   \
-    visit(HLM_ISA_SCALAR, _scalar, __VA_ARGS__) visit(HLM_ISA_NEON, _neon, __VA_ARGS__)
-#else
-#define HLM_EACH_ISA(visit, ...) visit(HLM_ISA_SCALAR, _scalar, __VA_ARGS__)
-#endif
 
 #define HLM_DECLARE_FOR_ISA(isa, suffix, type, name) extern const type HLM_PASTE(name, suffix);
 #define HLM_POINT_FOR_ISA(isa, suffix, name) [isa] = &HLM_PASTE(name, suffix),
