@@ -11,8 +11,8 @@ extern "C" {
 #include "plan/qr_plan.h"
 }
 
-/* A front's counters: its strips whose reflections are ready, and those that are done. */
-enum { HLM_QR_REFLECTED, HLM_QR_FINISHED, HLM_QR_COUNTERS };
+/* How many of a front's strips have come this far. The last two count from the left. */
+enum { HLM_QR_GATHERED, HLM_QR_REFLECTED, HLM_QR_FINISHED, HLM_QR_COUNTERS };
 
 /* Found by a factorization, from zero. */
 struct hlm_qr_deaths {

@@ -96,29 +96,70 @@ static double plain_need(const hlm_linear_system *system, hlm_factor_style style
     return stored * longest * longest;
 }
 
-static hlm_status analyse(hlm_rectangular *rectangular, hlm_qr_shape shape, hlm_arena *scratch) {
+typedef struct {
+    hlm_qr_shape shape;
+    hlm_csr block_rows;
+    hlm_pattern pattern;
+    hlm_arena scratch;
+} analyser;
+
+static hlm_status plan_in_order(analyser *a, hlm_order_choice choice, hlm_arena *arena,
+                                hlm_rectangular *result) {
+    const hlm_context *context = result->queue->context;
+    HLM_TRY(hlm_analyse(&a->pattern, a->shape.style, choice, context->pool, arena,
+                        &result->analysis, context->error));
+    return hlm_qr_plan_build(&result->system->pattern, &result->analysis.supernodes, a->shape,
+                             arena, &a->scratch, &result->plan, context->error);
+}
+
+static hlm_status plan_by_colamd(analyser *a, const int32_t *order, hlm_arena *arena,
+                                 hlm_rectangular *result) {
+    if (!order) return HLM_FAIL_MEMORY(result->queue->context->error);
+    HLM_TRY(plan_in_order(a, (hlm_order_choice){.given = order}, arena, result));
+    result->analysis.ordering = HLM_ORDERING_NAMES[HLM_ORDERING_COLAMD];
+    return HLM_OK;
+}
+
+/* A rough model of a factorization. */
+static double predicted_seconds(const hlm_qr_plan *plan, hlm_factor_style style) {
+    return style == HLM_FOR_TILES ? plan->flops / 3e12 + plan->span * 2e-9 : plan->flops / 25e9;
+}
+
+/* Dissection wins on meshes. But fill is a poor guide to the cost of QR, so COLAMD gets a try
+ * wherever one factorization takes longer than that. */
+static hlm_status choose_ordering(analyser *a, hlm_rectangular *best) {
+    hlm_arena *arena = &best->queue->arena;
+    const hlm_factor_style style = a->shape.style;
+    HLM_TRY(plan_in_order(a, (hlm_order_choice){.ordering = HLM_ORDERING_DISSECTION}, arena, best));
+    const double seconds = predicted_seconds(&best->plan, style);
+    if (seconds <= 4e-8 * best->system->pattern.entries + 1e-6 * a->block_rows.entries)
+        return HLM_OK;
+    const int32_t *order = hlm_order_columns(&a->block_rows, &a->scratch);
+    hlm_rectangular other = *best;
+    HLM_TRY(plan_by_colamd(a, order, &a->scratch, &other));
+    if (predicted_seconds(&other.plan, style) >= seconds) return HLM_OK;
+    return plan_by_colamd(a, order, arena, best);
+}
+
+static hlm_status analyse(analyser *a, hlm_rectangular *rectangular) {
     const hlm_linear_system *system = rectangular->system;
     const hlm_context *context = rectangular->queue->context;
     hlm_arena *arena = &rectangular->queue->arena;
-    hlm_order_choice choice = {.ordering = context->options->linear.ordering,
-                               .given = system->given_order,
-                               .dense = system->solver == HLM_SOLVER_DENSE_QR};
-    hlm_csr rows = {.columns = system->block_count};
-    if (!choice.dense && !list_block_rows(system, scratch, &rows))
+    const hlm_order_choice choice = {.ordering = context->options->linear.ordering,
+                                     .given = system->given_order,
+                                     .dense = system->solver == HLM_SOLVER_DENSE_QR};
+    a->block_rows.columns = a->pattern.columns = system->block_count;
+    a->pattern.offset = (int32_t *)system->block_offset;
+    if (!choice.dense && !list_block_rows(system, &a->scratch, &a->block_rows))
         return HLM_FAIL_MEMORY(context->error);
-    hlm_pattern pattern = {.columns = rows.columns, .offset = (int32_t *)system->block_offset};
-    HLM_TRY(find_normal_pattern(&rows, scratch, &pattern, context->error));
+    HLM_TRY(find_normal_pattern(&a->block_rows, &a->scratch, &a->pattern, context->error));
 
-    const bool by_colamd = choice.ordering == HLM_ORDERING_COLAMD && !choice.given && !choice.dense;
-    if (by_colamd && !(choice.given = hlm_order_columns(&rows, scratch)))
-        return HLM_FAIL_MEMORY(context->error);
-    if (choice.given) choice.ordering = HLM_ORDERING_NATURAL;
-    hlm_analysis *analysis = &rectangular->analysis;
-    HLM_TRY(
-        hlm_analyse(&pattern, shape.style, choice, context->pool, arena, analysis, context->error));
-    if (by_colamd) analysis->ordering = HLM_ORDERING_NAMES[HLM_ORDERING_COLAMD];
-    return hlm_qr_plan_build(&system->pattern, &analysis->supernodes, shape, arena, scratch,
-                             &rectangular->plan, context->error);
+    const bool is_free = !choice.given && !choice.dense;
+    if (is_free && choice.ordering == HLM_ORDERING_AUTO) return choose_ordering(a, rectangular);
+    if (is_free && choice.ordering == HLM_ORDERING_COLAMD)
+        return plan_by_colamd(a, hlm_order_columns(&a->block_rows, &a->scratch), arena,
+                              rectangular);
+    return plan_in_order(a, choice, arena, rectangular);
 }
 
 hlm_status hlm_rectangular_analyse(hlm_queue *queue, const hlm_linear_system *system,
@@ -126,9 +167,9 @@ hlm_status hlm_rectangular_analyse(hlm_queue *queue, const hlm_linear_system *sy
                                    hlm_rectangular *rectangular, hlm_linear_plan *plan) {
     *rectangular = (hlm_rectangular){.queue = queue, .system = system};
     HLM_TRY(hlm_queue_afford(queue, plain_need(system, shape.style) * (double)real_bytes));
-    hlm_arena scratch = {0};
-    const hlm_status status = analyse(rectangular, shape, &scratch);
-    hlm_arena_release(&scratch);
+    analyser a = {.shape = shape};
+    const hlm_status status = analyse(&a, rectangular);
+    hlm_arena_release(&a.scratch);
     HLM_TRY(status);
     const hlm_qr_plan *fronts = &rectangular->plan;
     plan->ordering = rectangular->analysis.ordering;

@@ -7,7 +7,7 @@
  * no faster than the longest chain of columns. */
 static double predicted_seconds(const hlm_elimination *elimination, hlm_factor_style style) {
     const double factorizations = 6;
-    if (style == HLM_FOR_PANELS) return factorizations * elimination->flops / 25e9;
+    if (style != HLM_FOR_TILES) return factorizations * elimination->flops / 25e9;
     return factorizations * (elimination->flops / 5e12 + elimination->depth * 2e-7);
 }
 

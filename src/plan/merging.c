@@ -24,6 +24,23 @@ void hlm_merge_for_panels(int32_t count, hlm_chain *chains) {
     }
 }
 
+/* A front reflects all of its columns, with about as many rows at a time as it has pivots. */
+static double strip_cycles(double width, double below) {
+    const double columns = width + below;
+    return (width + 8) * columns * columns / 6 + 60 * columns + 500;
+}
+
+void hlm_merge_for_strips(int32_t count, hlm_chain *chains) {
+    for (hlm_chain *child = chains; child < chains + count; child++) {
+        if (child->parent == HLM_NONE) continue;
+        hlm_chain *parent = &chains[child->parent];
+        child->absorbed =
+            strip_cycles(child->width + parent->width, parent->below) <
+            strip_cycles(child->width, child->below) + strip_cycles(parent->width, parent->below);
+        if (child->absorbed) parent->width += child->width;
+    }
+}
+
 /* A front on the GPU takes one step per tile of its columns, and one more to pass its update on. */
 enum { STEP_TIME = 3, HANDOVER_TIME = 1 };
 

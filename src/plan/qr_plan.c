@@ -2,8 +2,9 @@
 
 #include "plan/qr_tree.h"
 
-enum { MOST_ROWS = 1 << 27 }; /* that an hlm_qr_entry can name */
-enum { ALIGNMENT = 8 };       /* in numbers, of all that is in the workspace */
+enum { MOST_ROWS = 1 << 27 };             /* that an hlm_qr_entry can name */
+enum { ALIGNMENT = 8 };                   /* in numbers, of all that is in the workspace */
+static const double COLUMN_LATENCY = 150; /* in rows */
 
 typedef struct {
     const hlm_csr *a;
@@ -13,6 +14,7 @@ typedef struct {
     int32_t *start, *members; /* per front: its rows of A, and then its children, as sources */
     int32_t *usual_rows;      /* per front: of its update, if A has full rank */
     int32_t *lead;            /* per row of A: its first column in its front */
+    double *span;             /* per front: the plan's, as far as that */
     int32_t entry_count;
 
     /* Of the front at hand. */
@@ -109,6 +111,7 @@ static void climb_stairs(builder *b, int32_t f) {
             height += b->most[c];
             active += b->usual[c];
             if (active == 0 || c == front->columns) continue;
+            b->span[f] += COLUMN_LATENCY + active;
             front->flops += 4.0 * active-- * (front->columns - c);
             b->usual_rows[f] += c >= front->width;
         }
@@ -122,6 +125,8 @@ static void climb_stairs(builder *b, int32_t f) {
     }
     plan->most_height = HLM_MAX(plan->most_height, height);
     plan->flops += front->flops;
+    double *above = front->parent == HLM_NONE ? &plan->span : &b->span[front->parent];
+    *above = HLM_MAX(*above, b->span[f]);
 }
 
 static void place_row(builder *b, const hlm_qr_front *front, int32_t row) {
@@ -147,10 +152,15 @@ static void place_child(builder *b, const hlm_qr_front *front, int32_t link, int
         const hlm_qr_strip *strip =
             &plan->strips[front->first_strip + column / b->shape.strip_width];
         hlm_overlap *overlap = &plan->overlaps[strip->first_overlap + link];
-        if (!overlap->mask) overlap->first = i;
         overlap->mask |= 1U << column % b->shape.strip_width;
         if (i < source->count)
             plan->rows[front->first_row + b->next[column]++] = (hlm_qr_row){link, i};
+    }
+    for (int32_t s = 0, before = 0; s < front->strip_count; s++) {
+        hlm_overlap *overlap =
+            &plan->overlaps[plan->strips[front->first_strip + s].first_overlap + link];
+        overlap->first = before;
+        before += __builtin_popcount(overlap->mask);
     }
 }
 
@@ -179,6 +189,7 @@ hlm_status hlm_qr_plan_build(const hlm_csr *a, const hlm_supernodes *supernodes,
     b.start = HLM_NEW_ZEROED(scratch, int32_t, count + 2);
     b.members = HLM_NEW(scratch, int32_t, (int64_t)a->rows + count);
     b.usual_rows = HLM_NEW_ZEROED(scratch, int32_t, count);
+    b.span = HLM_NEW_ZEROED(scratch, double, count);
     b.lead = HLM_NEW(scratch, int32_t, a->rows);
     b.local = HLM_NEW(scratch, int32_t, a->columns);
     b.next = HLM_NEW(scratch, int32_t, a->columns + 1);

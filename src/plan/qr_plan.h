@@ -83,6 +83,7 @@ typedef struct {
     int32_t most_rows, most_height; /* that a front lists, and that can be there at once */
     int64_t workspace_size, thread_work_size;
     double flops;
+    double span; /* the rows of all reflections on the longest way to a root, and their latency */
 } hlm_qr_plan;
 
 /* An update is a packed trapezoid, whose row r has room from column r on. This is where that row's

@@ -87,7 +87,7 @@ static bool list_tasks(subtree *trees, double limit, hlm_arena *arena, hlm_arena
     return true;
 }
 
-/* A front starts once its children are done, and by then nothing below them is needed. So fronts at
+/* A front starts only once its children need nothing below them any more. So fronts at
  * even and odd depths take turns in two regions, and each lies over its grandchildren. Children
  * that run one after the other also share all room but that of their updates. */
 static void place_fronts(subtree *trees, hlm_qr_plan *plan) {

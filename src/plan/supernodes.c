@@ -200,10 +200,12 @@ hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_grap
     find_chains(&b);
     if (style == HLM_FOR_PANELS)
         hlm_merge_for_panels(b.chain_count, b.chains);
+    else if (style == HLM_FOR_STRIPS)
+        hlm_merge_for_strips(b.chain_count, b.chains);
     else if (!hlm_merge_for_tiles(b.chain_count, b.chains, scratch))
         return HLM_FAIL_MEMORY(error);
     sequence_fronts(&b, front_of);
-    make_nodes(&b, front_of, style == HLM_FOR_PANELS ? HLM_PANEL_WIDTH : INT32_MAX);
+    make_nodes(&b, front_of, style == HLM_FOR_TILES ? INT32_MAX : HLM_PANEL_WIDTH);
     if (b.run_room > INT32_MAX) return HLM_FAIL_TOO_LARGE(error, "the factor's structure");
 
     result->runs = HLM_NEW(scratch, hlm_run, b.run_room);

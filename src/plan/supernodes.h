@@ -7,7 +7,8 @@
 
 #include "plan/elimination.h"
 
-typedef enum { HLM_FOR_PANELS, HLM_FOR_TILES } hlm_factor_style;
+/* The last makes panels too, but for a QR factorization to fill. */
+typedef enum { HLM_FOR_PANELS, HLM_FOR_TILES, HLM_FOR_STRIPS } hlm_factor_style;
 
 typedef struct {
     int32_t column, width;

@@ -86,7 +86,7 @@ static test_system system_of_shape(int32_t shape) {
     case 1: return system_general(32, 32, 40, 2); /* the right-hand side has a strip to itself */
     case 2: return system_general(24, 24, 2, 3);
     case 3: return system_general(700, 3, 2, 4);
-    case 4: return system_general(170 * scale, 35 * scale, 20, 5);
+    case 4: return system_general(265 * scale, 35 * scale, 20, 5);
     case 5: return system_general(90 * scale, 70 * scale, 2, 6);
     case 6: return graph_system(24 * scale, 3, 10 * scale, 7);
     default: return bundle_system(3, 26 * scale, 6, 8);

@@ -44,7 +44,7 @@ static hlm_status analyse(hlm_queue *queue, const hlm_linear_system *system, voi
     method *m = *state = HLM_NEW_ZEROED(&queue->arena, method, 1);
     if (!m) return HLM_FAIL_MEMORY(queue->context->error);
     m->kernels = KERNELS[hlm_queue_isa(queue)];
-    const hlm_qr_shape shape = {HLM_FOR_PANELS, m->kernels->strip_width, m->kernels->spare_rows,
+    const hlm_qr_shape shape = {HLM_FOR_STRIPS, m->kernels->strip_width, m->kernels->spare_rows,
                                 queue->context->threads};
     HLM_TRY(hlm_rectangular_analyse(queue, system, shape, sizeof(hlm_real), &m->matrix, plan));
     m->qr = (hlm_cpu_qr){.plan = &m->matrix.plan,

@@ -5,7 +5,7 @@
 
 namespace {
 
-enum { BLOCKS_PER_MULTIPROCESSOR = 3 };
+enum { BLOCKS_PER_MULTIPROCESSOR = 2 };
 
 /* A row that is present. Its columns from `first` on lie at `numbers`. */
 struct source {
@@ -57,6 +57,21 @@ HLM_DEVICE int32_t rows_before(const task &t, int32_t column) {
 
 /* ---- Gathering ---- */
 
+/* A strip needs only its own columns of each child, and so runs beside the child's later strips. It
+ * lies over the grandchildren, which are free once the children have gathered. */
+HLM_DEVICE void await_children(const hlm_cuda_qr &qr, const task &t) {
+    const int32_t first_overlap = qr.plan.strips[t.front.first_strip + t.strip].first_overlap;
+    for (int32_t l = (int32_t)threadIdx.x; l < t.front.link_count; l += HLM_TILE_THREADS) {
+        const hlm_qr_link link = qr.plan.links[t.front.first_link + l];
+        const hlm_overlap overlap = qr.plan.overlaps[first_overlap + l];
+        const hlm_qr_front &child = qr.plan.fronts[link.front];
+        const int32_t needed = hlm_tiles_in(child.width + overlap.first + __popc(overlap.mask));
+        await(counter_of(qr, link.front, HLM_QR_GATHERED), link.strip_count);
+        await(counter_of(qr, link.front, HLM_QR_FINISHED), needed);
+    }
+    __syncthreads();
+}
+
 /* False if the row is absent. */
 HLM_DEVICE bool find_source(const hlm_cuda_qr &qr, const task &t, const hlm_overlap *overlaps,
                             hlm_qr_row row, source &found) {
@@ -81,6 +96,25 @@ HLM_DEVICE void copy_sources(const source *sources, int count, hlm_strip_row *ro
         HLM_UNROLL
         for (int i = 0; i < 2 * HLM_PER_WARP; i++)
             if (first + i < count) rows[first + i][lane] = entries[i];
+    }
+}
+
+/* An entry that is not zero has its row present. */
+HLM_DEVICE void scatter_entries(const hlm_cuda_qr &qr, const task &t, hlm_qr_strip layout) {
+    enum { AT_ONCE = 4 };
+    for (int32_t first = layout.first_entry + (int32_t)threadIdx.x; first < layout.end_entry;
+         first += AT_ONCE * HLM_TILE_THREADS) {
+        hlm_real *places[AT_ONCE], values[AT_ONCE];
+        HLM_UNROLL
+        for (int i = 0; i < AT_ONCE; i++) {
+            const int32_t e = first + i * HLM_TILE_THREADS;
+            const hlm_qr_entry entry = qr.plan.entries[e < layout.end_entry ? e : first];
+            places[i] = &t.rows[__ldcg(t.places + entry.row)][entry.column];
+            values[i] = (hlm_real)qr.a.values[entry.value];
+        }
+        HLM_UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            if (values[i] != 0) *places[i] = values[i];
     }
 }
 
@@ -111,13 +145,7 @@ HLM_DEVICE void gather(const hlm_cuda_qr &qr, const task &t, const double *b,
         if (b && is_present && row.link == HLM_NONE && t.strip == t.front.strip_count - 1)
             t.rows[start + ahead][t.end - t.first] = (hlm_real)b[row.index];
     }
-    for (int32_t e = layout.first_entry + (int32_t)threadIdx.x; e < layout.end_entry;
-         e += HLM_TILE_THREADS) {
-        const hlm_qr_entry entry = qr.plan.entries[e];
-        const int32_t place = __ldcg(t.places + entry.row);
-        const double value = qr.a.values[entry.value];
-        if (value != 0) t.rows[place][entry.column] = (hlm_real)value; /* so its row is present */
-    }
+    scatter_entries(qr, t, layout);
 }
 
 /* ---- Reflecting ---- */
@@ -140,31 +168,30 @@ HLM_DEVICE uint32_t reduce(const hlm_cuda_qr &qr, const task &t, hlm_reduction &
     const int32_t own_end = rows_before(t, HLM_MIN(t.first + lane + 1, t.end));
     __syncthreads();
     const int32_t top = __ldcg(t.taken + t.first);
-    const int32_t near =
-        HLM_MIN(__shfl_sync(HLM_ALL_LANES, own_end, HLM_WARP - 1) - top, HLM_NEAR_ROWS);
-    hlm_strip_row *rows = t.rows + top;
+    hlm_band band;
+    band.rows = t.rows + top;
+    band.height = __shfl_sync(HLM_ALL_LANES, own_end, HLM_WARP - 1) - top;
+    band.turn = 0;
+    hlm_load_band(band, 0);
     if (warp == 0) {
         shared.ends[lane] = own_end - top;
         shared.deads[lane] = t.first + lane < t.front.width ? qr.dead_pivot : qr.dead_other;
     }
-    for (int32_t first = 0; first < near; first += HLM_TILE) {
-        const hlm_slice slice = hlm_fetch_rows(rows, first, near);
-        HLM_UNROLL
-        for (int i = 0; i < HLM_PER_WARP; i++)
-            shared.near[first + hlm_slice_column(i)][lane] = slice.at[i];
-    }
     __syncthreads();
-    const uint32_t lives = hlm_reduce_columns(rows, count, shared);
+    const uint32_t lives = hlm_reduce_columns(band, count, shared);
 
     const int32_t own_row = __popc(lives & ((1U << lane) - 1));
     if (warp == 1 && lane < count)
         t.taken[t.first + lane + 1] = top + own_row + (int32_t)(lives >> lane & 1);
     if (t.strip == t.front.strip_count - 1) return lives;
+    hlm_store_band(band);
+    __syncthreads();
+    for (int r = hlm_slice_column(0); r < hlm_slice_column(HLM_PER_WARP); r++)
+        if (r <= own_row && r < band.height)
+            band.rows[r][lane] = r == own_row ? shared.heads[lane] : 0;
     if (warp == 0)
         hlm_invert_triangle(&shared.results[0][0], HLM_TILE + 1, 1, shared.taus[lane], HLM_TILE,
                             t.rows[-HLM_TILE], HLM_TILE);
-    for (int32_t r = warp - 1; warp > 0 && r < near; r += HLM_TILE_WARPS - 1)
-        rows[r][lane] = r > own_row ? shared.near[r][lane] : r == own_row ? shared.heads[lane] : 0;
     return lives;
 }
 
@@ -186,31 +213,34 @@ HLM_DEVICE void store_pivot_tile(const hlm_cuda_qr &qr, const task &t, const hlm
     atomicMax(&qr.deaths->from_first, qr.factor.order - column);
 }
 
-/* The rows of the columns from `first` on, for the strip's part of R and of the update. */
+/* The rows that a strip's columns have taken are part of R, or of the update. */
 HLM_DEVICE void store_rows(const hlm_cuda_qr &qr, const task &t, const hlm_front &factor,
-                           int32_t first, const hlm_reduction &shared) {
+                           int32_t strip, const hlm_reduction &shared) {
     const int lane = hlm_lane_number();
+    const int32_t first = strip * HLM_TILE + hlm_slice_column(0);
     const int32_t column = t.first + lane, width = t.front.width, stride = t.front.columns + 1;
-    const int32_t pivot_rows = __ldcg(t.taken + HLM_MIN(width, t.end));
+    const int32_t pivot_rows =
+        __ldcg(t.taken + HLM_MIN(width, HLM_MIN(first + HLM_PER_WARP, t.end)));
     int32_t taken[HLM_PER_WARP + 1];
     hlm_slice entries;
     HLM_UNROLL
     for (int i = 0; i <= HLM_PER_WARP; i++) taken[i] = __ldcg(t.taken + HLM_MIN(first + i, t.end));
     HLM_UNROLL
     for (int i = 0; i < HLM_PER_WARP; i++)
-        entries.at[i] = taken[i + 1] == taken[i] ? 0
-                        : first < t.first        ? __ldcg(&t.rows[taken[i]][lane])
-                                                 : shared.results[first + i - t.first][lane];
+        entries.at[i] =
+            strip < t.strip && taken[i + 1] > taken[i] ? __ldcg(&t.rows[taken[i]][lane]) : 0;
     HLM_UNROLL
     for (int i = 0; i < HLM_PER_WARP; i++) {
         const int32_t c = first + i;
-        if (c >= t.end || column >= stride || column < c) continue;
-        if (c < width && (c < t.first || column >= width))
-            qr.factor.factor[factor.panel + (int64_t)c * stride + column] = entries.at[i];
-        if (c >= width && taken[i + 1] > taken[i])
-            qr.factor.workspace[t.front.update + column - width +
-                                hlm_update_row(taken[i] - pivot_rows, stride - width)] =
-                entries.at[i];
+        if (strip == t.strip && c < t.end) entries.at[i] = shared.results[c - t.first][lane];
+        const bool is_pivot = c < width;
+        hlm_real *row = is_pivot ? qr.factor.factor + factor.panel + (int64_t)c * stride
+                                 : qr.factor.workspace + t.front.update - width +
+                                       hlm_update_row(taken[i] - pivot_rows, stride - width);
+        /* The pivot tile is stored apart, as its inverse. */
+        const bool is_wanted =
+            is_pivot ? strip < t.strip || column >= width : taken[i + 1] > taken[i];
+        if (is_wanted && c < t.end && column >= c && column < stride) row[column] = entries.at[i];
     }
 }
 
@@ -228,21 +258,23 @@ HLM_DEVICE void run_task(const hlm_cuda_qr &qr, hlm_qr_task drawn, const double 
                     qr.places + front.first_row,
                     rows_of(qr, front, drawn.strip)};
     const hlm_front factor = qr.factor.fronts[HLM_MAX(front.supernode, 0)];
-    for (int32_t l = (int32_t)threadIdx.x; l < front.link_count; l += HLM_TILE_THREADS) {
-        const hlm_qr_link link = qr.plan.links[front.first_link + l];
-        await(counter_of(qr, link.front, HLM_QR_FINISHED), link.strip_count);
-    }
-    __syncthreads();
+    await_children(qr, t);
     gather(qr, t, b, shared);
-    for (int32_t strip = 0; strip < t.strip; strip++) apply_strip(qr, t, strip, shared);
+    publish(counter_of(qr, number, HLM_QR_GATHERED));
+    /* The rows that a strip has finished leave while the next one is being reduced. */
+    for (int32_t strip = 0; strip < t.strip; strip++) {
+        apply_strip(qr, t, strip, shared);
+        if (strip + 1 < t.strip) store_rows(qr, t, factor, strip, shared.reduction);
+    }
     const uint32_t lives = reduce(qr, t, shared.reduction);
     publish(counter_of(qr, number, HLM_QR_REFLECTED));
 
+    for (int32_t strip = HLM_MAX(t.strip - 1, 0); strip <= t.strip; strip++)
+        store_rows(qr, t, factor, strip, shared.reduction);
+    if (threadIdx.x == 0) await(counter_of(qr, number, HLM_QR_FINISHED), t.strip);
+    publish(counter_of(qr, number, HLM_QR_FINISHED));
     if (hlm_warp_number() == HLM_TILE_WARPS - 1 && t.first < front.width)
         store_pivot_tile(qr, t, factor, lives, shared.reduction);
-    for (int32_t first = hlm_slice_column(0); first < t.end; first += HLM_TILE)
-        store_rows(qr, t, factor, first, shared.reduction);
-    publish(counter_of(qr, number, HLM_QR_FINISHED));
 }
 
 __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
