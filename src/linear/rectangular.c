@@ -106,6 +106,7 @@ typedef struct {
 static hlm_status plan_in_order(analyser *a, hlm_order_choice choice, hlm_arena *arena,
                                 hlm_rectangular *result) {
     const hlm_context *context = result->queue->context;
+    choice.for_qr = true;
     HLM_TRY(hlm_analyse(&a->pattern, a->shape.style, choice, context->pool, arena,
                         &result->analysis, context->error));
     return hlm_qr_plan_build(&result->system->pattern, &result->analysis.supernodes, a->shape,

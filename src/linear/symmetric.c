@@ -66,8 +66,11 @@ static hlm_status analyse(hlm_symmetric *symmetric, hlm_factor_style style, hlm_
     add_block_columns(&b, source);
     b.pattern.value[b.blocks] = (int32_t)b.values;
     const bool dense = system->solver == HLM_SOLVER_DENSE_CHOLESKY;
-    const hlm_order_choice choice = {context->options->linear.ordering, system->given_order, dense,
-                                     !dense, source};
+    const hlm_order_choice choice = {.ordering = context->options->linear.ordering,
+                                     .given = system->given_order,
+                                     .dense = dense,
+                                     .may_be_simplicial = !dense,
+                                     .source = source};
     HLM_TRY(hlm_analyse(&b.pattern, style, choice, context->pool, &queue->arena,
                         &symmetric->analysis, context->error));
     symmetric->values = system->a.values;

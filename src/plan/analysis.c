@@ -7,7 +7,7 @@
  * no faster than the longest chain of columns. */
 static double predicted_seconds(const hlm_elimination *elimination, hlm_factor_style style) {
     const double factorizations = 6;
-    if (style != HLM_FOR_TILES) return factorizations * elimination->flops / 25e9;
+    if (style == HLM_FOR_PANELS) return factorizations * elimination->flops / 25e9;
     return factorizations * (elimination->flops / 5e12 + elimination->depth * 2e-7);
 }
 
@@ -77,8 +77,8 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,
                    ? HLM_OK
                    : HLM_FAIL_MEMORY(error);
     hlm_supernodes *supernodes = &analysis->supernodes;
-    HLM_TRY(hlm_supernodes_build(pattern, &graph, &elimination, style, arena, scratch, supernodes,
-                                 error));
+    HLM_TRY(hlm_supernodes_build(pattern, &graph, &elimination, style, choice.for_qr, arena,
+                                 scratch, supernodes, error));
     if (style == HLM_FOR_TILES)
         return hlm_tiles_build(supernodes, arena, scratch, &analysis->tiles, error);
     if (hlm_panels_build(supernodes, arena, scratch, &analysis->panels)) return HLM_OK;

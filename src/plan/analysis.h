@@ -22,6 +22,7 @@ typedef struct {
     hlm_ordering ordering;
     const int32_t *given; /* the block columns in the caller's order, or NULL */
     bool dense;           /* as if no block were zero */
+    bool for_qr;          /* which is to fill the factor, and pays for fronts in its own way */
     bool may_be_simplicial;
     const int32_t *source; /* for that schedule */
 } hlm_order_choice;

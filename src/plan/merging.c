@@ -25,18 +25,18 @@ void hlm_merge_for_panels(int32_t count, hlm_chain *chains) {
 }
 
 /* A front reflects all of its columns, with about as many rows at a time as it has pivots. */
-static double strip_cycles(double width, double below) {
-    const double columns = width + below;
-    return (width + 8) * columns * columns / 6 + 60 * columns + 500;
+static double strip_cycles(double width, double below, bool on_gpu) {
+    const double columns = width + below, overhead = columns * (4 * columns / 3 + 60) + 500;
+    return width * columns * columns / 6 + (on_gpu ? 4 : 1) * overhead;
 }
 
-void hlm_merge_for_strips(int32_t count, hlm_chain *chains) {
+void hlm_merge_for_strips(int32_t count, hlm_chain *chains, bool on_gpu) {
     for (hlm_chain *child = chains; child < chains + count; child++) {
         if (child->parent == HLM_NONE) continue;
         hlm_chain *parent = &chains[child->parent];
-        child->absorbed =
-            strip_cycles(child->width + parent->width, parent->below) <
-            strip_cycles(child->width, child->below) + strip_cycles(parent->width, parent->below);
+        child->absorbed = strip_cycles(child->width + parent->width, parent->below, on_gpu) <
+                          strip_cycles(child->width, child->below, on_gpu) +
+                              strip_cycles(parent->width, parent->below, on_gpu);
         if (child->absorbed) parent->width += child->width;
     }
 }

@@ -16,8 +16,8 @@ typedef struct {
 /* For the CPU: the least work. */
 void hlm_merge_for_panels(int32_t count, hlm_chain *chains);
 
-/* The same for a QR factorization. */
-void hlm_merge_for_strips(int32_t count, hlm_chain *chains);
+/* For a QR factorization: the least work, with more overhead per front on the GPU. */
+void hlm_merge_for_strips(int32_t count, hlm_chain *chains, bool on_gpu);
 
 /* For the GPU: the shortest way to the root. False if memory ran out. */
 bool hlm_merge_for_tiles(int32_t count, hlm_chain *chains, hlm_arena *scratch);

@@ -121,7 +121,9 @@ static void climb_stairs(builder *b, int32_t f) {
             (hlm_qr_strip){front->work_size, b->entry_count, b->entry_count, plan->overlap_count};
         b->entry_count += entries;
         plan->overlap_count += front->link_count;
-        front->work_size += ((int64_t)height + b->shape.spare_rows) * b->shape.strip_width;
+        const bool is_last = s == front->strip_count - 1;
+        const int64_t spare = is_last && b->shape.style == HLM_FOR_TILES ? 0 : b->shape.spare_rows;
+        front->work_size += (height + spare) * b->shape.strip_width;
     }
     plan->most_height = HLM_MAX(plan->most_height, height);
     plan->flops += front->flops;

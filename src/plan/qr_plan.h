@@ -49,7 +49,7 @@ typedef struct {
 } hlm_qr_entry;
 
 typedef struct {
-    int64_t work; /* within the front's: the spare rows, and then as many as it can have */
+    int64_t work; /* within the front's: as many rows as it can have, and spare ones */
     int32_t first_entry, end_entry;
     int32_t first_overlap; /* followed by one for each link */
 } hlm_qr_strip;

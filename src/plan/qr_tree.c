@@ -114,7 +114,7 @@ static void add_supernodes(builder *b, int32_t head, const hlm_supernode *last) 
 /* Panels that were cut from one front come together again. */
 static bool continues(const hlm_supernodes *supernodes, hlm_factor_style style, int32_t s) {
     const hlm_supernode *node = &supernodes->nodes[s];
-    return style == HLM_FOR_STRIPS && node->parent == s + 1 &&
+    return style == HLM_FOR_PANELS && node->parent == s + 1 &&
            node->below == node[1].width + node[1].below;
 }
 

@@ -176,8 +176,8 @@ static void place_entries(builder *b, const hlm_pattern *pattern, int32_t *start
 
 hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_graph *graph,
                                 const hlm_elimination *elimination, hlm_factor_style style,
-                                hlm_arena *arena, hlm_arena *scratch, hlm_supernodes *result,
-                                hlm_error *error) {
+                                bool for_qr, hlm_arena *arena, hlm_arena *scratch,
+                                hlm_supernodes *result, hlm_error *error) {
     const int32_t count = graph->count, order = hlm_pattern_order(pattern);
     builder b = {.graph = graph,
                  .elimination = elimination,
@@ -198,14 +198,14 @@ hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_grap
     if (scratch->failed || arena->failed) return HLM_FAIL_MEMORY(error);
 
     find_chains(&b);
-    if (style == HLM_FOR_PANELS)
+    if (for_qr)
+        hlm_merge_for_strips(b.chain_count, b.chains, style == HLM_FOR_TILES);
+    else if (style == HLM_FOR_PANELS)
         hlm_merge_for_panels(b.chain_count, b.chains);
-    else if (style == HLM_FOR_STRIPS)
-        hlm_merge_for_strips(b.chain_count, b.chains);
     else if (!hlm_merge_for_tiles(b.chain_count, b.chains, scratch))
         return HLM_FAIL_MEMORY(error);
     sequence_fronts(&b, front_of);
-    make_nodes(&b, front_of, style == HLM_FOR_TILES ? INT32_MAX : HLM_PANEL_WIDTH);
+    make_nodes(&b, front_of, style == HLM_FOR_PANELS ? HLM_PANEL_WIDTH : INT32_MAX);
     if (b.run_room > INT32_MAX) return HLM_FAIL_TOO_LARGE(error, "the factor's structure");
 
     result->runs = HLM_NEW(scratch, hlm_run, b.run_room);

@@ -7,8 +7,7 @@
 
 #include "plan/elimination.h"
 
-/* The last makes panels too, but for a QR factorization to fill. */
-typedef enum { HLM_FOR_PANELS, HLM_FOR_TILES, HLM_FOR_STRIPS } hlm_factor_style;
+typedef enum { HLM_FOR_PANELS, HLM_FOR_TILES } hlm_factor_style;
 
 typedef struct {
     int32_t column, width;
@@ -44,8 +43,8 @@ typedef struct {
 
 hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_graph *graph,
                                 const hlm_elimination *elimination, hlm_factor_style style,
-                                hlm_arena *arena, hlm_arena *scratch, hlm_supernodes *result,
-                                hlm_error *error);
+                                bool for_qr, hlm_arena *arena, hlm_arena *scratch,
+                                hlm_supernodes *result, hlm_error *error);
 
 /* For each row of the factor that the supernode has, notes which of its rows that is.
  * `local` has order + 1 entries. */

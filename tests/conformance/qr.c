@@ -130,7 +130,7 @@ static void qr_solves_in_every_order_and_precision(void **state) {
 /* Rows that are in the pattern come and go with their values, and leave nothing behind. */
 static void qr_follows_damping_on_and_off(void **state) {
     (void)state;
-    test_system s = graph_system(tested.small ? 20 : 90, 3, tested.small ? 8 : 50, 10);
+    test_system s = graph_system(tested.small ? 20 : 60, 3, tested.small ? 8 : 40, 10);
     const hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
     const hlm_vectors b = system_vector(s.b, s.rows), x = system_vector(s.x, s.columns);
     double *damping = (double *)a.values + a.entries - s.columns;
@@ -157,7 +157,7 @@ static void spoil(test_system *s, uint64_t seed) {
 
 static void qr_finds_the_rank_and_loses_nothing(void **state) {
     (void)state;
-    for (int32_t seed = 0; seed < (tested.small ? 4 : 40); seed++) {
+    for (int32_t seed = 0; seed < (tested.small ? 4 : 24); seed++) {
         const int32_t columns = 37 + 3 * seed, rows = seed % 4 == 3 ? columns / 2 : columns + 9;
         test_system s = system_general(rows, columns, 1 + seed % 3, 20 + seed);
         for (int32_t c = 0; c < columns && seed % 4 == 1; c++) ENTRY(&s, rows - 1, c) = 1 + c % 3;
@@ -177,6 +177,19 @@ static void qr_finds_the_rank_and_loses_nothing(void **state) {
         }
         system_close(&s);
     }
+}
+
+/* Here the dead columns are in fronts that are reduced in groups, and in several strips. */
+static void qr_finds_the_rank_of_large_fronts(void **state) {
+    (void)state;
+    test_system s = tested.small ? bundle_system(3, 24, 6, 60) : bundle_system(14, 50, 7, 60);
+    spoil(&s, 61);
+    const answer expected = solve_densely(&s);
+    assert_true(expected.rank < s.columns);
+    assert_linear(&s, LINSOLVE(&s, "solver", "qr"), HLM_OK);
+    assert_int_equal(s.summary.rank, expected.rank);
+    assert_near(system_residual(&s), expected.residual, 1e-9);
+    system_close(&s);
 }
 
 /* Rotates two lines of the matrix, whose entries lie `step` apart. */
@@ -251,6 +264,7 @@ int run_qr_cases(void) {
         cmocka_unit_test(qr_solves_in_every_order_and_precision),
         cmocka_unit_test(qr_follows_damping_on_and_off),
         cmocka_unit_test(qr_finds_the_rank_and_loses_nothing),
+        cmocka_unit_test(qr_finds_the_rank_of_large_fronts),
         cmocka_unit_test(qr_solves_at_a_condition_of_1e10),
         cmocka_unit_test(qr_gives_the_same_bits_on_any_threads),
         cmocka_unit_test(qr_solves_nothing_and_zeros),

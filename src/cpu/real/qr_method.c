@@ -27,15 +27,16 @@ static bool allocate(method *m, hlm_queue *queue) {
             HLM_NEW(arena, hlm_real, (int64_t)plan->most_height * m->kernels->strip_width),
             HLM_NEW(arena, hlm_real, plan->thread_work_size),
             HLM_NEW(arena, int32_t, plan->most_rows + 1)};
+    hlm_cpu_cholesky factor;
     if (!hlm_cpu_cholesky_create(&m->matrix.analysis, hlm_queue_isa(queue), threads, arena,
-                                 &qr->factor))
+                                 &factor))
         return false;
     /* The substitutions read the padding, which no factorization writes. */
-    for (int32_t s = 0; s < qr->factor.supernodes->count; s++) {
-        const hlm_panel panel = qr->factor.panels[s];
-        const int64_t size = (int64_t)panel.stride * panel.width + qr->factor.kernels->lanes;
-        memset(panel.numbers, 0, (size_t)size * sizeof(hlm_real));
+    for (const hlm_panel *p = factor.panels; p < factor.panels + factor.supernodes->count; p++) {
+        const int64_t size = (int64_t)p->stride * p->width + factor.kernels->lanes;
+        memset(p->numbers, 0, (size_t)size * sizeof(hlm_real));
     }
+    qr->factor = factor;
     return true;
 }
 
@@ -44,7 +45,7 @@ static hlm_status analyse(hlm_queue *queue, const hlm_linear_system *system, voi
     method *m = *state = HLM_NEW_ZEROED(&queue->arena, method, 1);
     if (!m) return HLM_FAIL_MEMORY(queue->context->error);
     m->kernels = KERNELS[hlm_queue_isa(queue)];
-    const hlm_qr_shape shape = {HLM_FOR_STRIPS, m->kernels->strip_width, m->kernels->spare_rows,
+    const hlm_qr_shape shape = {HLM_FOR_PANELS, m->kernels->strip_width, m->kernels->spare_rows,
                                 queue->context->threads};
     HLM_TRY(hlm_rectangular_analyse(queue, system, shape, sizeof(hlm_real), &m->matrix, plan));
     m->qr = (hlm_cpu_qr){.plan = &m->matrix.plan,

@@ -47,7 +47,12 @@ HLM_DEVICE void publish(int32_t *counter) {
 
 HLM_DEVICE hlm_strip_row *rows_of(const hlm_cuda_qr &qr, const hlm_qr_front &front, int32_t strip) {
     const int64_t work = front.work + qr.plan.strips[front.first_strip + strip].work;
-    return (hlm_strip_row *)(qr.factor.workspace + work) + HLM_TILE;
+    return (hlm_strip_row *)(qr.factor.workspace + work);
+}
+
+/* A strip's spare rows end where the next strip begins. */
+HLM_DEVICE hlm_strip_row *mixture_of(const hlm_cuda_qr &qr, const task &t, int32_t strip) {
+    return rows_of(qr, t.front, strip + 1) - HLM_TILE;
 }
 
 /* The rows that are present and begin left of a column. */
@@ -152,14 +157,13 @@ HLM_DEVICE void gather(const hlm_cuda_qr &qr, const task &t, const double *b,
 
 HLM_DEVICE void apply_strip(const hlm_cuda_qr &qr, const task &t, int32_t strip,
                             shared_memory &shared) {
-    hlm_strip_row *v = rows_of(qr, t.front, strip);
+    hlm_strip_row *v = rows_of(qr, t.front, strip), *m = mixture_of(qr, t, strip);
     const int32_t end = rows_before(t, (strip + 1) * HLM_TILE);
     if (threadIdx.x == 0) await(counter_of(qr, t.number, HLM_QR_REFLECTED), strip + 1);
     __syncthreads();
     const int32_t top = __ldcg(t.taken + strip * HLM_TILE);
     if (top < end)
-        hlm_reflect_rows(v + top, v - HLM_TILE, t.rows + top, end - top, shared.tiles[0],
-                         shared.tiles[1]);
+        hlm_reflect_rows(v + top, m, t.rows + top, end - top, shared.tiles[0], shared.tiles[1]);
 }
 
 /* Returns a bit for each of the strip's columns that lives. */
@@ -191,7 +195,7 @@ HLM_DEVICE uint32_t reduce(const hlm_cuda_qr &qr, const task &t, hlm_reduction &
             band.rows[r][lane] = r == own_row ? shared.heads[lane] : 0;
     if (warp == 0)
         hlm_invert_triangle(&shared.results[0][0], HLM_TILE + 1, 1, shared.taus[lane], HLM_TILE,
-                            t.rows[-HLM_TILE], HLM_TILE);
+                            *mixture_of(qr, t, t.strip), HLM_TILE);
     return lives;
 }
 
