@@ -94,13 +94,19 @@ static hlm_status explain_pivot(hlm_linear_work *work) {
                     precision, row, first_remedy);
 }
 
+static const char *remedy_for(const hlm_driver *d) {
+    if (d->is_single) return "use precision mixed or double";
+    if (hlm_is_krylov(d->system.solver))
+        return "b may be outside the matrix's range; if not, use another preconditioner, a larger "
+               "tolerance or a direct solver";
+    return hlm_is_qr(d->system.solver) ? "the matrix is all but singular, so raise singular-below"
+                                       : "the matrix is all but singular, so use solver qr";
+}
+
 static hlm_status explain(hlm_linear_work *work) {
     const hlm_driver *d = &work->driver;
     hlm_error *error = work->context.error;
-    const char *remedy = d->is_single ? "use precision mixed or double"
-                         : hlm_is_krylov(d->system.solver)
-                             ? "use another preconditioner, a larger tolerance or a direct solver"
-                             : "the matrix is all but singular, so scale it, or use solver qr";
+    const char *remedy = remedy_for(d);
     work->summary.rank = d->findings.rank;
     switch (d->verdict) {
     case HLM_VERDICT_GOOD: return HLM_OK;
@@ -128,8 +134,12 @@ static hlm_status explain(hlm_linear_work *work) {
             d->is_single ? " in single precision" : "", d->findings.rank, d->a.columns,
             d->is_single ? remedy
                          : "lower singular-below, or use solver cgls for the least residual");
-    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE, "the solution has a backward error of %.3g; %s",
-                    d->backward_error, remedy);
+    if (isnan(d->backward_error))
+        return HLM_FAIL(error, HLM_NUMERICAL_FAILURE, "the solution is not finite; %s",
+                        d->is_single ? remedy : "scale b down, or the matrix up");
+    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                    "the solution leaves a residual of %.3g, and a backward error of %.3g; %s",
+                    d->residual_length, d->backward_error, remedy);
 }
 
 /* `b` is on the device, or NULL. */
@@ -144,20 +154,26 @@ static hlm_status factor(hlm_linear_work *work, const hlm_matrix *a, const doubl
     return explain(work);
 }
 
+static hlm_status check_match(hlm_linear_work *work, const hlm_vectors *u, const hlm_vectors *v,
+                              const char *names) {
+    if (u->count != v->count)
+        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
+                        "%s have %d and %d vectors; give both the same count", names, u->count,
+                        v->count);
+    if (u->values == v->values && u->count > 1 &&
+        ((u->stride ? u->stride : u->length) != (v->stride ? v->stride : v->length) ||
+         u->number != v->number))
+        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
+                        "%s share an array, but not its layout; give both one number and one "
+                        "stride",
+                        names);
+    return HLM_OK;
+}
+
 static hlm_status check_pair(hlm_linear_work *work, const hlm_vectors *b, const hlm_vectors *x) {
     HLM_TRY(hlm_linear_check_vectors(work, b, work->shape.rows, "b"));
     HLM_TRY(hlm_linear_check_vectors(work, x, work->shape.columns, "x"));
-    if (b->count != x->count)
-        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
-                        "b has %d vectors and x has %d; give both the same count", b->count,
-                        x->count);
-    if (b->values == x->values && b->count > 1 &&
-        ((b->stride ? b->stride : b->length) != (x->stride ? x->stride : x->length) ||
-         b->number != x->number))
-        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
-                        "b and x share an array, but not its layout; give both one number and one "
-                        "stride");
-    return HLM_OK;
+    return check_match(work, b, x, "b and x");
 }
 
 static hlm_status solve_vector(hlm_linear_work *work, double deadline) {
@@ -169,7 +185,10 @@ static hlm_status solve_vector(hlm_linear_work *work, double deadline) {
         .relative = single ? 1e-6 : 1e-13,
         .poll_every = 64,
         .deadline = deadline};
-    HLM_TRY(hlm_driver_solve(driver, work->b, work->x, hlm_driver_limits(driver, defaults)));
+    const hlm_status status =
+        hlm_driver_solve(driver, work->b, work->x, hlm_driver_limits(driver, defaults));
+    work->factored = status == HLM_OK; /* a promotion that fails leaves no factor */
+    HLM_TRY(status);
     summary->refinements += driver->refinements;
     summary->iterations += driver->iterations;
     summary->residual = hlm_larger(summary->residual, driver->residual_length);
@@ -205,10 +224,8 @@ static hlm_status residual(hlm_linear_work *work, const hlm_vectors *b, const hl
     hlm_driver *driver = &work->driver;
     HLM_TRY(check_pair(work, b, x));
     HLM_TRY(hlm_linear_check_vectors(work, r, work->shape.rows, "r"));
-    if (r->count != b->count)
-        return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
-                        "b has %d vectors and r has %d; give both the same count", b->count,
-                        r->count);
+    HLM_TRY(check_match(work, b, r, "b and r"));
+    HLM_TRY(check_match(work, x, r, "x and r"));
     for (int32_t i = 0; i < b->count; i++) {
         HLM_TRY(hlm_linear_load_vector(work, b, i, "b", work->b));
         HLM_TRY(hlm_linear_load_vector(work, x, i, "x", work->x));

@@ -135,11 +135,24 @@ static void transpose_values(hlm_driver *driver, const hlm_csr *a, const hlm_csr
                 .result = transposed->values);
 }
 
+/* Evening out the rows of a matrix whose columns are uneven can make it all but singular. So the
+ * columns go first where that leaves the larger determinant. */
+static void scale_rows(hlm_driver *driver) {
+    const hlm_csr *a = &driver->a;
+    hlm_totals *products = driver->totals + HLM_OF_COLUMN_SCALES;
+    HLM_RUN(driver, scale_row, a->columns, .a = driver->transposed, .result = driver->column_scale,
+            .totals = products);
+    HLM_RUN(driver, scale_row, a->rows, .a = *a, .result = driver->row_scale,
+            .totals = driver->totals + HLM_OF_ROW_SCALES);
+    HLM_RUN(driver, keep_better, a->columns, .known = products, .result = driver->column_scale);
+    HLM_RUN(driver, scale_row, a->rows, .a = *a, .scale = driver->column_scale,
+            .result = driver->row_scale);
+}
+
 /* Rows of a least-squares problem are weights, so only those of a square one may be scaled. */
 static void scale(hlm_driver *driver) {
     const hlm_csr *a = &driver->a;
-    if (driver->row_scale)
-        HLM_RUN(driver, scale_row, a->rows, .a = *a, .result = driver->row_scale);
+    if (driver->row_scale) scale_rows(driver);
     if (hlm_is_qr(driver->system.solver))
         HLM_RUN(driver, scale_row, a->columns, .a = driver->transposed, .scale = driver->row_scale,
                 .result = driver->column_scale);
@@ -149,13 +162,12 @@ static void scale(hlm_driver *driver) {
         HLM_RUN(driver, scale_diagonal, a->rows, .a = *a, .map = driver->diagonal,
                 .result = driver->column_scale);
     HLM_RUN(driver, apply_scales, a->rows, .a = *a, .scale = driver->column_scale,
-            .y = driver->diagonal ? driver->column_scale : driver->row_scale,
-            .result = driver->system.a.values);
+            .y = hlm_driver_row_scale(driver), .result = driver->system.a.values);
     transpose_values(driver, &driver->system.a, &driver->system.transposed);
 }
 
 static hlm_status factor_as_scaled(hlm_driver *driver, const double *b) {
-    const double *row_scale = driver->diagonal ? driver->column_scale : driver->row_scale;
+    const double *row_scale = hlm_driver_row_scale(driver);
     /* Only the solves scale b into the range of a float. */
     driver->can_finish = b && driver->method->finish && !driver->is_single;
     if (driver->can_finish && row_scale) {
@@ -188,7 +200,9 @@ static hlm_status shift_until_definite(hlm_driver *driver, const double *b) {
 }
 
 hlm_status hlm_driver_promote(hlm_driver *driver, const double *b) {
-    HLM_TRY(start_method(driver, false));
+    const hlm_status status = start_method(driver, false);
+    if (status != HLM_OK) release_method(driver);
+    HLM_TRY(status);
     driver->promoted = true;
     return hlm_driver_factor(driver, b);
 }
@@ -196,6 +210,7 @@ hlm_status hlm_driver_promote(hlm_driver *driver, const double *b) {
 hlm_status hlm_driver_factor(hlm_driver *driver, const double *b) {
     const hlm_precision precision = hlm_driver_options(driver)->precision;
     const hlm_linear_solver solver = driver->system.solver;
+    if (!driver->state) return hlm_driver_promote(driver, b);
     transpose_values(driver, &driver->a, &driver->transposed);
     if (driver->column_scale) scale(driver);
     if (precision == HLM_PRECISION_SINGLE && driver->for_steps && driver->diagonal &&

@@ -23,6 +23,10 @@ typedef enum {
     HLM_OF_GRADIENT,
     HLM_OF_CORRECTION,
     HLM_OF_CURVATURE,
+    HLM_OF_SCALED, /* b or a residual, with its rows scaled */
+    HLM_OF_MATRIX,
+    HLM_OF_COLUMN_SCALES,
+    HLM_OF_ROW_SCALES,
     HLM_OF_INPUT,
     HLM_OF_MIRRORS,
     HLM_TOTALS_SLOTS
@@ -42,7 +46,7 @@ typedef struct hlm_driver {
     hlm_totals *totals, fetched[HLM_TOTALS_SLOTS];
 
     const hlm_linear_method *method;
-    void *state;
+    void *state; /* NULL after a promotion that failed */
     hlm_linear_plan plan;
     bool is_single, promoted;
     double shift;    /* of the diagonal, relative, that lets a single-precision factor through */
@@ -85,6 +89,11 @@ static inline bool hlm_driver_checks(const hlm_driver *driver) {
 
 static inline hlm_status hlm_driver_fetch(hlm_driver *driver) {
     return hlm_queue_fetch(driver->queue, driver->fetched, driver->totals, sizeof driver->fetched);
+}
+
+/* By what the factored matrix's rows are multiplied, or NULL. */
+static inline const double *hlm_driver_row_scale(const hlm_driver *driver) {
+    return driver->diagonal ? driver->column_scale : driver->row_scale;
 }
 
 /* Takes the double-precision method, and factors again. */

@@ -42,8 +42,10 @@ typedef struct {
     EACH(scale_diagonal)                                                                           \
     EACH(shift_diagonal)                                                                           \
     EACH(root)                                                                                     \
+    EACH(keep_better)                                                                              \
     ROW(multiply)                                                                                  \
     ROW(residual)                                                                                  \
+    ROW(energy)                                                                                    \
     ROW(scale_row)                                                                                 \
     ROW(balance_row)                                                                               \
     ROW(apply_scales)                                                                              \

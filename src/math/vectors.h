@@ -77,7 +77,8 @@ HLM_INLINE void hlm_clear_item(const hlm_operands *o, int64_t i, hlm_totals *tot
 
 /* The power of two at or below a vector's largest entry. */
 HLM_INLINE double hlm_unit_of(const hlm_totals *vector) {
-    if (!vector || !(vector->largest > 1e-300)) return 1;
+    if (!vector || !(vector->largest > 0)) return 1;
+    if (vector->largest < 0x1p-1022) return 0x1p-1022;
     uint64_t bits;
     memcpy(&bits, &vector->largest, sizeof bits);
     bits &= 0x7ffULL << 52;
@@ -92,11 +93,11 @@ HLM_INLINE void hlm_normalise_item(const hlm_operands *o, int64_t i, hlm_totals 
     o->result[i] /= hlm_unit_of(o->known);
 }
 
-/* With x and y multiplied by that unit again, result = scale x, and the second sum is x^T y. */
+/* With x and y multiplied by that unit again, result = scale x. The second sum is alpha^2 x^T y. */
 HLM_INLINE void hlm_restore_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
     const double unit = hlm_unit_of(o->known), x = unit * o->x[i];
     o->result[i] = o->scale[i] * x;
-    totals->sums[1] += x * (unit * o->y[i]);
+    totals->sums[1] += (o->alpha * x) * (o->alpha * unit * o->y[i]);
 }
 
 /* Blames where `map` and `map_start` differ. */
@@ -125,27 +126,35 @@ HLM_INLINE void hlm_root_item(const hlm_operands *o, int64_t i, hlm_totals *tota
     o->result[i] = sqrt((o->y[i] != 0 ? o->alpha : 1) * o->x[i]);
 }
 
-/* result = A x. The totals are its largest entry, its square, its product with y unless that is
- * NULL, and |A|^2. */
+/* The scales in `result` become 1, unless the first of two `known` has the larger product. */
+HLM_INLINE void hlm_keep_better_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    (void)totals;
+    if (!(o->known[0].sums[0] > o->known[1].sums[0])) o->result[i] = 1;
+}
+
+/* result = A x. The totals are its largest entry, alpha^2 times its square and its product with y
+ * unless that is NULL, and |beta A|^2. */
 HLM_INLINE void hlm_multiply_share(const hlm_operands *o, hlm_team team, double sums[3]) {
     HLM_FOR_ENTRIES(e, o->a, team) {
         const double entry = o->a.values[e];
         sums[0] += entry * o->x[o->a.column[e]];
-        sums[1] += entry * entry;
+        sums[1] += (o->beta * entry) * (o->beta * entry);
     }
 }
 
 HLM_INLINE void hlm_multiply_finish(const hlm_operands *o, int32_t row, const double sums[3],
                                     hlm_totals *totals) {
+    const double measured = o->alpha * sums[0];
     o->result[row] = sums[0];
     totals->largest = hlm_larger(totals->largest, fabs(sums[0]));
-    totals->sums[0] += sums[0] * sums[0];
-    totals->sums[1] += o->y ? sums[0] * o->y[row] : 0;
+    totals->sums[0] += measured * measured;
+    totals->sums[1] += o->y ? measured * (o->alpha * o->y[row]) : 0;
     totals->sums[2] += sums[1];
 }
 
-/* result = y - A x. The totals are the componentwise backward error, and the squares of the result,
- * of |A| |x| + |y|, of y and of the lenient errors below. `known` has the largest |x|. */
+/* result = y - A x. The totals are the componentwise backward error, alpha^2 times the squares of
+ * the result, of |A| |x| + |y| and of y, and the square of the lenient errors below. `known` has
+ * the largest |x|. */
 HLM_INLINE void hlm_residual_share(const hlm_operands *o, hlm_team team, double sums[3]) {
     HLM_FOR_ENTRIES(e, o->a, team) {
         const double entry = o->a.values[e], product = entry * o->x[o->a.column[e]];
@@ -168,13 +177,26 @@ HLM_INLINE void hlm_residual_finish(const hlm_operands *o, int32_t row, const do
         totals->largest = hlm_larger(totals->largest, error);
         totals->sums[3] += lenient * lenient;
     }
-    totals->sums[0] += r * r;
-    totals->sums[1] += size * size;
-    totals->sums[2] += b * b;
+    totals->sums[0] += (o->alpha * r) * (o->alpha * r);
+    totals->sums[1] += (o->alpha * size) * (o->alpha * size);
+    totals->sums[2] += (o->alpha * b) * (o->alpha * b);
 }
 
-/* result = 1 / the length of each row of A scale, or 1 for an empty row.
- * Three ranges keep the squares from overflowing and vanishing (Blue, ACM TOMS 4, 1978). */
+/* The totals are x^T A x and |x|^T |A| |x|, times alpha, and over the unit of `known`. */
+HLM_INLINE void hlm_energy_share(const hlm_operands *o, hlm_team team, double sums[3]) {
+    hlm_residual_share(o, team, sums);
+}
+
+HLM_INLINE void hlm_energy_finish(const hlm_operands *o, int32_t row, const double sums[3],
+                                  hlm_totals *totals) {
+    const double x = o->x[row] / hlm_unit_of(o->known);
+    totals->sums[0] += x * (o->alpha * sums[0]);
+    totals->sums[1] += fabs(x) * (o->alpha * sums[1]);
+}
+
+/* result = 1 / the length of each row of A scale, or 1 for an empty row. The sum is of its
+ * logarithms. Three ranges keep the squares from overflowing and vanishing (Blue, ACM TOMS 4,
+ * 1978). */
 HLM_INLINE void hlm_scale_row_share(const hlm_operands *o, hlm_team team, double sums[3]) {
     HLM_FOR_ENTRIES(e, o->a, team) {
         const double size = fabs(o->a.values[e]) * (o->scale ? o->scale[o->a.column[e]] : 1);
@@ -197,8 +219,8 @@ HLM_INLINE double hlm_inverse_length(const double sums[3]) {
 
 HLM_INLINE void hlm_scale_row_finish(const hlm_operands *o, int32_t row, const double sums[3],
                                      hlm_totals *totals) {
-    (void)totals;
     o->result[row] = hlm_inverse_length(sums);
+    if (o->totals) totals->sums[0] += log(o->result[row]);
 }
 
 /* result = the geometric mean of that and of `scale`, for scaling from both sides. */

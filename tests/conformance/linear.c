@@ -229,6 +229,92 @@ static void linear_scales_what_a_float_cannot_hold(void **state) {
     system_close(&s);
 }
 
+/* The squares of these numbers overflow, or vanish. */
+static void linear_solves_at_any_scale(void **state) {
+    (void)state;
+    static const int32_t powers[][2] = {{0, 660}, {0, -660}, {660, 660}, {-660, -660}, {-660, 0}};
+    for (int32_t i = 15 * HLM_SOLVER_CHOLESKY; i < 15 * HLM_SOLVER_CUDSS;
+         i += tested.small ? 7 : 1) {
+        const char *solver = HLM_SOLVER_NAMES[i / 15], *precision = HLM_PRECISION_NAMES[i % 3];
+        const int32_t of_a = powers[i % 5][0], of_b = powers[i % 5][1];
+        test_system s = hlm_is_least_squares(i / 15) ? system_general(6 + i % 2 * 3, 6, 2, i)
+                                                     : system_definite(2, 3 + i % 2, 0, i);
+        double expected[8];
+        assert_linear(&s, LINSOLVE(&s, NULL), HLM_OK);
+        memcpy(expected, s.x, (size_t)s.columns * sizeof *s.x);
+        const double residual = s.summary.residual, tolerance = i % 3 == 2 ? 1e-3 : 1e-10;
+        for (int32_t e = 0; e < s.rows * s.columns; e++) s.dense[e] = ldexp(s.dense[e], of_a);
+        for (int32_t r = 0; r < s.rows; r++) s.b[r] = ldexp(s.b[r], of_b);
+        assert_linear(&s, LINSOLVE(&s, "solver", solver, "precision", precision), HLM_OK);
+        for (int32_t c = 0; c < s.columns; c++)
+            assert_near(ldexp(s.x[c], of_a - of_b), expected[c], tolerance);
+        assert_near(ldexp(s.summary.residual, -of_b), residual, tolerance);
+        system_close(&s);
+    }
+}
+
+static void linear_evens_out_either_rows_or_columns(void **state) {
+    (void)state;
+    enum { ORDER = 16 };
+    for (int32_t i = 0; i < (tested.small ? 2 : 12); i++) {
+        test_system s = system_general(ORDER, ORDER, 2, 40 + i);
+        uint64_t seed = i;
+        for (int32_t line = 0; line < ORDER; line++) {
+            const double scale = ldexp(1, random_below(&seed, 120) - 60);
+            for (int32_t k = 0; k < ORDER; k++)
+                *(i % 2 ? &ENTRY(&s, line, k) : &ENTRY(&s, k, line)) *= scale;
+            if (i % 2) s.b[line] *= scale;
+        }
+        assert_linear(&s, LINSOLVE(&s, "solver", i % 4 < 2 ? "qr" : "dense-givens"), HLM_OK);
+        assert_int_equal(s.summary.rank, ORDER);
+        assert_near(system_backward_error(&s), 0, 1e-13);
+        system_close(&s);
+    }
+}
+
+/* Each has a huge x whose backward error is tiny. */
+static void linear_finds_no_solution_where_there_is_none(void **state) {
+    (void)state;
+    enum { ORDER = 8 };
+    static const char *const solvers[] = {"cholesky", "dense-cholesky", "pcg", "dense-ldlt"};
+    for (int32_t i = 0; i < (tested.small ? 12 : 600); i++) {
+        test_system g = system_general(ORDER, ORDER - 1, ORDER, i);
+        test_system s = system_zero(ORDER, ORDER, i);
+        for (int32_t r = 0; r < ORDER; r++)
+            for (int32_t c = 0; c < ORDER; c++)
+                for (int32_t k = 0; k < g.columns; k++)
+                    ENTRY(&s, r, c) += ENTRY(&g, r, k) * ENTRY(&g, c, k);
+        const char *precision = i % 4 == 3 ? "single" : HLM_PRECISION_NAMES[i % 3];
+        const hlm_status status = LINSOLVE(&s, "solver", solvers[i % 4], "precision", precision);
+        assert_true(status == HLM_NUMERICAL_FAILURE || status == HLM_NOT_CONVERGED);
+        system_close(&s);
+        system_close(&g);
+    }
+}
+
+static int lift_memory_limit(void **unused) {
+    (void)unused;
+    return unsetenv("HELMERT_EMULATED_BYTES");
+}
+
+static void linear_outlives_a_promotion_that_does_not_fit(void **state) {
+    (void)state;
+    if (!tested.emulated) skip();
+    test_system s = loose_chain(50, 1e-9);
+    const hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
+    const hlm_vectors b = system_vector(s.b, s.rows), x = system_vector(s.x, s.rows);
+    assert_linear(&s, system_analyse(&s, &a, SETTINGS("precision", "mixed")), HLM_OK);
+    setenv("HELMERT_EMULATED_BYTES", "1", 1);
+    assert_linear(&s, hlm_linear_factor_and_solve(s.linear, &a, &b, &x), HLM_OUT_OF_MEMORY);
+    assert_linear(&s, hlm_linear_solve(s.linear, &b, &x), HLM_BAD_INPUT);
+    assert_linear(&s, hlm_linear_factor(s.linear, &a), HLM_OUT_OF_MEMORY);
+    lift_memory_limit(NULL);
+    assert_linear(&s, system_solve_apart(&s), HLM_OK);
+    assert_true(s.summary.promoted);
+    assert_near(system_backward_error(&s), 0, 1e-14);
+    system_close(&s);
+}
+
 static void linear_names_the_row_that_is_not_definite(void **state) {
     (void)state;
     test_system s = system_definite(12, 3, 5, 11);
@@ -316,6 +402,11 @@ static void linear_refuses_calls_that_do_not_fit(void **state) {
     a.starts = a.column_indices = NULL;
     assert_linear(&s, hlm_linear_factor(s.linear, &a), HLM_OK);
 
+    hlm_vectors two = b, other = b;
+    two.count = other.count = 2, other.number = HLM_FLOAT;
+    assert_linear(&s, hlm_linear_residual(s.linear, &two, &two, &other), HLM_BAD_INPUT);
+    assert_says(&s, "b and r share an array");
+
     b.length--;
     assert_linear(&s, hlm_linear_solve(s.linear, &b, &b), HLM_BAD_INPUT);
     assert_says(&s, "b has 11 rows, and A is 12 x 12");
@@ -382,6 +473,10 @@ int run_linear_cases(void) {
         cmocka_unit_test(linear_mixed_goes_over_to_double_when_it_must),
         cmocka_unit_test(linear_single_is_right_or_says_so),
         cmocka_unit_test(linear_scales_what_a_float_cannot_hold),
+        cmocka_unit_test(linear_solves_at_any_scale),
+        cmocka_unit_test(linear_evens_out_either_rows_or_columns),
+        cmocka_unit_test(linear_finds_no_solution_where_there_is_none),
+        cmocka_unit_test_teardown(linear_outlives_a_promotion_that_does_not_fit, lift_memory_limit),
         cmocka_unit_test(linear_names_the_row_that_is_not_definite),
         cmocka_unit_test(linear_refuses_bad_patterns),
         cmocka_unit_test(linear_refuses_calls_that_do_not_fit),

@@ -63,7 +63,7 @@ HLM_INLINE int32_t SIZED(factor_block)(block *diagonal, const hlm_real *floors) 
         const hlm_real inverse = 1 / a.at[c][c], root = diagonal->at[c][c] = hlm_root(inverse);
         FOR_EACH(r, c + 1, SIZE) {
             diagonal->at[c][r] = a.at[c][r] * root;
-            FOR_EACH(k, c + 1, r + 1) a.at[k][r] -= a.at[c][r] * a.at[c][k] * inverse;
+            FOR_EACH(k, c + 1, r + 1) a.at[k][r] -= a.at[c][r] * (a.at[c][k] * inverse);
         }
     }
     return failed;

@@ -198,7 +198,7 @@ HLM_INLINE int32_t factor_triangle(int32_t size, hlm_panel panel, int32_t first,
         for (int32_t r = c + 1; r < size; r++) {
             l->at[r][c] = a[r][c] * l->at[c][c];
             HLM_UNROLL
-            for (int32_t k = c + 1; k <= r; k++) a[r][k] -= a[r][c] * a[k][c] * inverse;
+            for (int32_t k = c + 1; k <= r; k++) a[r][k] -= a[r][c] * (a[k][c] * inverse);
         }
     }
     return failed;
