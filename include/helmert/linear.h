@@ -51,7 +51,8 @@ HLM_API hlm_status hlm_linear_create(const char *solver, hlm_linear **linear);
 HLM_API void hlm_linear_destroy(hlm_linear *linear);
 HLM_API const char *hlm_linear_message(const hlm_linear *linear);
 
-/* Puts later work on this cudaStream_t. NULL, as at first, is CUDA's default stream. */
+/* Puts later work on this cudaStream_t. NULL, as at first, is CUDA's default stream. It does not
+ * wait for the stream before, so that one must have finished, or this one must wait for it. */
 HLM_API hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream);
 
 /* The columns in the order of their elimination, for later analyses. They count from the matrix's
@@ -59,12 +60,14 @@ HLM_API hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream);
 HLM_API hlm_status hlm_linear_set_ordering(hlm_linear *linear, int64_t count, const int32_t *order);
 
 /* Plans for the pattern and allocates. The options hold until the next analysis. Values may be
- * NULL; solver `auto` uses them, where it has them, to tell whether A is symmetric. */
+ * NULL; solver `auto` uses them, where it has them, to tell whether A is symmetric. After a
+ * failure, the earlier analysis and its factor stand. */
 HLM_API hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a,
                                       const hlm_options *options);
 
 /* Takes new values in the analysed pattern. With NULL for all index arrays, the pattern is not
- * compared. For an iterative solver, this builds the preconditioner. */
+ * compared. For an iterative solver, this builds the preconditioner. A call that is refused before
+ * A's values are read leaves the earlier factor; any other failure leaves none. */
 HLM_API hlm_status hlm_linear_factor(hlm_linear *linear, const hlm_matrix *a);
 
 /* x may be b. If A is rectangular, their stride must then hold the longer of the two. After
@@ -79,7 +82,8 @@ HLM_API hlm_status hlm_linear_factor_and_solve(hlm_linear *linear, const hlm_mat
 HLM_API hlm_status hlm_linear_residual(hlm_linear *linear, const hlm_vectors *b,
                                        const hlm_vectors *x, const hlm_vectors *r);
 
-/* The strings last until the next analysis. What `checks=off` leaves unknown is -1 or NaN. */
+/* The strings last until the next analysis. What `checks=off` leaves unknown is -1 or NaN, and it
+ * counts only the iterations of the last vector's last refinement. */
 typedef struct {
     uint32_t size;
     int32_t threads;

@@ -99,6 +99,9 @@ static const char *remedy_for(const hlm_driver *d) {
     if (hlm_is_krylov(d->system.solver))
         return "b may be outside the matrix's range; if not, use another preconditioner, a larger "
                "tolerance or a direct solver";
+    if (d->a.rows < d->a.columns)
+        return "the columns that were kept are all but dependent, so use solver cgls, or raise "
+               "singular-below";
     return hlm_is_qr(d->system.solver) ? "the matrix is all but singular, so raise singular-below"
                                        : "the matrix is all but singular, so use solver qr";
 }

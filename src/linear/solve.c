@@ -251,6 +251,14 @@ static hlm_status test_definiteness(const task *t, const distance *far) {
     return HLM_OK;
 }
 
+/* Of a wide matrix, QR keeps the first columns that are independent, however barely. x can then be
+ * so large that a small backward error says nothing. */
+static bool kept_poor_columns(const hlm_driver *d, const distance *far) {
+    const double avoidable = d->findings.rank == d->a.rows ? far->residual : far->reducible;
+    return d->a.rows < d->a.columns &&
+           avoidable > (stays_single(d) ? MOST_LEFT_OVER : 1e-6) * far->b;
+}
+
 static hlm_status solve_directly(const task *t) {
     hlm_driver *d = t->driver;
     const double goal = stays_single(d) ? 4 * SINGLE_EPSILON
@@ -267,6 +275,7 @@ static hlm_status solve_directly(const task *t) {
         d->verdict = HLM_VERDICT_STALLED;
     if (!(far.lenient <= (stays_single(d) ? 1e-2 : 1e-8) && far.left_over <= MOST_LEFT_OVER))
         d->verdict = HLM_VERDICT_WRONG;
+    if (kept_poor_columns(d, &far)) d->verdict = HLM_VERDICT_WRONG;
     return test_definiteness(t, &far);
 }
 

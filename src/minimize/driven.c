@@ -219,7 +219,7 @@ static hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *
     if (outcome->unfinished || outcome->sums[HLM_SUM_GAIN] >= trial->small_gain ||
         d->context->options->linear.tolerance >= 0)
         return HLM_OK;
-    limits.iterations = most, limits.relative = 1e-6;
+    limits.iterations = most, limits.relative = 1e-6, limits.absolute = 0;
     HLM_TRY(solve(d, NULL, limits));
     return take_step(d, trial->mix, outcome);
 }

@@ -292,6 +292,26 @@ static void linear_finds_no_solution_where_there_is_none(void **state) {
     }
 }
 
+/* The first half of the columns is barely independent, and the second would have done well. */
+static void linear_wide_is_right_or_says_so(void **state) {
+    (void)state;
+    enum { ROWS = 6 };
+    for (int32_t i = 0; i < 2; i++) {
+        test_system s = system_zero(ROWS, 2 * ROWS, 50);
+        for (int32_t r = 0; r < ROWS; r++) {
+            ENTRY(&s, r, r) = 1e-3, ENTRY(&s, r, ROWS + r) = 1;
+            if (r + 1 < ROWS) ENTRY(&s, r, r + 1) = 1;
+        }
+        if (LINSOLVE(&s, "solver", i ? "dense-qr" : "dense-givens") == HLM_OK)
+            assert_near(system_residual(&s), 0, 1e-5);
+        else
+            assert_says(&s, "use solver cgls");
+        assert_linear(&s, LINSOLVE(&s, "solver", "cgls"), HLM_OK);
+        assert_near(system_residual(&s), 0, 1e-11);
+        system_close(&s);
+    }
+}
+
 static int lift_memory_limit(void **unused) {
     (void)unused;
     return unsetenv("HELMERT_EMULATED_BYTES");
@@ -476,6 +496,7 @@ int run_linear_cases(void) {
         cmocka_unit_test(linear_solves_at_any_scale),
         cmocka_unit_test(linear_evens_out_either_rows_or_columns),
         cmocka_unit_test(linear_finds_no_solution_where_there_is_none),
+        cmocka_unit_test(linear_wide_is_right_or_says_so),
         cmocka_unit_test_teardown(linear_outlives_a_promotion_that_does_not_fit, lift_memory_limit),
         cmocka_unit_test(linear_names_the_row_that_is_not_definite),
         cmocka_unit_test(linear_refuses_bad_patterns),

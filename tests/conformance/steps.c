@@ -73,6 +73,25 @@ static void steps_without_checks_reach_the_optimum(void **state) {
     }
 }
 
+/* The gradient is below the iterative solvers' absolute tolerance from the start. */
+static void steps_do_not_end_for_faint_information(void **state) {
+    (void)state;
+    static const char *const solvers[] = {"pcg", "cgls"};
+    for (int32_t i = 0; i < HLM_COUNT_OF(solvers); i++) {
+        session s = session_open(small_graph(2)), faint = session_open(small_graph(2));
+        for (int32_t b = 0; b < faint.problem->batch_count; b++) {
+            const hlm_batch *batch = &faint.problem->batches[b];
+            for (int64_t e = 0; e < (int64_t)batch->count * HLM_TRIANGLE(batch->residual_size); e++)
+                batch->information[e] *= 1e-100;
+        }
+        assert_ends(&s, "converged", "solver", "cholesky");
+        assert_ends(&faint, "converged", "solver", solvers[i]);
+        assert_near(faint.summary.final_chi2 / s.summary.final_chi2 * 1e100, 1, 1e-4);
+        session_close(&s);
+        session_close(&faint);
+    }
+}
+
 static void steps_follow_the_callers_order(void **state) {
     (void)state;
     enum { POSES = 12 };
@@ -137,6 +156,7 @@ int run_step_cases(void) {
         cmocka_unit_test(steps_of_every_solver_reach_the_optimum),
         cmocka_unit_test(steps_agree_between_solvers),
         cmocka_unit_test(steps_without_checks_reach_the_optimum),
+        cmocka_unit_test(steps_do_not_end_for_faint_information),
         cmocka_unit_test(steps_follow_the_callers_order),
         cmocka_unit_test(steps_systems_match_differences),
     };
