@@ -187,13 +187,16 @@ static hlm_status factor_as_scaled(hlm_driver *driver, const double *b) {
 /* A shifted factor still preconditions the solve, which is of the matrix as it is. */
 static hlm_status shift_until_definite(hlm_driver *driver, const double *b) {
     const double first = 2e-7, hopeless = 1e-2;
-    for (double applied = 0;; applied = driver->shift, driver->shift = fmax(4 * applied, first)) {
+    double applied = 0;
+    for (;;) {
         if (driver->shift > 0)
             HLM_RUN(driver, shift_diagonal, driver->a.rows, .a = driver->system.a,
                     .map = driver->diagonal, .beta = (1 + driver->shift) / (1 + applied));
         HLM_TRY(factor_as_scaled(driver, b));
         if (driver->verdict == HLM_VERDICT_GOOD) return HLM_OK;
         if (driver->shift > hopeless) break;
+        applied = driver->shift;
+        driver->shift = fmax(4 * applied, first);
     }
     driver->shift = 0;
     return HLM_OK;

@@ -25,7 +25,7 @@ typedef enum {
     HLM_OF_CURVATURE,
     HLM_OF_SCALED, /* b or a residual, with its rows scaled */
     HLM_OF_MATRIX,
-    HLM_OF_COLUMN_SCALES,
+    HLM_OF_COLUMN_SCALES, /* a kernel reads this and the next as a pair */
     HLM_OF_ROW_SCALES,
     HLM_OF_INPUT,
     HLM_OF_MIRRORS,

@@ -7,7 +7,7 @@
 
 static const double SINGLE_EPSILON = 0x1p-23;
 
-/* The most that a single-precision solution of a square system may leave of b. */
+/* The most that a single-precision solution may leave of a b that could be met. */
 static const double MOST_LEFT_OVER = 1e-3;
 
 typedef struct {
