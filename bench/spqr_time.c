@@ -1,7 +1,7 @@
 /* Times SuiteSparseQR's least-squares solve, without keeping Q, in its fastest ordering.
  *
  * Usage: spqr_time MATRIX [RHS]. Without RHS, b is all ones. `seconds` is the numeric factorization
- * and the solve, and `whole_seconds` has the analysis too. Each is the median in the ordering that
+ * and the solve, and `whole_seconds` has the analysis too. Each is the least in the ordering that
  * is best for it. For one thread, set OPENBLAS_NUM_THREADS and OMP_NUM_THREADS to 1. */
 #include <SuiteSparseQR_C.h>
 #include <helmert/linear.h>
@@ -18,15 +18,6 @@ typedef struct {
     double seconds, whole_seconds, flops, residual;
     long rank, nonzeros;
 } timing;
-
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *times, int count) {
-    qsort(times, (size_t)count, sizeof *times, ascending);
-    return times[count / 2];
-}
 
 static cholmod_sparse *by_columns(const hlm_matrix *a, cholmod_common *common) {
     cholmod_triplet *entries = cholmod_l_allocate_triplet(
@@ -61,18 +52,18 @@ static double residual_of(cholmod_sparse *a, cholmod_dense *x, cholmod_dense *b,
 static timing measure(int ordering, const char *name, cholmod_sparse *a, cholmod_dense *b,
                       cholmod_common *common) {
     timing result = {name, (double)INFINITY, (double)INFINITY, 0, 0, 0, 0};
-    double numeric[MOST_REPEATS], whole[MOST_REPEATS], spent = 0;
+    double spent = 0;
     int count = 0;
     while (count < LEAST_REPEATS || (count < MOST_REPEATS && spent < SECONDS_PER_ORDERING)) {
         cholmod_dense *x = SuiteSparseQR_C_backslash(ordering, SPQR_DEFAULT_TOL, a, b, common);
         if (!x) return result;
-        numeric[count] = common->SPQR_factorize_time + common->SPQR_solve_time;
-        spent += whole[count] = numeric[count] + common->SPQR_analyze_time;
+        const double numeric = common->SPQR_factorize_time + common->SPQR_solve_time;
+        result.seconds = fmin(result.seconds, numeric);
+        result.whole_seconds = fmin(result.whole_seconds, numeric + common->SPQR_analyze_time);
+        spent += numeric + common->SPQR_analyze_time;
         if (count++ == 0) result.residual = residual_of(a, x, b, common);
         cholmod_l_free_dense(&x, common);
     }
-    result.seconds = median(numeric, count);
-    result.whole_seconds = median(whole, count);
     result.flops = common->SPQR_flopcount;
     result.nonzeros = common->SPQR_istat[0];
     result.rank = common->SPQR_istat[4];

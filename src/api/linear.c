@@ -183,11 +183,10 @@ static hlm_status solve_vector(hlm_linear_work *work, double deadline) {
     hlm_driver *driver = &work->driver;
     hlm_linear_summary *summary = &work->summary;
     const bool single = work->options.precision == HLM_PRECISION_SINGLE;
-    const hlm_iteration_limits defaults = {
-        .iterations = (int32_t)fmin(1000 + 20.0 * driver->a.columns, INT32_MAX),
-        .relative = single ? 1e-6 : 1e-13,
-        .poll_every = 64,
-        .deadline = deadline};
+    const hlm_iteration_limits defaults = {.iterations = hlm_driver_ample_iterations(driver),
+                                           .relative = single ? 1e-6 : 1e-13,
+                                           .poll_every = 64,
+                                           .deadline = deadline};
     const hlm_status status =
         hlm_driver_solve(driver, work->b, work->x, hlm_driver_limits(driver, defaults));
     work->factored = status == HLM_OK; /* a promotion that fails leaves no factor */
@@ -316,7 +315,7 @@ hlm_status hlm_linear_summarise(hlm_linear *linear, hlm_linear_summary *summary)
     ours->factor_flops = driver->plan.flops;
     ours->promoted = driver->promoted;
     ours->bytes = driver->queue->device->is_host
-                      ? (int64_t)(driver->queue->arena.size + work->arena.size)
+                      ? (int64_t)(driver->queue->arena.taken + work->arena.taken)
                       : work->context.device_bytes;
     return hlm_export_struct(summary, ours, sizeof *ours);
 }

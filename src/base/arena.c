@@ -77,6 +77,7 @@ void *hlm_arena_take(hlm_arena *arena, int64_t count, size_t element_size) {
     void *memory = NULL;
     if (!arena->failed && fits_in_memory(count, element_size))
         memory = take_bytes(arena, (size_t)count * element_size);
+    if (memory) arena->taken += (size_t)count * element_size;
     arena->failed = !memory;
     return memory;
 }

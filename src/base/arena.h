@@ -10,6 +10,7 @@ typedef struct {
     struct hlm_chunk *chunks;
     char *next, *end; /* what is left of the chunk that small arrays share */
     size_t size;      /* of all chunks */
+    size_t taken;     /* what was asked of them */
     bool failed;
 } hlm_arena;
 

@@ -1,4 +1,4 @@
-/* Analysis and factorization. solve.c has the rest. */
+/* Analysis and factorization. solve.h leads to the rest. */
 #include "linear/driver.h"
 
 #include <float.h>

@@ -73,6 +73,11 @@ hlm_status hlm_driver_solve(hlm_driver *driver, const double *b, double *x,
 /* The options' limits, with these in place of `auto`. */
 hlm_iteration_limits hlm_driver_limits(const hlm_driver *driver, hlm_iteration_limits defaults);
 
+/* Exact arithmetic would take one for each column. */
+static inline int32_t hlm_driver_ample_iterations(const hlm_driver *driver) {
+    return (int32_t)HLM_MIN(1000 + 20LL * driver->a.columns, INT32_MAX);
+}
+
 /* ---- For the driver's own files, and its callers' kernels ---- */
 
 static inline const hlm_options *hlm_driver_options(const hlm_driver *driver) {

@@ -11,15 +11,12 @@
 #include "minimize/jacobian.h"
 #include "schur/executor.h"
 
-enum { FIRST_CAP = 200 };
-
 typedef struct {
     hlm_context *context;
     const hlm_backend *device;
     hlm_work *inner;
     hlm_driver *driver;
     bool least_squares;
-    int32_t cap; /* on iterations, unless the options set one */
 
     hlm_jacobian jacobian;
     double *state;
@@ -110,7 +107,6 @@ static hlm_status load_factors(hlm_work *work) {
 }
 
 static hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
-    own(work)->cap = FIRST_CAP;
     own(work)->driver->shift = 0;
     return own(work)->device->load(own(work)->inner, state, score);
 }
@@ -204,23 +200,22 @@ static hlm_status take_step(driven *d, hlm_mix mix, hlm_outcome *outcome) {
     return hear_from_iteration(d, outcome);
 }
 
-/* Conjugate gradients find a graph's softest directions last, and chi2 can lie mostly in those. So
- * the cap doubles each time that it is hit, and a step that may be the last is solved again, well.
- */
+/* Conjugate gradients find a graph's softest directions last, and chi2 can lie mostly in those, so
+ * rough steps only take more iterations in all. A bundle's are damped, and can be rough until one
+ * gains so little that it may be the last. */
 static hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome) {
     driven *d = own(work);
     if (!trial->solve) return d->device->try_step(d->inner, trial, outcome);
-    hlm_iteration_limits limits = {d->cap, 1e-3, 1e-30, 32, d->context->deadline};
-    HLM_TRY(solve(d, trial, limits));
+    const hlm_context *context = d->context;
+    const hlm_iteration_limits rough = {200, 1e-3, 1e-30, 64, context->deadline};
+    const hlm_iteration_limits fine = {hlm_driver_ample_iterations(d->driver), 1e-6, 0, 64,
+                                       context->deadline};
+    HLM_TRY(solve(d, trial, context->is_bundle ? rough : fine));
     HLM_TRY(take_step(d, trial->mix, outcome));
-    if (!hlm_is_krylov(d->driver->system.solver) || outcome->failed_row != HLM_NONE) return HLM_OK;
-    const int32_t most = (int32_t)fmin(FIRST_CAP + 4.0 * d->driver->a.columns, 1e9);
-    if (outcome->unfinished) d->cap = HLM_MIN(2 * d->cap, most);
-    if (outcome->unfinished || outcome->sums[HLM_SUM_GAIN] >= trial->small_gain ||
-        d->context->options->linear.tolerance >= 0)
+    if (!context->is_bundle || !hlm_is_krylov(d->driver->system.solver) ||
+        outcome->failed_row != HLM_NONE || outcome->sums[HLM_SUM_GAIN] >= trial->small_gain)
         return HLM_OK;
-    limits.iterations = most, limits.relative = 1e-6, limits.absolute = 0;
-    HLM_TRY(solve(d, NULL, limits));
+    HLM_TRY(solve(d, NULL, fine));
     return take_step(d, trial->mix, outcome);
 }
 

@@ -2,7 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(conformance ${sources})
 target_include_directories(conformance PRIVATE ..)
-target_link_libraries(conformance PRIVATE helmert_static helmert_internal ${CMOCKA_LIBRARY} m)
+target_link_libraries(conformance PRIVATE helmert_static helmert_internal ${CMOCKA_LIBRARY}
+  ${CMAKE_DL_LIBS} m)
 # A copy on another machine can then have its libraries beside it.
 target_link_options(conformance PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(conformance PROPERTIES BUILD_RPATH $ORIGIN)

@@ -440,7 +440,8 @@ static void linear_dense_solvers_state_their_need(void **state) {
     (void)state;
     enum { ORDER = 1000000 };
     static const int32_t corner[] = {0};
-    static const char *const solvers[] = {"dense-cholesky", "dense-ldlt", "dense-givens"};
+    static const char *const solvers[] = {"dense-cholesky", "dense-qr", "dense-ldlt",
+                                          "dense-givens"};
     const hlm_matrix a = {sizeof a,
                           HLM_COO,
                           HLM_LOWER,
@@ -463,9 +464,8 @@ static void linear_solves_nothing_and_zeros(void **state) {
     for (int32_t i = 0; i < HLM_SOLVER_CUDSS * 2; i++) {
         test_system s = system_definite(i % 2 * 3, 2, 0, 16);
         for (int32_t r = 0; r < s.rows; r++) s.b[r] = 0, s.x[r] = 1;
-        const hlm_status status = LINSOLVE(&s, "solver", HLM_SOLVER_NAMES[i / 2]);
-        if (status != HLM_UNAVAILABLE) assert_linear(&s, status, HLM_OK);
-        for (int32_t r = 0; r < s.rows && status == HLM_OK; r++) assert_true(s.x[r] == 0);
+        assert_linear(&s, LINSOLVE(&s, "solver", HLM_SOLVER_NAMES[i / 2]), HLM_OK);
+        for (int32_t r = 0; r < s.rows; r++) assert_true(s.x[r] == 0);
         system_close(&s);
     }
 }

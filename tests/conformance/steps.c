@@ -20,12 +20,8 @@ static void steps_of_every_solver_reach_the_optimum(void **state) {
     for (int32_t i = 3 * HLM_SOLVER_CHOLESKY; i < 3 * HLM_SOLVER_CUDSS; i += tested.small ? 2 : 1) {
         const char *solver = HLM_SOLVER_NAMES[i / 3], *precision = HLM_PRECISION_NAMES[i % 3];
         session s = session_open(small_graph(tested.small ? 2 : 2 + i % 2));
-        if (SOLVE(&s, "solver", solver, "precision", precision, "method", METHODS[i / 2 % 3]) ==
-            HLM_UNAVAILABLE) {
-            session_close(&s);
-            continue;
-        }
-        assert_string_equal(s.summary.termination, "converged");
+        assert_ends(&s, "converged", "solver", solver, "precision", precision, "method",
+                    METHODS[i / 2 % 3]);
         assert_string_equal(s.summary.solver, solver);
         assert_string_equal(s.summary.precision, precision);
         assert_int_equal(s.summary.linear_iterations > 0, hlm_is_krylov(i / 3));
@@ -37,8 +33,7 @@ static void steps_of_every_solver_reach_the_optimum(void **state) {
 /* Callbacks, singular weights, losses, damping and held directions all at once. */
 static void steps_agree_between_solvers(void **state) {
     (void)state;
-    static const char *const solvers[] = {"cholesky", "sparse-schur", "dense-cholesky",
-                                          "dense-givens"};
+    static const char *const solvers[] = {"cholesky", "sparse-schur", "dense-cholesky", "qr"};
     const bundle_recipe recipe = {3, tested.small ? 6 : 20, .lenses = 1,
                                   .extras = WEIGHTS | SOME_FIXED | CAMERA_PRIORS};
     double cost = 0;
@@ -63,7 +58,7 @@ static void steps_agree_between_solvers(void **state) {
 
 static void steps_without_checks_reach_the_optimum(void **state) {
     (void)state;
-    static const char *const solvers[] = {"cholesky", "dense-ldlt"};
+    static const char *const solvers[] = {"cholesky", "qr", "pcg"};
     for (int32_t i = 0; i < HLM_COUNT_OF(solvers); i++) {
         session s = session_open(small_graph(2));
         assert_ends(&s, "converged", "solver", solvers[i], "precision", i ? "double" : "mixed",

@@ -1,0 +1,130 @@
+/* The linear solver on a real card's memory and streams, by way of the driver alone. */
+#include <dlfcn.h>
+
+#include "systems.h"
+
+static void *driver_function(const char *name) {
+    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    assert_non_null(function);
+    return function;
+}
+
+/* Calls a function of the driver, whose parameters are given in brackets. */
+#define DRIVER(name, parameters, ...)                                                              \
+    do {                                                                                           \
+        int(*function) parameters; /* NOLINT(bugprone-macro-parentheses) */                        \
+        *(void **)&function = driver_function(#name);                                              \
+        assert_int_equal(function(__VA_ARGS__), 0);                                                \
+    } while (0)
+
+static void copy(void *to, const void *from, size_t bytes) {
+    DRIVER(cuMemcpy, (void *, const void *, size_t), to, from, bytes);
+    DRIVER(cuStreamSynchronize, (void *), NULL);
+}
+
+typedef struct {
+    test_system system;
+    hlm_matrix a;
+    hlm_vectors b, x;
+    void *stream, *arrays[5];
+    int32_t array_count;
+} card_case;
+
+static void *on_card(card_case *c, const void *from, size_t bytes) {
+    void **array = &c->arrays[c->array_count++];
+    DRIVER(cuMemAlloc_v2, (void **, size_t), array, bytes);
+    copy(*array, from, bytes);
+    return *array;
+}
+
+static card_case open_case(void) {
+    enum { NON_BLOCKING = 1 };
+    if (tested.emulated || strcmp(tested.device, "cuda") != 0) skip();
+    void *context = NULL;
+    DRIVER(cuDevicePrimaryCtxRetain, (void **, int), &context, 0);
+    DRIVER(cuCtxSetCurrent, (void *), context);
+    card_case c = {.system = system_definite(40, 3, 20, 80)};
+    const int32_t n = c.system.rows;
+    c.a = system_matrix(&c.system, HLM_CSR, HLM_LOWER, 1);
+    c.a.starts = on_card(&c, c.a.starts, (n + 1) * sizeof(int32_t));
+    c.a.column_indices = on_card(&c, c.a.column_indices, c.a.entries * sizeof(int32_t));
+    c.a.values = on_card(&c, c.a.values, c.a.entries * sizeof(double));
+    c.b = system_vector(on_card(&c, c.system.b, n * sizeof(double)), n);
+    c.x = system_vector(on_card(&c, c.system.x, n * sizeof(double)), n);
+    c.a.memory = c.b.memory = c.x.memory = HLM_DEVICE_MEMORY;
+    DRIVER(cuStreamCreate, (void **, unsigned), &c.stream, NON_BLOCKING);
+    return c;
+}
+
+static double error_on_card(card_case *c) {
+    DRIVER(cuStreamSynchronize, (void *), c->stream);
+    copy(c->system.x, c->x.values, c->system.rows * sizeof(double));
+    return system_backward_error(&c->system);
+}
+
+static void close_case(card_case *c) {
+    system_close(&c->system);
+    for (int32_t i = 0; i < c->array_count; i++) DRIVER(cuMemFree_v2, (void *), c->arrays[i]);
+    DRIVER(cuStreamDestroy_v2, (void *), c->stream);
+}
+
+static void streams_carry_a_solve_in_device_memory(void **state) {
+    (void)state;
+    card_case c = open_case();
+    test_system *s = &c.system;
+    assert_linear(s, system_analyse(s, &c.a, SETTINGS("device", "auto")), HLM_OK);
+    assert_linear(s, hlm_linear_set_stream(s->linear, c.stream), HLM_OK);
+    assert_linear(s, hlm_linear_factor_and_solve(s->linear, &c.a, &c.b, &c.x), HLM_OK);
+    assert_near(error_on_card(&c), 0, 1e-14);
+
+    hlm_vectors misplaced = c.b;
+    misplaced.values = s->b;
+    assert_linear(s, hlm_linear_solve(s->linear, &misplaced, &c.x), HLM_BAD_INPUT);
+    assert_contains(hlm_linear_message(s->linear), "not in the memory of cuda:0");
+    copy((int32_t *)c.a.column_indices + 4, &(int32_t){1}, sizeof(int32_t));
+    assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_BAD_INPUT);
+    assert_contains(hlm_linear_message(s->linear), "pattern has changed");
+    close_case(&c);
+}
+
+/* Capturing fails if a call waits or allocates, and a graph replays only this stream's work. */
+static void streams_never_wait_without_checks(void **state) {
+    (void)state;
+    card_case c = open_case();
+    test_system *s = &c.system;
+    for (int32_t i = 3 * HLM_SOLVER_CHOLESKY; i < 3 * HLM_SOLVER_CUDSS; i++) {
+        const char *solver = HLM_SOLVER_NAMES[i / 3], *precision = HLM_PRECISION_NAMES[i % 3];
+        assert_linear(
+            s,
+            system_analyse(s, &c.a,
+                           SETTINGS("solver", solver, "precision", precision, "checks", "off")),
+            HLM_OK);
+        assert_linear(s, hlm_linear_set_stream(s->linear, c.stream), HLM_OK);
+        void *graph = NULL, *replay = NULL;
+        DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
+        assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_OK);
+        assert_linear(s, hlm_linear_solve(s->linear, &c.b, &c.x), HLM_OK);
+        DRIVER(cuStreamEndCapture, (void *, void **), c.stream, &graph);
+        DRIVER(cuGraphInstantiateWithFlags, (void **, void *, unsigned long long), &replay, graph,
+               0);
+        for (int32_t again = 0; again < 2; again++) {
+            s->b[7] += 1;
+            copy(c.b.values, s->b, s->rows * sizeof(double));
+            DRIVER(cuGraphLaunch, (void *, void *), replay, c.stream);
+            const double error = error_on_card(&c);
+            if (!(error <= (i % 3 == HLM_PRECISION_SINGLE ? 1e-3 : 1e-10)))
+                fail_msg("%s in %s has a backward error of %g", solver, precision, error);
+        }
+        DRIVER(cuGraphExecDestroy, (void *), replay);
+        DRIVER(cuGraphDestroy, (void *), graph);
+    }
+    close_case(&c);
+}
+
+int run_stream_cases(void) {
+    const struct CMUnitTest cases[] = {
+        cmocka_unit_test(streams_carry_a_solve_in_device_memory),
+        cmocka_unit_test(streams_never_wait_without_checks),
+    };
+    return cmocka_run_group_tests_name("streams", cases, NULL, NULL);
+}
