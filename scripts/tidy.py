@@ -13,8 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-# The commands may be GCC's.
-TIDY = ("clang-tidy-14", "--quiet", "--extra-arg=-Wno-unknown-warning-option")
+# The commands may be GCC's. In unrolled kernels, the analyser follows paths for as long as it may,
+# so it gets the budget of its shallow mode.
+FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000")
+TIDY = ("clang-tidy-14", "--quiet", *(f"--extra-arg={flag}" for flag in FLAGS))
 
 
 def one_command_per_file(build: Path) -> dict[Path, object]:

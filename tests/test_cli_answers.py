@@ -110,3 +110,23 @@ def test_output_is_the_same_for_any_threads(helmert, device):
     world = helmert("generate", "sphere", "--poses", "900", "-o", "-").stdout
     solve = ("solve", "-", "-o", "-", "--device", device, "--threads")
     assert len({helmert(*solve, threads, input=world).stdout for threads in "1123"}) == 1
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "cholesky --precision mixed",
+        "cholesky --precision single",
+        "qr",
+        "qr --precision single",
+        "pcg --preconditioner incomplete-cholesky",
+        "cgls",
+    ],
+)
+def test_each_solver_reaches_the_optimum(helmert, shared, score, device, tmp_path, choice):
+    source, _, best = reference(shared, "M3500")
+    out = tmp_path / "out.g2o"
+    helmert(
+        "solve", source, "-o", out, "--method=gn", "--device", device, "--solver", *choice.split()
+    )
+    assert score(source, out) == pytest.approx(best, rel=1e-6)

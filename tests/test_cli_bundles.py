@@ -194,3 +194,12 @@ def test_a_loss_shows_its_cost_beside_chi2(helmert, tmp_path):
     result = helmert("solve", saved(tmp_path, BAL), *flags, status=1)
     assert re.search(r"chi2 25 +cost 16 ", result.stderr)
     assert "cost    16," in result.stdout
+
+
+@pytest.mark.parametrize("precision", ["double", "mixed", "single"])
+def test_gauss_newton_comes_to_rest_in_any_precision(helmert, shared, device, precision):
+    source, _, best = reference(shared, BAL_FILES[0])
+    flags = ("--device", device, "--solver=dense-schur", "--precision", precision)
+    (row,) = helmert.json("compare", source, *flags)["rows"]
+    assert row["termination"] == "converged"
+    assert row["final_chi2"] == pytest.approx(best, rel=1e-8)

@@ -189,11 +189,35 @@ def test_a_problems_matrices_give_its_step(helmert, cases, tmp_path, x):
         assert math.remainder(found - taken, math.tau) == pytest.approx(0, abs=1e-9)
 
 
-def test_public_definite_matrices(helmert, shared, x):
-    paths = sorted((shared / "data" / "matrices" / "spd").iterdir())
+DIRECT = [("spd", "cholesky"), ("spd", "qr"), ("indefinite", "dense-ldlt"), ("unsymmetric", "auto")]
+
+
+@pytest.mark.parametrize("precision", ["double", "mixed"])
+@pytest.mark.parametrize(("kind", "solver"), DIRECT)
+def test_public_square_matrices(helmert, shared, device, x, kind, solver, precision):
+    paths = sorted((shared / "data" / "matrices" / kind).iterdir())
     assert paths
+    flags = ("--device", device, "--solver", solver, "--precision", precision)
     for path in paths:
-        result = helmert.json("linsolve", path, "-o", x)
+        result = helmert.json("linsolve", path, "-o", x, *flags)
         rows, _, entries = load(path)
         assert backward_error(entries, column(x), [1] * rows) <= 1e-13
         assert result["backward_error"] <= 1e-13
+
+
+@pytest.mark.parametrize(
+    "name", ["ash219.mtx", "lp_e226_transposed.mtx", "Franz6_id1959_aug.mtx.gz"]
+)
+def test_public_rectangular_matrices(helmert, shared, device, x, name):
+    numpy = pytest.importorskip("numpy")
+    path = shared / "data" / "matrices" / "rectangular" / name
+    rows, columns, entries = load(path)
+    a, b = numpy.zeros((rows, columns)), numpy.ones(rows)
+    for place, value in entries.items():
+        a[place] = value
+    best, _, rank, _ = numpy.linalg.lstsq(a, b, rcond=None)
+    least = numpy.linalg.norm(b - a @ best)
+    for solver in "qr", "cgls":
+        result = helmert.json("linsolve", path, "-o", x, "--device", device, "--solver", solver)
+        assert numpy.linalg.norm(b - a @ column(x)) == pytest.approx(least, rel=1e-10, abs=1e-11)
+        assert result["rank"] == (rank if solver == "qr" else None)

@@ -53,7 +53,7 @@ static hlm_status values_are_mirrored(hlm_linear_work *work, const hlm_matrix *a
                       .x = given,
                       .alpha = hlm_mirror_tolerance(a)};
     o.result = o.a.values = HLM_NEW(scratch, double, o.a.entries);
-    if (scratch->failed) return HLM_FAIL_MEMORY(work->context.error);
+    if (!given || !o.result) return HLM_FAIL_MEMORY(work->context.error);
     HLM_TRY(hlm_linear_check_array(work, a->values, a->entries, a->memory, "the matrix's values"));
     HLM_TRY(hlm_queue_fetch(work->driver.queue, given, a->values, bytes));
     hlm_totals ignored = {0};

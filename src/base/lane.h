@@ -22,6 +22,9 @@ typedef int64_t hlm_real_bits;
 #define HLM_R(name) name##_f64
 #endif
 
+/* In C++, this inline namespace keeps the two apart. */
+#define HLM_REAL_NAMES HLM_R(hlm)
+
 #if defined(HLM_VECTOR_BYTES)
 
 enum { HLM_LANES = HLM_VECTOR_BYTES / sizeof(hlm_real) };

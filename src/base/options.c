@@ -217,20 +217,19 @@ static const value_kind PATH = {parse_path, "a path of at most 1023 bytes"};
 enum { FOR_SOLVERS = HLM_FOR_SOLVE | HLM_FOR_LINEAR };
 
 /* A list of choices gives both its option's `values` and an array of names. */
+// clang-format off
 #define METHODS(FIRST, NEXT) FIRST("lm") NEXT("gn") NEXT("dogleg")
-#define SOLVERS(FIRST, NEXT)                                                                       \
-    FIRST("auto")                                                                                  \
-    NEXT("cholesky")                                                                               \
-    NEXT("qr") NEXT("pcg") NEXT("cgls") NEXT("dense-cholesky") NEXT("dense-qr") NEXT("dense-ldlt") \
-        NEXT("dense-givens") NEXT("cudss") NEXT("dense-schur") NEXT("sparse-schur")                \
-            NEXT("iterative-schur")
+#define SOLVERS(FIRST, NEXT) FIRST("auto") NEXT("cholesky") NEXT("qr") NEXT("pcg") NEXT("cgls") \
+    NEXT("dense-cholesky") NEXT("dense-qr") NEXT("dense-ldlt") NEXT("dense-givens") NEXT("cudss") \
+    NEXT("dense-schur") NEXT("sparse-schur") NEXT("iterative-schur")
 #define PRECISIONS(FIRST, NEXT) FIRST("double") NEXT("mixed") NEXT("single") NEXT("auto")
-#define ORDERINGS(FIRST, NEXT)                                                                     \
-    FIRST("auto") NEXT("amd") NEXT("colamd") NEXT("dissection") NEXT("rcm") NEXT("natural")
-#define PRECONDITIONERS(FIRST, NEXT)                                                               \
-    FIRST("auto") NEXT("none") NEXT("jacobi") NEXT("block-jacobi") NEXT("incomplete-cholesky")
-#define ISAS(FIRST, NEXT)                                                                          \
-    FIRST("auto") NEXT("scalar") NEXT("sse2") NEXT("avx2") NEXT("avx512") NEXT("neon")
+#define ORDERINGS(FIRST, NEXT) FIRST("auto") NEXT("amd") NEXT("colamd") NEXT("dissection") \
+    NEXT("rcm") NEXT("natural")
+#define PRECONDITIONERS(FIRST, NEXT) FIRST("auto") NEXT("none") NEXT("jacobi") \
+    NEXT("block-jacobi") NEXT("incomplete-cholesky")
+#define ISAS(FIRST, NEXT) FIRST("auto") NEXT("scalar") NEXT("sse2") NEXT("avx2") NEXT("avx512") \
+    NEXT("neon")
+// clang-format on
 #define ALONE(name) name
 #define AFTER_BAR(name) "|" name
 #define BEFORE_COMMA(name) name,

@@ -37,7 +37,10 @@ static inline void hlm_run_hand(void *context, int32_t index, int32_t thread) {
 static inline void hlm_do_sweep(hlm_crew *crew, const hlm_progress *s, int64_t work) {
     crew->s = s;
     crew->hands = (int32_t)HLM_MIN(work / HLM_WORK_PER_HAND + 1, HLM_MOST_HANDS);
-    hlm_pool_run(crew->pool, crew->hands, hlm_run_hand, crew);
+    if (crew->hands == 1) /* as in the thousands of levels of a chain */
+        hlm_run_hand(crew, 0, 0);
+    else
+        hlm_pool_run(crew->pool, crew->hands, hlm_run_hand, crew);
     for (int32_t h = 0; h < crew->hands; h++) {
         crew->total.first += crew->partial[h].first;
         crew->total.second += crew->partial[h].second;

@@ -7,35 +7,35 @@
 
 #include "cuda/tile.cuh"
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    typedef hlm_real hlm_strip_row[HLM_TILE];
+typedef hlm_real hlm_strip_row[HLM_TILE];
 
-    /* A strip is reduced in registers. If it has more rows than a band, its bands take turns.
-     *
-     * Eight lanes share a row, so the block holds sixteen rows at once, a rung. A thread's four
-     * columns lie eight apart, and turn so that the one being reflected is always in slot 0. */
-    enum { HLM_ROW_LANES = 8, HLM_SLOTS = HLM_TILE / HLM_ROW_LANES };
-    enum { HLM_RUNG = HLM_TILE_THREADS / HLM_ROW_LANES, HLM_RUNGS_AT_ONCE = 4 };
-    enum { HLM_BAND_RUNGS = 16, HLM_BAND_ROWS = HLM_BAND_RUNGS * HLM_RUNG };
-    struct hlm_band {
-        hlm_strip_row *rows; /* of the whole strip */
-        int32_t height, first;
-        int turn; /* the first column of slot 0 */
-        hlm_real at[HLM_BAND_RUNGS][HLM_SLOTS];
-    };
+/* A strip is reduced in registers. If it has more rows than a band, its bands take turns.
+ *
+ * Eight lanes share a row, so the block holds sixteen rows at once, a rung. A thread's four
+ * columns lie eight apart, and turn so that the one being reflected is always in slot 0. */
+enum { HLM_ROW_LANES = 8, HLM_SLOTS = HLM_TILE / HLM_ROW_LANES };
+enum { HLM_RUNG = HLM_TILE_THREADS / HLM_ROW_LANES, HLM_RUNGS_AT_ONCE = 4 };
+enum { HLM_BAND_RUNGS = 16, HLM_BAND_ROWS = HLM_BAND_RUNGS * HLM_RUNG };
+struct hlm_band {
+    hlm_strip_row *rows; /* of the whole strip */
+    int32_t height, first;
+    int turn; /* the first column of slot 0 */
+    hlm_real at[HLM_BAND_RUNGS][HLM_SLOTS];
+};
 
-    struct hlm_reduction {
-        /* These two alternate between columns, which saves a barrier. */
-        hlm_strip_row products[2][HLM_TILE_WARPS], top_row[2];
-        /* Per column: the row that it took from its diagonal on, and left of that V^T V. */
-        hlm_real results[HLM_TILE][HLM_TILE + 1];
-        hlm_real taus[HLM_TILE], heads[HLM_TILE]; /* a head is the first number of a v */
-        hlm_real deads[HLM_TILE];
-        int32_t ends[HLM_TILE]; /* of the rows that begin in the column or further left */
-    };
+struct hlm_reduction {
+    /* These two alternate between columns, which saves a barrier. */
+    hlm_strip_row products[2][HLM_TILE_WARPS], top_row[2];
+    /* Per column: the row that it took from its diagonal on, and left of that V^T V. */
+    hlm_real results[HLM_TILE][HLM_TILE + 1];
+    hlm_real taus[HLM_TILE], heads[HLM_TILE]; /* a head is the first number of a v */
+    hlm_real deads[HLM_TILE];
+    int32_t ends[HLM_TILE]; /* of the rows that begin in the column or further left */
+};
 
-} // namespace )
+} // namespace HLM_REAL_NAMES
 
 HLM_DEVICE int hlm_row_in_rung() {
     return (int)threadIdx.x / HLM_ROW_LANES;

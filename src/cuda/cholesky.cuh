@@ -21,60 +21,58 @@ enum {
     HLM_COUNTER_SPACING = 8 /* so that waiting for one counter does not slow its neighbours */
 };
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    /* All pointers are on the device. */
-    struct hlm_cuda_cholesky {
-        const hlm_front *fronts;
-        const hlm_link *links;
-        const hlm_overlap *overlaps;
-        const hlm_tile *tasks, *diagonals, *forwards;
-        const hlm_entry *entries;
-        const int32_t *rows, *origin;
-        int32_t order, entry_count, task_count, diagonal_count, forward_count, row_count;
+/* All pointers are on the device. */
+struct hlm_cuda_cholesky {
+    const hlm_front *fronts;
+    const hlm_link *links;
+    const hlm_overlap *overlaps;
+    const hlm_tile *tasks, *diagonals, *forwards;
+    const hlm_entry *entries;
+    const int32_t *rows, *origin;
+    int32_t order, entry_count, task_count, diagonal_count, forward_count, row_count;
 
-        /* These three lie together, and are zeroed before each factorization. */
-        int32_t *tickets; /* the next task of each kernel */
-        int32_t *counters;
-        hlm_real *factor;
-        size_t zeroed_bytes, counter_bytes;
+    /* These three lie together, and are zeroed before each factorization. */
+    int32_t *tickets; /* the next task of each kernel */
+    int32_t *counters;
+    hlm_real *factor;
+    size_t zeroed_bytes, counter_bytes;
 
-        hlm_real *workspace;
-        hlm_real *floors; /* what each pivot has to exceed */
-        hlm_real
-            *solution; /* in the factor's order. Then, to go forward, as much again and `rows`. */
-        double singular_below; /* a floor is this much of its diagonal entry */
-        int32_t
-            *failure; /* the number of columns from the first bad pivot on; 0 if there is none */
-    };
+    hlm_real *workspace;
+    hlm_real *floors;   /* what each pivot has to exceed */
+    hlm_real *solution; /* in the factor's order. Then, to go forward, as much again and `rows`. */
+    double singular_below; /* a floor is this much of its diagonal entry */
+    int32_t *failure; /* the number of columns from the first bad pivot on; 0 if there is none */
+};
 
-    cudaError_t hlm_load_cholesky_kernels();
+cudaError_t hlm_load_cholesky_kernels();
 
-    /* Lists the arrays, and once they are allocated places those that share one. `failure` is left
-     * to the caller, so that it can come back in one copy with other scalars. */
-    void hlm_cuda_cholesky_request(const hlm_analysis *analysis, bool goes_forward,
-                                   hlm_request *request, hlm_cuda_cholesky *cholesky);
-    void hlm_cuda_cholesky_place(hlm_cuda_cholesky * cholesky);
+/* Lists the arrays, and once they are allocated places those that share one. `failure` is left
+ * to the caller, so that it can come back in one copy with other scalars. */
+void hlm_cuda_cholesky_request(const hlm_analysis *analysis, bool goes_forward,
+                               hlm_request *request, hlm_cuda_cholesky *cholesky);
+void hlm_cuda_cholesky_place(hlm_cuda_cholesky *cholesky);
 
-    /* Factors H + damping D, and substitutes b forward unless that is NULL. */
-    void hlm_queue_factor(hlm_stream * stream, const hlm_cuda_cholesky &cholesky,
-                          hlm_normal_system system, double damping);
-    /* Solves (H + damping D) x = b. */
-    void hlm_queue_solve(hlm_stream * stream, const hlm_cuda_cholesky &cholesky,
-                         hlm_normal_system system, double damping);
+/* Factors H + damping D, and substitutes b forward unless that is NULL. */
+void hlm_queue_factor(hlm_stream *stream, const hlm_cuda_cholesky &cholesky,
+                      hlm_normal_system system, double damping);
+/* Solves (H + damping D) x = b. */
+void hlm_queue_solve(hlm_stream *stream, const hlm_cuda_cholesky &cholesky,
+                     hlm_normal_system system, double damping);
 
-    /* fronts.cu */
-    cudaError_t hlm_load_front_kernel();
-    void hlm_queue_fronts(hlm_stream * stream, const hlm_cuda_cholesky &cholesky);
+/* fronts.cu */
+cudaError_t hlm_load_front_kernel();
+void hlm_queue_fronts(hlm_stream *stream, const hlm_cuda_cholesky &cholesky);
 
-    /* forward.cu: substitutes another right-hand side forward. */
-    void hlm_queue_forward(hlm_stream * stream, const hlm_cuda_cholesky &cholesky, const double *b);
+/* forward.cu: substitutes another right-hand side forward. */
+void hlm_queue_forward(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, const double *b);
 
-    /* substitution.cu: once after each of those. */
-    cudaError_t hlm_load_substitution_kernel();
-    void hlm_queue_substitution(hlm_stream * stream, const hlm_cuda_cholesky &cholesky, double *x);
+/* substitution.cu: once after each of those. */
+cudaError_t hlm_load_substitution_kernel();
+void hlm_queue_substitution(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, double *x);
 
-} // namespace )
+} // namespace HLM_REAL_NAMES
 
 /* A number that another block waits for begins as the NaN with all bits set, and no computed number
  * is stored so. A flag would take a fence and a second read. */

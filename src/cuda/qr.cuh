@@ -20,22 +20,22 @@ struct hlm_qr_deaths {
     int32_t from_first; /* the number of columns from the first dead one on */
 };
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    /* All pointers are on the device. */
-    struct hlm_cuda_qr {
-        hlm_qr_plan plan;
-        hlm_csr a;
-        hlm_cuda_cholesky factor;
-        int32_t *taken;  /* like the plan's stairs: the rows that columns left of each have taken */
-        int32_t *places; /* like its rows: how many before each are present */
-        hlm_qr_deaths *deaths;
-        hlm_real dead_pivot, dead_other; /* by hlm_dead_square */
-    };
+/* All pointers are on the device. */
+struct hlm_cuda_qr {
+    hlm_qr_plan plan;
+    hlm_csr a;
+    hlm_cuda_cholesky factor;
+    int32_t *taken;  /* like the plan's stairs: the rows that columns left of each have taken */
+    int32_t *places; /* like its rows: how many before each are present */
+    hlm_qr_deaths *deaths;
+    hlm_real dead_pivot, dead_other; /* by hlm_dead_square */
+};
 
-    /* strips.cu: `b` may be NULL. */
-    void hlm_queue_strips(hlm_stream * stream, const hlm_cuda_qr &qr, const double *b);
+/* strips.cu: `b` may be NULL. */
+void hlm_queue_strips(hlm_stream *stream, const hlm_cuda_qr &qr, const double *b);
 
-} // namespace )
+} // namespace HLM_REAL_NAMES
 
 #endif

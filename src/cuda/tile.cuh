@@ -8,28 +8,28 @@
 
 #include "cuda/cholesky.cuh"
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    /* By columns. The padding spreads a warp's reads over all banks. */
-    typedef hlm_real hlm_shared_tile[HLM_TILE][HLM_TILE + 4];
+/* By columns. The padding spreads a warp's reads over all banks. */
+typedef hlm_real hlm_shared_tile[HLM_TILE][HLM_TILE + 4];
 
-    struct hlm_fragment {
-        hlm_real at[2][4];
-    };
+struct hlm_fragment {
+    hlm_real at[2][4];
+};
 
-    /* A tile in global memory. Outside its rows and columns it reads as zero. */
-    struct hlm_tile_view {
-        hlm_real *corner;
-        int32_t stride, rows, columns;
-    };
+/* A tile in global memory. Outside its rows and columns it reads as zero. */
+struct hlm_tile_view {
+    hlm_real *corner;
+    int32_t stride, rows, columns;
+};
 
-    /* A thread's part of a tile on its way between global and shared memory. */
-    enum { HLM_TILE_WARPS = HLM_TILE_THREADS / HLM_WARP, HLM_PER_WARP = HLM_TILE / HLM_TILE_WARPS };
-    struct hlm_slice {
-        hlm_real at[HLM_PER_WARP];
-    };
+/* A thread's part of a tile on its way between global and shared memory. */
+enum { HLM_TILE_WARPS = HLM_TILE_THREADS / HLM_WARP, HLM_PER_WARP = HLM_TILE / HLM_TILE_WARPS };
+struct hlm_slice {
+    hlm_real at[HLM_PER_WARP];
+};
 
-} // namespace )
+} // namespace HLM_REAL_NAMES
 
 /* Which of a child's rows falls on a row of the tile, or HLM_NONE. */
 HLM_DEVICE int32_t hlm_child_index(hlm_overlap overlap, int index) {

@@ -157,6 +157,7 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     engine->audit.problem = engine->problem;
     engine->analysis = (hlm_analysis){.ordering = "none"};
     context->problem = engine->problem;
+    context->schur = NULL;
     context->layout = &engine->layout;
     context->is_bundle = hlm_is_bundle(engine->problem);
 

@@ -299,10 +299,17 @@ static hlm_status find_unit(hlm_minimizer *run, hlm_method_state *method) {
     return HLM_OK;
 }
 
+/* Rounded Jacobians give the gradient a part along the free gauge, which only damping holds back.
+ */
+static double least_bundle_damping(const hlm_context *context) {
+    const bool is_rounded = context->schur && context->options->precision != HLM_PRECISION_DOUBLE;
+    return is_rounded ? NEGLIGIBLE_DAMPING : BUNDLE_LEAST_DAMPING;
+}
+
 hlm_status hlm_propose_step(hlm_minimizer *run, hlm_method_state *method, hlm_step *step) {
     if (method->unit == 0) HLM_TRY(find_unit(run, method));
     if (run->context->is_bundle)
-        method->least_damping = fmax(method->least_damping, BUNDLE_LEAST_DAMPING);
+        method->least_damping = fmax(method->least_damping, least_bundle_damping(run->context));
     if (method->moved) {
         method->moved = method->undamped_tried = false;
         if (method->least_damping > NEGLIGIBLE_DAMPING) method->least_damping /= 100;

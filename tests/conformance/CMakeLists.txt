@@ -13,3 +13,4 @@ foreach(backend emulated scalar sse2 avx2 avx512 neon cuda)
   # A wait that never ends is one of the ways to fail.
   set_tests_properties(conformance_${backend} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+set_tests_properties(conformance_emulated PROPERTIES COST 100) # the longest, so it starts first

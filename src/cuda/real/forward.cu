@@ -95,17 +95,16 @@ __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    void hlm_queue_forward(hlm_stream * stream, const hlm_cuda_cholesky &cholesky,
-                           const double *b) {
-        const size_t awaited = (2 * (size_t)cholesky.order + cholesky.row_count) * sizeof(hlm_real);
-        hlm_stream_note(stream, cudaMemsetAsync(cholesky.solution, 0xff, awaited, stream->handle));
-        hlm_stream_note(stream,
-                        cudaMemsetAsync(cholesky.tickets, 0, 2 * sizeof(int32_t), stream->handle));
-        const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-        hlm_launch(forward_kernel, HLM_MIN(cholesky.forward_count, resident), HLM_TILE_THREADS,
-                   stream->handle, cholesky, b);
-    }
+void hlm_queue_forward(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, const double *b) {
+    const size_t awaited = (2 * (size_t)cholesky.order + cholesky.row_count) * sizeof(hlm_real);
+    hlm_stream_note(stream, cudaMemsetAsync(cholesky.solution, 0xff, awaited, stream->handle));
+    hlm_stream_note(stream,
+                    cudaMemsetAsync(cholesky.tickets, 0, 2 * sizeof(int32_t), stream->handle));
+    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    hlm_launch(forward_kernel, HLM_MIN(cholesky.forward_count, resident), HLM_TILE_THREADS,
+               stream->handle, cholesky, b);
+}
 
-} // namespace )
+} // namespace HLM_REAL_NAMES

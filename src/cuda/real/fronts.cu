@@ -242,16 +242,16 @@ __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    cudaError_t hlm_load_front_kernel() {
-        return hlm_load_kernel(front_kernel);
-    }
+cudaError_t hlm_load_front_kernel() {
+    return hlm_load_kernel(front_kernel);
+}
 
-    void hlm_queue_fronts(hlm_stream * stream, const hlm_cuda_cholesky &cholesky) {
-        const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-        hlm_launch(front_kernel, HLM_MIN(cholesky.task_count, resident), HLM_TILE_THREADS,
-                   stream->handle, cholesky);
-    }
+void hlm_queue_fronts(hlm_stream *stream, const hlm_cuda_cholesky &cholesky) {
+    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    hlm_launch(front_kernel, HLM_MIN(cholesky.task_count, resident), HLM_TILE_THREADS,
+               stream->handle, cholesky);
+}
 
-} // namespace )
+} // namespace HLM_REAL_NAMES

@@ -293,14 +293,14 @@ __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    void hlm_queue_strips(hlm_stream * stream, const hlm_cuda_qr &qr, const double *b) {
-        hlm_stream_note(
-            stream, cudaMemsetAsync(qr.factor.tickets, 0, qr.factor.counter_bytes, stream->handle));
-        const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-        hlm_launch(strip_kernel, HLM_MIN(qr.plan.task_count, resident), HLM_TILE_THREADS,
-                   stream->handle, qr, b);
-    }
+void hlm_queue_strips(hlm_stream *stream, const hlm_cuda_qr &qr, const double *b) {
+    hlm_stream_note(stream,
+                    cudaMemsetAsync(qr.factor.tickets, 0, qr.factor.counter_bytes, stream->handle));
+    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    hlm_launch(strip_kernel, HLM_MIN(qr.plan.task_count, resident), HLM_TILE_THREADS,
+               stream->handle, qr, b);
+}
 
-} // namespace )
+} // namespace HLM_REAL_NAMES

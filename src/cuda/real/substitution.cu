@@ -91,16 +91,16 @@ __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)
 
 } // namespace
 
-inline namespace HLM_R(hlm) {
+inline namespace HLM_REAL_NAMES {
 
-    cudaError_t hlm_load_substitution_kernel() {
-        return hlm_load_kernel(substitution_kernel);
-    }
+cudaError_t hlm_load_substitution_kernel() {
+    return hlm_load_kernel(substitution_kernel);
+}
 
-    void hlm_queue_substitution(hlm_stream * stream, const hlm_cuda_cholesky &cholesky, double *x) {
-        const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-        hlm_launch(substitution_kernel, HLM_MIN(cholesky.diagonal_count, resident),
-                   HLM_TILE_THREADS, stream->handle, cholesky, x);
-    }
+void hlm_queue_substitution(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, double *x) {
+    const int32_t resident = stream->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    hlm_launch(substitution_kernel, HLM_MIN(cholesky.diagonal_count, resident), HLM_TILE_THREADS,
+               stream->handle, cholesky, x);
+}
 
-} // namespace )
+} // namespace HLM_REAL_NAMES
