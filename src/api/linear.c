@@ -164,8 +164,7 @@ static hlm_status check_match(hlm_linear_work *work, const hlm_vectors *u, const
                         "%s have %d and %d vectors; give both the same count", names, u->count,
                         v->count);
     if (u->values == v->values && u->count > 1 &&
-        ((u->stride ? u->stride : u->length) != (v->stride ? v->stride : v->length) ||
-         u->number != v->number))
+        (hlm_stride(u) != hlm_stride(v) || u->number != v->number))
         return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
                         "%s share an array, but not its layout; give both one number and one "
                         "stride",

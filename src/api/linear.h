@@ -11,7 +11,7 @@ typedef struct {
     hlm_arena arena;
     hlm_driver driver;
 
-    hlm_matrix shape;           /* the analysed matrix, without its arrays */
+    hlm_matrix shape;           /* as analysed; its arrays may be gone */
     hlm_indices indices;        /* a copy of those */
     hlm_indices device_indices; /* and another, once indices have come in device memory */
     hlm_import import;
@@ -55,9 +55,17 @@ hlm_status hlm_linear_load_vector(hlm_linear_work *work, const hlm_vectors *vect
 hlm_status hlm_linear_store_vector(hlm_linear_work *work, const double *from,
                                    const hlm_vectors *vectors, int32_t index);
 
+static inline size_t hlm_number_bytes(int32_t number) {
+    return number == HLM_FLOAT ? sizeof(float) : sizeof(double);
+}
+
+static inline int64_t hlm_stride(const hlm_vectors *vectors) {
+    return vectors->stride ? vectors->stride : vectors->length;
+}
+
 /* By how much of their size entries may differ from their mirrors. */
 static inline double hlm_mirror_tolerance(const hlm_matrix *a) {
-    return 128 * (a->number == HLM_FLOAT ? 0x1p-23 : 0x1p-52);
+    return 128 * (a->number == HLM_FLOAT ? HLM_SINGLE_EPSILON : 0x1p-52);
 }
 
 #endif

@@ -44,7 +44,7 @@ static hlm_status copy_indices(hlm_linear_work *work, const hlm_matrix *a) {
 static hlm_status values_are_mirrored(hlm_linear_work *work, const hlm_matrix *a,
                                       const int32_t *diagonal, hlm_arena *scratch, bool *mirrored) {
     const hlm_import *import = &work->import;
-    const size_t bytes = a->entries * (a->number == HLM_FLOAT ? sizeof(float) : sizeof(double));
+    const size_t bytes = a->entries * hlm_number_bytes(a->number);
     void *given = hlm_arena_take(scratch, (int64_t)bytes, 1);
     hlm_operands o = {.a = import->pattern,
                       .map = import->map,

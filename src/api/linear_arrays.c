@@ -4,10 +4,6 @@
 #include "api/linear.h"
 #include "math/vectors.h"
 
-static size_t number_bytes(int32_t number) {
-    return number == HLM_FLOAT ? sizeof(float) : sizeof(double);
-}
-
 hlm_status hlm_linear_check_array(hlm_linear_work *work, const void *array, int64_t count,
                                   int32_t memory, const char *what) {
     hlm_queue *queue = work->driver.queue;
@@ -104,7 +100,7 @@ static hlm_operands reach(hlm_linear_work *work, const void *numbers, int64_t co
                           int32_t memory) {
     hlm_queue *queue = work->driver.queue;
     if (memory == HLM_HOST_MEMORY && !queue->device->is_host) {
-        queue->device->copy(queue, work->given, numbers, (size_t)count * number_bytes(number));
+        queue->device->copy(queue, work->given, numbers, (size_t)count * hlm_number_bytes(number));
         numbers = work->given;
     }
     const bool checks = hlm_driver_checks(&work->driver);
@@ -148,8 +144,7 @@ hlm_status hlm_linear_load_matrix(hlm_linear_work *work, const hlm_matrix *a) {
 
 static void *vector_at(const hlm_vectors *v, int32_t index) {
     if (v->length == 0) return v->values;
-    return (char *)v->values +
-           index * (v->stride ? v->stride : v->length) * number_bytes(v->number);
+    return (char *)v->values + index * hlm_stride(v) * hlm_number_bytes(v->number);
 }
 
 hlm_status hlm_linear_load_vector(hlm_linear_work *work, const hlm_vectors *v, int32_t index,
@@ -182,6 +177,6 @@ hlm_status hlm_linear_store_vector(hlm_linear_work *work, const double *from, co
                             "the result is too large for a float; ask for it in double");
     }
     driver->queue->device->copy(driver->queue, vector_at(v, index), from,
-                                (size_t)v->length * number_bytes(v->number));
+                                (size_t)v->length * hlm_number_bytes(v->number));
     return HLM_OK;
 }

@@ -32,11 +32,6 @@ static void use_stream(hlm_queue *queue, void *stream) {
     (void)queue, (void)stream;
 }
 
-static bool owns(hlm_queue *queue, const void *address) {
-    (void)queue, (void)address;
-    return true;
-}
-
 static int64_t free_bytes(hlm_queue *queue) {
     (void)queue;
     return hlm_available_memory();
@@ -155,7 +150,6 @@ const hlm_device hlm_cpu_device = {.is_host = true,
                                    .begin = do_nothing,
                                    .end = do_nothing,
                                    .use_stream = use_stream,
-                                   .owns = owns,
                                    .free_bytes = free_bytes,
                                    .allocate = allocate,
                                    .copy = copy,

@@ -1,6 +1,6 @@
 #include "krylov/levels.h"
 
-#include "plan/dissection.h"
+#include "linear/csr.h"
 #include "plan/orderings.h"
 
 typedef struct {
@@ -35,15 +35,12 @@ static void list_neighbours(planner *p, const int32_t *block_of, int32_t *seen_b
 
 static bool build_graph(planner *p) {
     const int32_t count = p->system->block_count, *offset = p->system->block_offset;
-    int32_t *block_of = HLM_NEW(&p->scratch, int32_t, offset[count]);
+    int32_t *block_of = hlm_block_of_each(offset, count, &p->scratch);
     int32_t *seen_by = HLM_NEW(&p->scratch, int32_t, count);
     p->graph = (hlm_block_graph){count, HLM_NEW_ZEROED(&p->scratch, int32_t, count + 1), NULL,
                                  HLM_NEW(&p->scratch, int32_t, count)};
     if (p->scratch.failed) return false;
-    for (int32_t b = 0; b < count; b++) {
-        p->graph.weight[b] = offset[b + 1] - offset[b];
-        for (int32_t row = offset[b]; row < offset[b + 1]; row++) block_of[row] = b;
-    }
+    for (int32_t b = 0; b < count; b++) p->graph.weight[b] = offset[b + 1] - offset[b];
     list_neighbours(p, block_of, seen_by);
     p->graph.neighbours = HLM_NEW(&p->scratch, int32_t, p->graph.start[count]);
     if (p->graph.neighbours) list_neighbours(p, block_of, seen_by);
@@ -51,14 +48,17 @@ static bool build_graph(planner *p) {
 }
 
 /* Each block takes the first level that none of its neighbours has. */
-static void colour(planner *p, int32_t *taken_near) {
+static bool colour(planner *p) {
     const hlm_block_graph *graph = &p->graph;
+    int32_t *taken_near = HLM_NEW(&p->scratch, int32_t, graph->count);
+    if (!taken_near) return false;
     for (int32_t b = 0; b < graph->count; b++) taken_near[b] = HLM_NONE;
     for (int32_t b = 0; b < graph->count; b++) {
         for (int32_t n = graph->start[b]; n < graph->start[b + 1]; n++)
             if (graph->neighbours[n] < b) taken_near[p->level[graph->neighbours[n]]] = b;
         for (p->level[b] = 0; taken_near[p->level[b]] == b;) p->level[b]++;
     }
+    return true;
 }
 
 /* Each block goes one level above its earlier neighbours. */
@@ -78,23 +78,17 @@ static hlm_status assign_levels(planner *p, const char **name) {
     hlm_context *context = p->queue->context;
     const int32_t *given = p->system->given_order;
     hlm_ordering ordering = context->options->linear.ordering;
-    int32_t *order = HLM_NEW(&p->scratch, int32_t, p->graph.count);
     p->level = HLM_NEW_UNSET(&p->scratch, p->graph.count);
     if (p->scratch.failed) return HLM_FAIL_MEMORY(context->error);
     if (!given && ordering == HLM_ORDERING_AUTO && !p->queue->device->is_host) {
         *name = "colouring";
-        colour(p, order);
-        return HLM_OK;
+        return colour(p) ? HLM_OK : HLM_FAIL_MEMORY(context->error);
     }
     if (given || ordering == HLM_ORDERING_AUTO) ordering = HLM_ORDERING_NATURAL;
     *name = given ? "given" : HLM_ORDERING_NAMES[ordering];
-    for (int32_t i = 0; i < p->graph.count; i++) order[i] = given ? given[i] : i;
-    if (ordering == HLM_ORDERING_AMD) order = hlm_minimum_degree(&p->graph, &p->scratch);
-    if (ordering == HLM_ORDERING_COLAMD) order = hlm_column_minimum_degree(&p->graph, &p->scratch);
-    if (ordering == HLM_ORDERING_RCM) order = hlm_narrow_band(&p->graph, &p->scratch);
-    if (!order) return HLM_FAIL_MEMORY(context->error);
-    if (ordering == HLM_ORDERING_DISSECTION)
-        HLM_TRY(hlm_dissect(&p->graph, context->pool, order, context->error));
+    int32_t *order = NULL;
+    HLM_TRY(hlm_order_graph(&p->graph, ordering, given, context->pool, &p->scratch, &order,
+                            context->error));
     follow_order(p, order);
     return HLM_OK;
 }

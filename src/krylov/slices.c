@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "linear/csr.h"
+
 enum { LONG_ROW = 1024, ENTRIES_PER_CPU_SLICE = 512, FILLS_A_CARD = 1 << 21 };
 
 typedef struct {
@@ -12,24 +14,6 @@ typedef struct {
     int32_t slice_count;
 } slicer;
 
-static int32_t length_of(const hlm_csr *a, int32_t row) {
-    return a->start[row + 1] - a->start[row];
-}
-
-int32_t hlm_longest_row(const hlm_csr *pattern) {
-    int32_t longest = 0;
-    for (int32_t row = 0; row < pattern->rows; row++)
-        longest = HLM_MAX(longest, length_of(pattern, row));
-    return longest;
-}
-
-static bool repeats(const hlm_csr *a, int32_t row) {
-    const int32_t length = length_of(a, row);
-    return length == length_of(a, row - 1) &&
-           !memcmp(a->column + a->start[row], a->column + a->start[row - 1],
-                   (size_t)length * sizeof(int32_t));
-}
-
 /* Returns the length of all the groups' lists together. */
 static int32_t find_groups(slicer *s, int32_t tallest) {
     static const uint8_t HEIGHT_FOR[HLM_TALLEST_GROUP + 1] = {0, 1, 2, 3, 2, 3, 6};
@@ -39,24 +23,24 @@ static int32_t find_groups(slicer *s, int32_t tallest) {
         const int32_t end = s->rows.stage_row[stage + 1];
         for (int32_t row = s->rows.stage_row[stage]; row < end; row += s->height[row]) {
             int32_t alike = 1;
-            while (alike < tallest && row + alike < end && repeats(a, row + alike)) alike++;
+            while (alike < tallest && row + alike < end && hlm_row_repeats(a, row + alike)) alike++;
             s->height[row] = HEIGHT_FOR[alike];
             s->list[row] = listed;
-            listed += length_of(a, row);
+            listed += hlm_row_length(a, row);
         }
     }
     return listed;
 }
 
 static bool is_long(const slicer *s, int32_t row) {
-    return s->rows.block_threads && length_of(s->rows.pattern, row) >= LONG_ROW;
+    return s->rows.block_threads && hlm_row_length(s->rows.pattern, row) >= LONG_ROW;
 }
 
 /* A small matrix waits for latency, so each lane loads once. A large one is quicker with smaller
  * teams, which have less to add up. */
 static int32_t team_for(const slicer *s, int32_t row) {
     if (!s->rows.block_threads) return 1;
-    const int32_t height = s->height[row], length = length_of(s->rows.pattern, row);
+    const int32_t height = s->height[row], length = hlm_row_length(s->rows.pattern, row);
     const int32_t loads = s->rows.pattern->entries < FILLS_A_CARD ? 1 : 2;
     int32_t team = 1;
     while (team < HLM_SLICE_LANES &&
@@ -118,7 +102,7 @@ static bool list_columns(slicer *s, hlm_arena *arena, hlm_request *request, hlm_
     if (!column) return false;
     for (int32_t row = 0; row < a->rows; row += s->height[row])
         memcpy(column + s->list[row], a->column + a->start[row],
-               (size_t)length_of(a, row) * sizeof *column);
+               (size_t)hlm_row_length(a, row) * sizeof *column);
     HLM_REQUEST_COPY(request, slicing->column, listed, column);
     return true;
 }

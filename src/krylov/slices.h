@@ -42,6 +42,4 @@ typedef struct {
 bool hlm_slice_rows(hlm_rows_to_slice rows, hlm_arena *arena, hlm_request *request,
                     hlm_slicing *slicing);
 
-int32_t hlm_longest_row(const hlm_csr *pattern);
-
 #endif

@@ -1,5 +1,7 @@
 #include "krylov/tiling.h"
 
+#include "linear/csr.h"
+
 static hlm_status count_values(double values, hlm_tiling *tiling, hlm_error *error) {
     const double largest = tiling->largest;
     if (values > INT32_MAX || largest * (largest + 1) > INT32_MAX)
@@ -33,12 +35,10 @@ static hlm_status tile_at_offsets(hlm_queue *queue, int32_t count, const int32_t
     HLM_TRY(count_values(values, tiling, error));
 
     int32_t *value = HLM_NEW_ZEROED(&queue->arena, int32_t, count + 1);
-    int32_t *of_row = HLM_NEW(&queue->arena, int32_t, tiling->order);
+    int32_t *of_row = hlm_block_of_each(first, count, &queue->arena);
     if (queue->arena.failed) return HLM_FAIL_MEMORY(error);
-    for (int32_t t = 0; t < count; t++) {
+    for (int32_t t = 0; t < count; t++)
         value[t + 1] = value[t] + HLM_TRIANGLE(first[t + 1] - first[t]);
-        for (int32_t row = first[t]; row < first[t + 1]; row++) of_row[row] = t;
-    }
     HLM_REQUEST_COPY(request, tiling->first, count + 1, first);
     HLM_REQUEST_COPY(request, tiling->value, count + 1, value);
     HLM_REQUEST_COPY(request, tiling->of_row, tiling->order, of_row);

@@ -6,17 +6,10 @@
 
 enum { WIDEST_BLOCK = 16 };
 
-static bool same_pattern(const hlm_csr *a, int32_t row, int32_t other) {
-    const int32_t length = a->start[row + 1] - a->start[row];
-    return length == a->start[other + 1] - a->start[other] &&
-           memcmp(a->column + a->start[row], a->column + a->start[other],
-                  (size_t)length * sizeof *a->column) == 0;
-}
-
 static int32_t find_equal_rows(const hlm_csr *a, int32_t *offset) {
     int32_t count = 0;
     for (int32_t row = 0; row < a->rows; row++)
-        if (row == 0 || row - offset[count - 1] == WIDEST_BLOCK || !same_pattern(a, row, row - 1))
+        if (row == 0 || row - offset[count - 1] == WIDEST_BLOCK || !hlm_row_repeats(a, row))
             offset[count++] = row;
     offset[count] = a->rows;
     return count;
@@ -59,4 +52,11 @@ int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset) {
     if (best == 1 && count < 0.9 * a->rows) return count; /* or a few blocks are mere chance */
     for (int32_t block = 0; block <= a->rows / best; block++) offset[block] = block * best;
     return a->rows / best;
+}
+
+int32_t *hlm_block_of_each(const int32_t *offset, int32_t blocks, hlm_arena *arena) {
+    int32_t *block_of = HLM_NEW(arena, int32_t, offset[blocks]);
+    for (int32_t block = 0; block_of && block < blocks; block++)
+        for (int32_t i = offset[block]; i < offset[block + 1]; i++) block_of[i] = block;
+    return block_of;
 }

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+int32_t hlm_longest_row(const hlm_csr *a) {
+    int32_t longest = 0;
+    for (int32_t row = 0; row < a->rows; row++) longest = HLM_MAX(longest, hlm_row_length(a, row));
+    return longest;
+}
+
 bool hlm_csr_transpose(const hlm_csr *a, hlm_arena *arena, hlm_csr *transposed, int32_t **source) {
     int32_t *start = HLM_NEW_ZEROED(arena, int32_t, a->columns + 2LL);
     int32_t *column = HLM_NEW(arena, int32_t, a->entries);

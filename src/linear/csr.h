@@ -2,8 +2,24 @@
 #ifndef HLM_LINEAR_CSR_H
 #define HLM_LINEAR_CSR_H
 
+#include <string.h>
+
 #include "math/operands.h"
 #include "plan/pattern.h"
+
+static inline int32_t hlm_row_length(const hlm_csr *a, int32_t row) {
+    return a->start[row + 1] - a->start[row];
+}
+
+/* Whether a row has the same columns as the one before it. */
+static inline bool hlm_row_repeats(const hlm_csr *a, int32_t row) {
+    const int32_t length = hlm_row_length(a, row);
+    return length == hlm_row_length(a, row - 1) &&
+           memcmp(a->column + a->start[row], a->column + a->start[row - 1],
+                  (size_t)length * sizeof *a->column) == 0;
+}
+
+int32_t hlm_longest_row(const hlm_csr *a);
 
 /* `source` gets each entry's number in `a`. False if memory ran out, here and below. */
 bool hlm_csr_transpose(const hlm_csr *a, hlm_arena *arena, hlm_csr *transposed, int32_t **source);
@@ -21,5 +37,8 @@ hlm_status hlm_csr_expand(const hlm_pattern *pattern, hlm_arena *arena, hlm_csr 
 /* blocks.c: cuts the rows into runs with equal or nearly equal patterns. `offset` has room for one
  * more than the rows. Returns the number of runs, or HLM_NONE if memory ran out. */
 int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset);
+
+/* Per row or column, which of the blocks that begin at `offset` has it. NULL if memory ran out. */
+int32_t *hlm_block_of_each(const int32_t *offset, int32_t blocks, hlm_arena *arena);
 
 #endif

@@ -14,7 +14,8 @@ static double singular_below(const hlm_driver *driver) {
     if (asked >= 0) return asked;
     if (hlm_is_qr(driver->system.solver)) {
         if (driver->is_single)
-            return fmin(20 * (rows + columns) * 0x1p-23, driver->for_steps ? 2e-6 : 5e-5);
+            return fmin(20 * (rows + columns) * HLM_SINGLE_EPSILON,
+                        driver->for_steps ? 2e-6 : 5e-5);
         return fmin(20 * (rows + columns) * DBL_EPSILON, 1e-11);
     }
     if (driver->for_steps || driver->is_single) return 0;

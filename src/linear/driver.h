@@ -7,6 +7,8 @@
 #include "linear/method.h"
 #include "linear/traits.h"
 
+#define HLM_SINGLE_EPSILON 0x1p-23
+
 typedef enum {
     HLM_VERDICT_GOOD,
     HLM_VERDICT_SINGULAR,    /* a pivot failed */

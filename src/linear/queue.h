@@ -27,7 +27,7 @@ typedef struct hlm_device {
     void (*end)(hlm_queue *queue);
 
     void (*use_stream)(hlm_queue *queue, void *stream);
-    /* Whether an address that the caller gave is in this device's own memory. */
+    /* Whether an address that the caller gave is in this device's own memory. Not on the host. */
     bool (*owns)(hlm_queue *queue, const void *address);
     int64_t (*free_bytes)(hlm_queue *queue);
     hlm_status (*allocate)(hlm_queue *queue, const hlm_array *arrays, int32_t count);
@@ -46,10 +46,12 @@ typedef struct hlm_device {
     const struct hlm_linear_method *const (*methods)[2];
 } hlm_device;
 
+enum { HLM_MAX_ARRAYS = 48 };
+
 /* Arrays are listed first, and then allocated in one go. They last as long as the queue. */
 typedef struct {
     int32_t count;
-    hlm_array arrays[48];
+    hlm_array arrays[HLM_MAX_ARRAYS];
 } hlm_request;
 
 static inline void hlm_request_array(hlm_request *request, void *pointer, int64_t count,

@@ -2,19 +2,17 @@
 
 #include <string.h>
 
+#include "linear/csr.h"
 #include "plan/orderings.h"
 
 /* Which blocks of columns each row has. A row like the one before it is left out, and so is one
  * that joins no blocks. False if memory ran out. */
 static bool list_block_rows(const hlm_linear_system *system, hlm_arena *arena, hlm_csr *rows) {
     const hlm_csr *a = &system->pattern;
-    int32_t *block_of = HLM_NEW(arena, int32_t, a->columns);
+    int32_t *block_of = hlm_block_of_each(system->block_offset, system->block_count, arena);
     int32_t *start = HLM_NEW(arena, int32_t, a->rows + 1LL);
     int32_t *blocks = HLM_NEW(arena, int32_t, a->entries);
     if (arena->failed) return false;
-    for (int32_t block = 0; block < system->block_count; block++)
-        for (int32_t c = system->block_offset[block]; c < system->block_offset[block + 1]; c++)
-            block_of[c] = block;
     int32_t count = start[0] = 0;
     for (int32_t r = 0; r < a->rows; r++) {
         int32_t *row = blocks + start[count], length = 0;
@@ -91,8 +89,7 @@ static double plain_need(const hlm_linear_system *system, hlm_factor_style style
     const double stored = style == HLM_FOR_TILES ? 1 : 0.5, order = a->columns;
     if (system->solver == HLM_SOLVER_DENSE_QR)
         return order * (stored * order + HLM_MIN(a->rows, 4 * order));
-    double longest = 0;
-    for (int32_t r = 0; r < a->rows; r++) longest = HLM_MAX(longest, a->start[r + 1] - a->start[r]);
+    const double longest = hlm_longest_row(a);
     return stored * longest * longest;
 }
 

@@ -7,8 +7,6 @@
 #include "linear/driver.h"
 #include "math/vectors.h"
 
-#define HLM_SINGLE_EPSILON 0x1p-23
-
 typedef struct {
     hlm_driver *driver;
     const double *b;

@@ -1,5 +1,7 @@
 #include "linear/symmetric.h"
 
+#include "linear/csr.h"
+
 typedef struct {
     const hlm_linear_system *system;
     hlm_pattern pattern;
@@ -50,12 +52,9 @@ static hlm_status analyse(hlm_symmetric *symmetric, hlm_factor_style style, hlm_
                  .pattern = {.columns = count,
                              .offset = (int32_t *)system->block_offset,
                              .start = HLM_NEW(scratch, int32_t, count + 1)},
-                 .block_of = HLM_NEW(scratch, int32_t, system->pattern.columns),
+                 .block_of = hlm_block_of_each(system->block_offset, count, scratch),
                  .place = HLM_NEW(scratch, int32_t, count)};
     if (scratch->failed) return HLM_FAIL_MEMORY(context->error);
-    for (int32_t block = 0; block < count; block++)
-        for (int32_t c = b.pattern.offset[block]; c < b.pattern.offset[block + 1]; c++)
-            b.block_of[c] = block;
     add_block_columns(&b, NULL);
     if (b.values > INT32_MAX) return HLM_FAIL_TOO_LARGE(context->error, "the matrix's blocks");
 

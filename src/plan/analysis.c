@@ -40,18 +40,9 @@ static hlm_status follow_choice(const hlm_block_graph *graph, hlm_order_choice c
                                 hlm_error *error) {
     if (choice.dense)
         return hlm_eliminate_densely(graph, scratch, elimination) ? HLM_OK : HLM_FAIL_MEMORY(error);
-    int32_t *order = HLM_NEW(scratch, int32_t, graph->count);
-    if (!order) return HLM_FAIL_MEMORY(error);
-    for (int32_t i = 0; i < graph->count; i++) order[i] = choice.given ? choice.given[i] : i;
-    switch (choice.ordering) {
-    case HLM_ORDERING_AMD: order = hlm_minimum_degree(graph, scratch); break;
-    case HLM_ORDERING_COLAMD: order = hlm_column_minimum_degree(graph, scratch); break;
-    case HLM_ORDERING_RCM: order = hlm_narrow_band(graph, scratch); break;
-    case HLM_ORDERING_DISSECTION: HLM_TRY(hlm_dissect(graph, pool, order, error)); break;
-    default: break;
-    }
-    return order && hlm_eliminate(graph, order, scratch, elimination) ? HLM_OK
-                                                                      : HLM_FAIL_MEMORY(error);
+    int32_t *order = NULL;
+    HLM_TRY(hlm_order_graph(graph, choice.ordering, choice.given, pool, scratch, &order, error));
+    return hlm_eliminate(graph, order, scratch, elimination) ? HLM_OK : HLM_FAIL_MEMORY(error);
 }
 
 static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,

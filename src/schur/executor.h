@@ -2,10 +2,9 @@
 #ifndef HLM_SCHUR_EXECUTOR_H
 #define HLM_SCHUR_EXECUTOR_H
 
+#include "linear/queue.h"
 #include "math/schur_data.h"
 #include "minimize/backend.h"
-
-enum { HLM_MAX_ARRAYS = 48 };
 
 /* The back end's own arrays. */
 typedef struct {

@@ -3,21 +3,12 @@
 #include "math/terms.h"
 #include "schur/work.h"
 
-typedef struct {
-    hlm_array arrays[HLM_MAX_ARRAYS];
-    int32_t count;
-} array_list;
-
-static void add_array(array_list *list, void *pointer, int64_t count, size_t size, void *on_host,
-                      bool zeroed) {
-    list->arrays[list->count++] = (hlm_array){pointer, (size_t)count * size, on_host, zeroed};
-}
-
 #define TABLE(field, count, on_host)                                                               \
-    add_array(list, &d->field, count, sizeof *d->field, on_host, false)
-#define NUMBERS(field, count, size, zeroed) add_array(list, &d->field, count, size, NULL, zeroed)
+    hlm_request_array(list, &d->field, count, sizeof *d->field, on_host, false)
+#define NUMBERS(field, count, size, zeroed)                                                        \
+    hlm_request_array(list, &d->field, count, size, NULL, zeroed)
 
-static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, array_list *list) {
+static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, hlm_request *list) {
     const hlm_views *views = &plan->views;
     const hlm_reduced *reduced = &plan->reduced;
     TABLE(views, views->count, views->views);
@@ -40,7 +31,7 @@ static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, array_lis
     TABLE(own_by_row, reduced->own_start[d->order], reduced->own_by_row);
 }
 
-static void list_work(const hlm_schur *schur, hlm_schur_data *d, array_list *list) {
+static void list_work(const hlm_schur *schur, hlm_schur_data *d, hlm_request *list) {
     const hlm_schur_plan *plan = schur->plan;
     const hlm_precision precision = schur->context->options->precision;
     const size_t real = sizeof(double),
@@ -124,7 +115,7 @@ hlm_status hlm_schur_allocate(hlm_schur *schur) {
     if (schur->arena.failed) return HLM_FAIL_MEMORY(schur->context->error);
     gather_numbers(schur);
 
-    array_list list = {0};
+    hlm_request list = {0};
     list_tables(plan, d, &list);
     list_work(schur, d, &list);
     HLM_TRY(schur->executor->allocate(schur->inner, list.arrays, list.count));

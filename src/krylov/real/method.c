@@ -1,6 +1,7 @@
 #include "krylov/method.h"
 
 #include "base/clock.h"
+#include "linear/csr.h"
 
 typedef struct {
     hlm_krylov_device device;
