@@ -37,6 +37,9 @@ static bool is_worth_trying(const invocation *call, bool is_bundle, const trial_
     for (int part = 0; part < CHOICE_COUNT; part++)
         if (is(choice->of[part], "auto")) return false;
     if (*choice->of[CHOICE_PRECONDITIONER] && !takes_preconditioner(solver)) return false;
+    if (is(solver, "lu") || is(solver, "fgmres") || is(solver, "bicgstab"))
+        return narrowed(call, CHOICE_SOLVER);
+    if (is(choice->of[CHOICE_PRECONDITIONER], "ilu")) return narrowed(call, CHOICE_PRECONDITIONER);
     if (is(solver, "cudss") && is(choice->of[CHOICE_DEVICE], "cpu"))
         return narrowed(call, CHOICE_SOLVER) && narrowed(call, CHOICE_DEVICE);
     if (is(solver, "cgls") && is(choice->of[CHOICE_PRECONDITIONER], "incomplete-cholesky"))

@@ -13,13 +13,17 @@ extern "C" {
 #endif
 
 /* In each of these, a zeroed struct has the first. */
-enum { HLM_CSR = 0, HLM_CSC = 1, HLM_COO = 2 };
+enum { HLM_CSR = 0, HLM_CSC = 1, HLM_COO = 2, HLM_BSR = 3 };
+enum { HLM_ROW_MAJOR = 0, HLM_COLUMN_MAJOR = 1 };     /* of the numbers in a block of BSR */
 enum { HLM_WHOLE = 0, HLM_LOWER = 1, HLM_UPPER = 2 }; /* a triangle stands for its mirror too */
 enum { HLM_DOUBLE = 0, HLM_FLOAT = 1 };
 enum { HLM_HOST_MEMORY = 0, HLM_DEVICE_MEMORY = 1 };
 
 /* A sparse matrix in the caller's arrays. Indices rise within each row of CSR and each column of
- * CSC. COO's entries come in any order, and repeated ones add up. */
+ * CSC. COO's entries come in any order, and repeated ones add up.
+ *
+ * BSR is CSR whose entries are dense blocks: its starts, its indices and `entries` count blocks,
+ * while `rows` and `columns` count numbers. */
 typedef struct {
     uint32_t size;
     int32_t format, part;
@@ -30,6 +34,8 @@ typedef struct {
     const int32_t *row_indices;    /* CSC and COO: per entry */
     const int32_t *column_indices; /* CSR and COO: per entry */
     const void *values;
+    int32_t block_height, block_width, block_order; /* BSR */
+    int32_t reserved;                               /* 0 */
 } hlm_matrix;
 
 /* Vectors of one length, each in one piece. */

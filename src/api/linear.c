@@ -38,7 +38,7 @@ void hlm_linear_destroy(hlm_linear *linear) {
 const char *hlm_linear_message(const hlm_linear *linear) {
     if (linear) return linear->error.text;
     return "there is no linear solver; create one, as auto, cholesky, qr, pcg, cgls, "
-           "dense-cholesky, dense-qr, dense-ldlt, dense-givens or cudss";
+           "dense-cholesky, dense-qr, dense-ldlt, dense-givens, cudss, lu, fgmres or bicgstab";
 }
 
 hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream) {

@@ -72,8 +72,8 @@ static hlm_status import(hlm_linear_work *work, const hlm_matrix *a, hlm_arena *
     hlm_error *error = work->context.error;
     const hlm_csr *pattern = &work->import.pattern;
     const bool is_auto = *solver == HLM_SOLVER_AUTO, is_triangle = a->part != HLM_WHOLE;
-    bool symmetric = is_auto ? a->rows == a->columns : !hlm_is_least_squares(*solver);
-    if (symmetric && a->rows != a->columns)
+    bool symmetric = is_auto ? a->rows == a->columns : hlm_is_symmetric(*solver);
+    if (!is_auto && !hlm_is_least_squares(*solver) && a->rows != a->columns)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "solver %s needs a square matrix, and this one is %" PRId64 " x %" PRId64
                         "; use solver qr or cgls",

@@ -221,12 +221,13 @@ enum { FOR_SOLVERS = HLM_FOR_SOLVE | HLM_FOR_LINEAR };
 #define METHODS(FIRST, NEXT) FIRST("lm") NEXT("gn") NEXT("dogleg")
 #define SOLVERS(FIRST, NEXT) FIRST("auto") NEXT("cholesky") NEXT("qr") NEXT("pcg") NEXT("cgls") \
     NEXT("dense-cholesky") NEXT("dense-qr") NEXT("dense-ldlt") NEXT("dense-givens") NEXT("cudss") \
+    NEXT("lu") NEXT("fgmres") NEXT("bicgstab") \
     NEXT("dense-schur") NEXT("sparse-schur") NEXT("iterative-schur")
 #define PRECISIONS(FIRST, NEXT) FIRST("double") NEXT("mixed") NEXT("single") NEXT("auto")
 #define ORDERINGS(FIRST, NEXT) FIRST("auto") NEXT("amd") NEXT("colamd") NEXT("dissection") \
     NEXT("rcm") NEXT("natural")
 #define PRECONDITIONERS(FIRST, NEXT) FIRST("auto") NEXT("none") NEXT("jacobi") \
-    NEXT("block-jacobi") NEXT("incomplete-cholesky")
+    NEXT("block-jacobi") NEXT("incomplete-cholesky") NEXT("ilu")
 #define ISAS(FIRST, NEXT) FIRST("auto") NEXT("scalar") NEXT("sse2") NEXT("avx2") NEXT("avx512") \
     NEXT("neon")
 // clang-format on
@@ -253,7 +254,8 @@ static const option TABLE[] = {
     {"method", JOINED(METHODS), "lm", HLM_FOR_SOLVE, &CHOICE, FIELD(method),
      "Levenberg-Marquardt, Gauss-Newton or Powell's dogleg."},
     {"solver", JOINED(SOLVERS), "auto", FOR_SOLVERS, &CHOICE, FIELD(solver),
-     "The linear solver. The Schur solvers eliminate a problem's points first."},
+     "The linear solver. The Schur solvers eliminate a problem's points first. lu, fgmres and "
+     "bicgstab are for matrices alone."},
     {"precision", JOINED(PRECISIONS), "auto", FOR_SOLVERS, &CHOICE, FIELD(precision),
      "Of the linear solver. mixed refines a single-precision factor against double. auto is "
      "double, or single for a matrix of floats."},
@@ -262,7 +264,7 @@ static const option TABLE[] = {
     {"singular-below", "auto|X", "auto", FOR_SOLVERS, &TOLERANCE, FIELD(linear.singular_below),
      "The relative size at which a pivot counts as zero."},
     {"preconditioner", JOINED(PRECONDITIONERS), "auto", FOR_SOLVERS, &CHOICE,
-     FIELD(linear.preconditioner), "For pcg and cgls."},
+     FIELD(linear.preconditioner), "For the iterative solvers."},
     {"tiles", "auto|SIZE|COUNTxSIZE,...", "auto", FOR_SOLVERS, &TILES, FIELD(linear.tiles),
      "Block-Jacobi's tiles. auto takes the variables, or the blocks found in a matrix."},
     {"linear-iterations", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.iterations),

@@ -35,7 +35,7 @@ static double padding(const hlm_csr *a, int32_t size, int32_t width, int32_t *se
 
 /* Exporters drop a block's zeros, which leaves its rows unequal. Blocks of one size still show by
  * how little they have to be padded, and are then worth that. */
-int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset) {
+int32_t hlm_find_blocks(const hlm_csr *a, bool square, int32_t *offset) {
     const int32_t count = find_equal_rows(a, offset);
     if (2.5 * count <= a->rows) return count;
     hlm_arena scratch = {0};
@@ -44,7 +44,7 @@ int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset) {
     double least = 0.3; /* of padding per extra row, roughly */
     for (int32_t size = 2; size <= 9; size++) {
         if (a->rows % size != 0 || a->rows / size >= count) continue;
-        const double ratio = padding(a, size, symmetric ? size : 1, seen_in);
+        const double ratio = padding(a, size, square ? size : 1, seen_in);
         const double cost = (ratio - 1) / (size - 1);
         if (ratio < 1.7 && cost < least) least = cost, best = size;
     }

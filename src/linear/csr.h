@@ -36,7 +36,7 @@ hlm_status hlm_csr_expand(const hlm_pattern *pattern, hlm_arena *arena, hlm_csr 
 
 /* blocks.c: cuts the rows into runs with equal or nearly equal patterns. `offset` has room for one
  * more than the rows. Returns the number of runs, or HLM_NONE if memory ran out. */
-int32_t hlm_find_blocks(const hlm_csr *a, bool symmetric, int32_t *offset);
+int32_t hlm_find_blocks(const hlm_csr *a, bool square, int32_t *offset);
 
 /* Per row or column, which of the blocks that begin at `offset` has it. NULL if memory ran out. */
 int32_t *hlm_block_of_each(const int32_t *offset, int32_t blocks, hlm_arena *arena);

@@ -55,14 +55,14 @@ static hlm_status start_method(hlm_driver *driver, bool single) {
 
 static bool find_blocks(hlm_linear_system *system, hlm_arena *arena) {
     if (system->block_offset) return true;
-    const bool symmetric = !hlm_is_least_squares(system->solver);
-    const hlm_csr *by_columns = symmetric ? &system->pattern : &system->transposed_pattern;
+    const bool square = !hlm_is_least_squares(system->solver);
+    const hlm_csr *by_columns = square ? &system->pattern : &system->transposed_pattern;
     int32_t *offset = HLM_NEW(arena, int32_t, by_columns->rows + 1LL);
     if (!offset) return false;
     system->block_offset = offset;
     system->block_count = by_columns->rows;
     for (int32_t c = 0; c <= by_columns->rows; c++) offset[c] = c;
-    if (!system->given_order) system->block_count = hlm_find_blocks(by_columns, symmetric, offset);
+    if (!system->given_order) system->block_count = hlm_find_blocks(by_columns, square, offset);
     return system->block_count != HLM_NONE;
 }
 
@@ -90,10 +90,11 @@ hlm_status hlm_driver_analyse(hlm_driver *driver) {
     hlm_request request = {0};
     request_matrix(&request, &driver->a, pattern);
     int32_t *source = NULL;
-    if (!least_squares) {
+    if (hlm_is_symmetric(system->solver)) {
         HLM_REQUEST_COPY(&request, driver->diagonal, rows,
                          hlm_csr_diagonal(pattern, &queue->arena));
-    } else if (hlm_csr_transpose(pattern, &queue->arena, &system->transposed_pattern, &source)) {
+    } else if (least_squares &&
+               hlm_csr_transpose(pattern, &queue->arena, &system->transposed_pattern, &source)) {
         request_matrix(&request, &driver->transposed, &system->transposed_pattern);
         HLM_REQUEST_COPY(&request, driver->transposed_source, pattern->entries, source);
     }

@@ -4,7 +4,7 @@
 static hlm_status measure_iterate(const hlm_solve *t, hlm_distance *far) {
     hlm_driver *d = t->driver;
     hlm_queue_residual(t);
-    if (d->diagonal) return hlm_fetch_distance(t, false, far);
+    if (!hlm_is_least_squares(d->system.solver)) return hlm_fetch_distance(t, false, far);
     HLM_RUN(d, combine, d->a.rows, .alpha = 1 / t->b_unit, .x = d->residual, .result = d->scaled);
     HLM_RUN(d, multiply, d->a.columns, .a = d->transposed, .x = d->scaled, .result = d->gradient,
             .alpha = 1 / t->a_unit, .beta = 1 / t->a_unit, .totals = hlm_slot(d, HLM_OF_GRADIENT));
@@ -28,6 +28,7 @@ static bool is_flat_to_rounding(const hlm_driver *d, const hlm_distance *far) {
 hlm_status hlm_iterate(hlm_solve t) {
     hlm_driver *d = t.driver;
     const hlm_iteration_limits asked = t.limits;
+    const bool least_squares = hlm_is_least_squares(d->system.solver);
     hlm_distance far, before = {0};
     HLM_RUN(d, clear, d->a.columns, .result = t.x);
     HLM_TRY(measure_iterate(&t, &far));
@@ -38,7 +39,7 @@ hlm_status hlm_iterate(hlm_solve t) {
         d->is_single && !hlm_stays_single(d) ? 200 + 4.0 * d->a.columns : HUGE_VAL;
     for (int32_t run = 0;; run++) {
         if (far.residual <= enough || is_down_to_rounding(d, &far) ||
-            (!d->diagonal && far.gradient <= flat_enough))
+            (least_squares && far.gradient <= flat_enough))
             return HLM_OK;
         d->verdict = HLM_VERDICT_BROKEN_DOWN;
         if (d->findings.end == HLM_BROKEN_DOWN || isnan(far.normwise)) return HLM_OK;
@@ -51,7 +52,7 @@ hlm_status hlm_iterate(hlm_solve t) {
             return HLM_OK;
         d->verdict = HLM_VERDICT_GOOD;
         const double margin = run > 0 ? 0.5 : 1;
-        const double needed = d->diagonal ? enough / far.residual : flat_enough / far.gradient;
+        const double needed = least_squares ? flat_enough / far.gradient : enough / far.residual;
         t.limits.relative = hlm_attainable(d, run > 0 ? margin * needed : asked.relative);
         t.limits.absolute = margin * enough * t.b_unit;
         t.limits.iterations = (int32_t)fmin(asked.iterations - (double)d->iterations, patience);

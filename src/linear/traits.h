@@ -9,13 +9,22 @@ static inline bool hlm_is_qr(hlm_linear_solver solver) {
            solver == HLM_SOLVER_DENSE_GIVENS;
 }
 
-/* The others need a symmetric matrix. */
 static inline bool hlm_is_least_squares(hlm_linear_solver solver) {
     return hlm_is_qr(solver) || solver == HLM_SOLVER_CGLS;
 }
 
+/* For any square matrix. */
+static inline bool hlm_is_unsymmetric(hlm_linear_solver solver) {
+    return solver == HLM_SOLVER_LU || solver == HLM_SOLVER_FGMRES || solver == HLM_SOLVER_BICGSTAB;
+}
+
+static inline bool hlm_is_symmetric(hlm_linear_solver solver) {
+    return !hlm_is_least_squares(solver) && !hlm_is_unsymmetric(solver);
+}
+
 static inline bool hlm_is_krylov(hlm_linear_solver solver) {
-    return solver == HLM_SOLVER_PCG || solver == HLM_SOLVER_CGLS;
+    return solver == HLM_SOLVER_PCG || solver == HLM_SOLVER_CGLS || solver == HLM_SOLVER_FGMRES ||
+           solver == HLM_SOLVER_BICGSTAB;
 }
 
 static inline bool hlm_is_schur(hlm_linear_solver solver) {

@@ -133,6 +133,11 @@ static bool order_columns(hlm_engine *engine) {
 }
 
 static hlm_status check_options(const hlm_engine *engine, hlm_linear_solver solver) {
+    if (hlm_is_unsymmetric(solver))
+        return HLM_FAIL(engine->context.error, HLM_BAD_INPUT,
+                        "solver %s is for unsymmetric matrices, and a step's is symmetric; use "
+                        "cholesky or pcg",
+                        HLM_SOLVER_NAMES[solver]);
     return hlm_check_options_suit(&engine->context.options->linear, solver, engine->order_count > 0,
                                   engine->context.error);
 }
