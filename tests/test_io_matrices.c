@@ -194,6 +194,30 @@ static void every_form_of_matrix_comes_back_exactly(void **state) {
     hlm_matrices_destroy(owner);
 }
 
+static void blocks_are_written_as_their_numbers(void **state) {
+    (void)state;
+    hlm_matrices *owner = new_owner();
+    hlm_matrix a = {.size = sizeof a,
+                    .format = HLM_BSR,
+                    .base = 1,
+                    .rows = 2,
+                    .columns = 6,
+                    .entries = 1,
+                    .starts = (const int32_t[]){1, 2},
+                    .column_indices = (const int32_t[]){2},
+                    .values = (const double[]){1, 2, 3, 4, 5, 6},
+                    .block_height = 2,
+                    .block_width = 3,
+                    .block_order = HLM_COLUMN_MAJOR};
+    assert_int_equal(hlm_matrices_write(owner, "a.mtx", &a), HLM_OK);
+    assert_file_is("a.mtx", &(dense){2, 6, {0, 0, 0, 1, 3, 5, 0, 0, 0, 2, 4, 6}});
+    a.part = HLM_UPPER, a.columns = a.block_width = 2, a.block_order = HLM_ROW_MAJOR;
+    a.column_indices = (const int32_t[]){1};
+    assert_int_equal(hlm_matrices_write(owner, "a.mtx", &a), HLM_OK);
+    assert_file_is("a.mtx", &(dense){2, 2, {1, 2, 2, 4}});
+    hlm_matrices_destroy(owner);
+}
+
 static void vectors_are_written_as_an_array(void **state) {
     (void)state;
     hlm_matrices *owner = new_owner();
@@ -232,15 +256,16 @@ static void a_wrong_matrix_is_not_written(void **state) {
         assert_contains(hlm_matrices_message(owner), words);                                       \
     } while (0)
     REFUSED(size = 8, "`size`");
-    REFUSED(format = 3, "`format`");
-    REFUSED(number = 2, "`number`");
+    REFUSED(format = 4, "format is 4");
+    REFUSED(format = HLM_BSR, "block_height is 0");
+    REFUSED(number = 2, "number is 2");
     REFUSED(memory = HLM_DEVICE_MEMORY, "host memory");
-    REFUSED(rows = -1, "sizes");
+    REFUSED(rows = -1, "-1 rows");
     REFUSED(values = NULL, "NULL");
-    REFUSED(base = 1, "`starts`");
-    REFUSED(starts = falling, "`starts`");
-    REFUSED(columns = 1, "(0, 1) is outside the matrix");
-    REFUSED(part = HLM_UPPER, "(1, 0) is outside the triangle");
+    REFUSED(base = 1, "must run from 1 to 3");
+    REFUSED(starts = falling, "never fall");
+    REFUSED(columns = 1, "row 0 and column 1, is out of range");
+    REFUSED(part = HLM_UPPER, "row 1 and column 0, lies outside the triangle");
     assert_file_holds("a.mtx", "old");
 
     struct {
@@ -285,6 +310,7 @@ int main(void) {
         cmocka_unit_test(every_form_means_its_matrix),
         cmocka_unit_test(faults_are_named),
         cmocka_unit_test(every_form_of_matrix_comes_back_exactly),
+        cmocka_unit_test(blocks_are_written_as_their_numbers),
         cmocka_unit_test(vectors_are_written_as_an_array),
         cmocka_unit_test(a_wrong_matrix_is_not_written),
         cmocka_unit_test(each_allocation_may_fail),

@@ -23,16 +23,17 @@ enum { HLM_HOST_MEMORY = 0, HLM_DEVICE_MEMORY = 1 };
  * CSC. COO's entries come in any order, and repeated ones add up.
  *
  * BSR is CSR whose entries are dense blocks: its starts, its indices and `entries` count blocks,
- * while `rows` and `columns` count numbers. */
+ * while `rows` and `columns` count numbers. A triangle needs square blocks. Those on the diagonal
+ * are stored whole, and their other triangle is ignored. */
 typedef struct {
     uint32_t size;
     int32_t format, part;
     int32_t base; /* 0 or 1: what indices and starts count from */
     int32_t number, memory;
     int64_t rows, columns, entries;
-    const int32_t *starts;         /* CSR: rows + 1. CSC: columns + 1. */
+    const int32_t *starts;         /* one more than the rows, or than CSC's columns */
     const int32_t *row_indices;    /* CSC and COO: per entry */
-    const int32_t *column_indices; /* CSR and COO: per entry */
+    const int32_t *column_indices; /* CSR, BSR and COO: per entry */
     const void *values;
     int32_t block_height, block_width, block_order; /* BSR */
     int32_t reserved;                               /* 0 */

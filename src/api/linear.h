@@ -55,10 +55,6 @@ hlm_status hlm_linear_load_vector(hlm_linear_work *work, const hlm_vectors *vect
 hlm_status hlm_linear_store_vector(hlm_linear_work *work, const double *from,
                                    const hlm_vectors *vectors, int32_t index);
 
-static inline size_t hlm_number_bytes(int32_t number) {
-    return number == HLM_FLOAT ? sizeof(float) : sizeof(double);
-}
-
 static inline int64_t hlm_stride(const hlm_vectors *vectors) {
     return vectors->stride ? vectors->stride : vectors->length;
 }

@@ -44,7 +44,7 @@ static hlm_status copy_indices(hlm_linear_work *work, const hlm_matrix *a) {
 static hlm_status values_are_mirrored(hlm_linear_work *work, const hlm_matrix *a,
                                       const int32_t *diagonal, hlm_arena *scratch, bool *mirrored) {
     const hlm_import *import = &work->import;
-    const size_t bytes = a->entries * hlm_number_bytes(a->number);
+    const size_t bytes = hlm_value_count(a) * hlm_number_bytes(a->number);
     void *given = hlm_arena_take(scratch, (int64_t)bytes, 1);
     hlm_operands o = {.a = import->pattern,
                       .map = import->map,
@@ -128,6 +128,18 @@ static hlm_status take_order(const hlm_linear *linear, hlm_linear_work *work, hl
     return HLM_OK;
 }
 
+/* Square blocks need no search. With the caller's order, each column is a block. */
+static hlm_status take_blocks(hlm_linear_work *work) {
+    const hlm_matrix *a = &work->shape;
+    hlm_linear_system *system = &work->driver.system;
+    if (a->format != HLM_BSR || a->block_height != a->block_width || a->block_width == 1 ||
+        system->given_order)
+        return HLM_OK;
+    system->block_offset =
+        hlm_even_blocks((int32_t)a->columns, a->block_width, &work->arena, &system->block_count);
+    return system->block_offset ? HLM_OK : HLM_FAIL_MEMORY(work->context.error);
+}
+
 static hlm_status allocate(hlm_linear_work *work) {
     const hlm_import *import = &work->import;
     const hlm_csr *pattern = &import->pattern;
@@ -140,7 +152,7 @@ static hlm_status allocate(hlm_linear_work *work) {
     if (work->mirrors)
         HLM_REQUEST_COPY(&request, work->device_mirrors, pattern->entries, work->mirrors);
     HLM_REQUEST(&request, work->given,
-                queue->device->is_host ? longest : HLM_MAX(longest, work->shape.entries));
+                queue->device->is_host ? longest : HLM_MAX(longest, hlm_value_count(&work->shape)));
     HLM_REQUEST(&request, work->b, pattern->rows);
     HLM_REQUEST(&request, work->x, pattern->columns);
     return hlm_queue_allocate(queue, &request);
@@ -154,6 +166,7 @@ static hlm_status plan(const hlm_linear *linear, hlm_linear_work *work, const hl
     HLM_TRY(hlm_check_options_suit(&work->options.linear, driver->system.solver,
                                    linear->order_count > 0, work->context.error));
     HLM_TRY(take_order(linear, work, scratch));
+    HLM_TRY(take_blocks(work));
     HLM_TRY(hlm_driver_analyse(driver));
     HLM_TRY(allocate(work));
     return driver->queue->device->wait(driver->queue);
@@ -163,7 +176,8 @@ static int32_t thread_count(const hlm_options *options, const hlm_matrix *a) {
     if (options->threads > 0) return options->threads;
     const bool dense =
         options->solver >= HLM_SOLVER_DENSE_CHOLESKY && options->solver <= HLM_SOLVER_DENSE_GIVENS;
-    const double entries = dense ? (double)a->rows * (double)a->columns : (double)a->entries;
+    const double entries =
+        dense ? (double)a->rows * (double)a->columns : (double)hlm_value_count(a);
     return (int32_t)fmin(1 + entries / ENTRIES_PER_THREAD, hlm_processor_count());
 }
 
@@ -201,7 +215,7 @@ static hlm_status analyse(hlm_linear *linear, const hlm_matrix *a, const hlm_opt
     const bool needs_gpu = a->memory == HLM_DEVICE_MEMORY || options->solver == HLM_SOLVER_CUDSS;
     if (!is_auto || needs_gpu)
         return analyse_on(linear, a, options, options->device.kind != HLM_DEVICE_CPU, made);
-    if (hlm_is_krylov(options->solver) && (double)a->entries > GPU_PAYS_FROM_ENTRIES &&
+    if (hlm_is_krylov(options->solver) && (double)hlm_value_count(a) > GPU_PAYS_FROM_ENTRIES &&
         analyse_on(linear, a, options, true, made) == HLM_OK)
         return HLM_OK;
     HLM_TRY(analyse_on(linear, a, options, false, made));

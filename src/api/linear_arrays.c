@@ -85,6 +85,9 @@ hlm_status hlm_linear_check_pattern(hlm_linear_work *work, const hlm_matrix *a) 
                         a->rows, a->columns, known->rows, known->columns);
     bool differ = a->entries != known->entries || a->format != known->format ||
                   a->part != known->part || a->base != known->base;
+    if (a->format == HLM_BSR)
+        differ |= a->block_height != known->block_height || a->block_width != known->block_width ||
+                  a->block_order != known->block_order;
     const hlm_indices given = hlm_indices_of(a);
     if (!differ && (given.arrays[0] || given.arrays[1]) &&
         (a->memory == HLM_HOST_MEMORY || hlm_driver_checks(&work->driver)))
@@ -117,7 +120,7 @@ static int32_t row_of_entry(const hlm_csr *pattern, int32_t entry) {
 
 hlm_status hlm_linear_load_matrix(hlm_linear_work *work, const hlm_matrix *a) {
     hlm_driver *driver = &work->driver;
-    hlm_operands operands = reach(work, a->values, a->entries, a->number, a->memory);
+    hlm_operands operands = reach(work, a->values, hlm_value_count(a), a->number, a->memory);
     operands.map = work->map;
     operands.map_start = work->map_start;
     operands.result = driver->a.values;

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/common.h"
 #include "io/market.h"
+#include "linear/import.h"
 
 #define REFUSE(output, ...) HLM_FAIL((output)->error, HLM_BAD_INPUT, __VA_ARGS__)
 
@@ -31,68 +31,40 @@ static hlm_status put_value(hlm_output *output, char separator, double value, in
     return HLM_OK;
 }
 
-static bool is_count(int64_t count) {
-    return count >= 0 && count <= INT32_MAX;
-}
-
-static hlm_status check_starts(const hlm_matrix *a, hlm_output *output) {
-    const int64_t lines = a->format == HLM_CSR ? a->rows : a->columns;
-    bool rising = a->starts[0] == a->base && a->starts[lines] == a->entries + a->base;
-    for (int64_t i = 0; i < lines && rising; i++) rising = a->starts[i] <= a->starts[i + 1];
-    if (rising) return HLM_OK;
-    return REFUSE(output,
-                  "`starts` does not rise from %d to %" PRId64 "; check it, `base` and "
-                  "`entries`",
-                  a->base, a->entries + a->base);
-}
-
-static hlm_status check_matrix(const hlm_matrix *a, hlm_output *output) {
-    HLM_TRY(check_numbers(a->number, a->memory, output));
-    if (a->format < HLM_CSR || a->format > HLM_COO || a->part < HLM_WHOLE || a->part > HLM_UPPER ||
-        a->base < 0 || a->base > 1)
-        return REFUSE(output, "the matrix's `format`, `part` or `base` is unknown; use the values "
-                              "of linear.h");
-    if (!is_count(a->rows) || !is_count(a->columns) || !is_count(a->entries))
-        return REFUSE(output, "the matrix's sizes are out of range; keep them from 0 to 2^31 - 1");
-    if (a->part != HLM_WHOLE && a->rows != a->columns)
-        return REFUSE(output, "only a square matrix has a triangle; use HLM_WHOLE");
-    const bool has_indices =
-        (a->format == HLM_CSR || a->row_indices) && (a->format == HLM_CSC || a->column_indices);
-    if ((a->format != HLM_COO && !a->starts) || (a->entries > 0 && !(has_indices && a->values)))
-        return REFUSE(output, "an array of the matrix is NULL; give all that its format needs");
-    return a->format == HLM_COO ? HLM_OK : check_starts(a, output);
-}
-
-static hlm_status put_entry(const hlm_matrix *a, int64_t entry, int64_t line, hlm_output *output) {
-    const int64_t row = a->format == HLM_CSR ? line : (int64_t)a->row_indices[entry] - a->base;
-    const int64_t column =
-        a->format == HLM_CSC ? line : (int64_t)a->column_indices[entry] - a->base;
-    const bool inside = row >= 0 && row < a->rows && column >= 0 && column < a->columns;
-    if (!inside || (a->part == HLM_LOWER && row < column) || (a->part == HLM_UPPER && row > column))
-        return REFUSE(output, "entry (%" PRId64 ", %" PRId64 ") is outside the %s", row + a->base,
-                      column + a->base,
-                      inside ? "triangle that `part` names; correct that, or leave the entry out"
-                             : "matrix; check the indices, the sizes and `base`");
-    const bool mirrored = a->part == HLM_UPPER;
-    hlm_put_unsigned(output, '\n', (uint64_t)(mirrored ? column : row) + 1);
-    hlm_put_unsigned(output, ' ', (uint64_t)(mirrored ? row : column) + 1);
-    return put_value(output, ' ', value_at(a->values, a->number, entry), row, column);
-}
-
-hlm_status hlm_market_write(const hlm_matrix *matrix, hlm_output *output) {
-    HLM_TRY(check_matrix(matrix, output));
+static hlm_status put_matrix(const hlm_scalar_matrix *scalar, hlm_output *output) {
+    const hlm_matrix *a = &scalar->matrix;
     hlm_put_text(output, "%%MatrixMarket matrix coordinate real ");
-    hlm_put_text(output, matrix->part == HLM_WHOLE ? "general" : "symmetric");
-    hlm_put_unsigned(output, '\n', (uint64_t)matrix->rows);
-    hlm_put_unsigned(output, ' ', (uint64_t)matrix->columns);
-    hlm_put_unsigned(output, ' ', (uint64_t)matrix->entries);
-    for (int64_t entry = 0, line = 0; entry < matrix->entries; entry++) {
-        while (matrix->format != HLM_COO && matrix->starts[line + 1] - matrix->base <= entry)
-            line++;
-        HLM_TRY(put_entry(matrix, entry, line, output));
+    hlm_put_text(output, a->part == HLM_WHOLE ? "general" : "symmetric");
+    hlm_put_unsigned(output, '\n', (uint64_t)a->rows);
+    hlm_put_unsigned(output, ' ', (uint64_t)a->columns);
+    hlm_put_unsigned(output, ' ', (uint64_t)a->entries);
+    const bool mirrored = a->part == HLM_UPPER;
+    hlm_walker w = {.matrix = a, .indices = hlm_indices_of(a)};
+    for (int32_t e = 0; e < a->entries; e++) {
+        const double value = value_at(a->values, a->number, scalar->source ? scalar->source[e] : e);
+        hlm_walk_to(&w, e);
+        hlm_put_unsigned(output, '\n', (uint64_t)(mirrored ? w.column : w.row) + 1);
+        hlm_put_unsigned(output, ' ', (uint64_t)(mirrored ? w.row : w.column) + 1);
+        HLM_TRY(put_value(output, ' ', value, w.row, w.column));
     }
     hlm_put_text(output, "\n");
     return HLM_OK;
+}
+
+hlm_status hlm_market_write(const hlm_matrix *matrix, hlm_output *output) {
+    HLM_TRY(hlm_check_matrix(matrix, output->error));
+    HLM_TRY(check_numbers(matrix->number, matrix->memory, output));
+    const hlm_indices indices = hlm_indices_of(matrix);
+    if ((indices.counts[0] > 0 && !indices.arrays[0]) ||
+        (matrix->entries > 0 && !(indices.arrays[1] && matrix->values)))
+        return REFUSE(output, "an array of the matrix is NULL; give all that its format needs");
+    HLM_TRY(hlm_check_indices(matrix, indices, output->error));
+    hlm_arena scratch = {0};
+    hlm_scalar_matrix scalar;
+    hlm_status status = hlm_expand_blocks(matrix, indices, &scratch, &scalar, output->error);
+    if (status == HLM_OK) status = put_matrix(&scalar, output);
+    hlm_arena_release(&scratch);
+    return status;
 }
 
 hlm_status hlm_market_write_vectors(const hlm_vectors *vectors, hlm_output *output) {

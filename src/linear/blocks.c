@@ -54,6 +54,15 @@ int32_t hlm_find_blocks(const hlm_csr *a, bool square, int32_t *offset) {
     return a->rows / best;
 }
 
+int32_t *hlm_even_blocks(int32_t order, int32_t size, hlm_arena *arena, int32_t *count) {
+    const int32_t pieces = HLM_CEIL_DIV(size, WIDEST_BLOCK);
+    *count = order / size * pieces;
+    int32_t *offset = HLM_NEW(arena, int32_t, *count + 1LL);
+    for (int64_t block = 0; offset && block <= *count; block++)
+        offset[block] = (int32_t)(block * size / pieces);
+    return offset;
+}
+
 int32_t *hlm_block_of_each(const int32_t *offset, int32_t blocks, hlm_arena *arena) {
     int32_t *block_of = HLM_NEW(arena, int32_t, offset[blocks]);
     for (int32_t block = 0; block_of && block < blocks; block++)

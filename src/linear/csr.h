@@ -38,6 +38,9 @@ hlm_status hlm_csr_expand(const hlm_pattern *pattern, hlm_arena *arena, hlm_csr 
  * more than the rows. Returns the number of runs, or HLM_NONE if memory ran out. */
 int32_t hlm_find_blocks(const hlm_csr *a, bool square, int32_t *offset);
 
+/* The offsets of blocks of one size, with wide ones cut up. NULL if memory ran out. */
+int32_t *hlm_even_blocks(int32_t order, int32_t size, hlm_arena *arena, int32_t *count);
+
 /* Per row or column, which of the blocks that begin at `offset` has it. NULL if memory ran out. */
 int32_t *hlm_block_of_each(const int32_t *offset, int32_t blocks, hlm_arena *arena);
 

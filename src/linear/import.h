@@ -2,9 +2,8 @@
 #ifndef HLM_LINEAR_IMPORT_H
 #define HLM_LINEAR_IMPORT_H
 
-#include <helmert/linear.h>
-
 #include "linear/csr.h"
+#include "linear/matrix.h"
 
 typedef struct {
     hlm_csr pattern;
@@ -14,19 +13,16 @@ typedef struct {
     int32_t map_count;
 } hlm_import;
 
-/* A matrix's two arrays of indices, and their lengths. */
+/* A matrix whose entries are single numbers. */
 typedef struct {
-    const int32_t *arrays[2];
-    int64_t counts[2];
-} hlm_indices;
+    hlm_matrix matrix;
+    const int32_t *source; /* of each entry among the values. NULL if that is its own number. */
+} hlm_scalar_matrix;
 
-hlm_indices hlm_indices_of(const hlm_matrix *matrix);
-
-/* All but the arrays. */
-hlm_status hlm_check_matrix(const hlm_matrix *matrix, hlm_error *error);
-
-/* The indices are in host memory, here and below. */
-hlm_status hlm_check_indices(const hlm_matrix *matrix, hlm_indices indices, hlm_error *error);
+/* Spells BSR out as CSR that counts from 0, and leaves the other formats as they are. The indices
+ * are checked and in host memory, here and below. */
+hlm_status hlm_expand_blocks(const hlm_matrix *matrix, hlm_indices indices, hlm_arena *arena,
+                             hlm_scalar_matrix *scalar, hlm_error *error);
 
 /* With `pad`, the pattern gets all of its diagonal and the mirror of each entry. It may lie in the
  * indices themselves. */

@@ -69,6 +69,7 @@ hlm_normal_system session_linearize(session *s);
 int run_linear_cases(void);
 int run_dense_cases(void);
 int run_stream_cases(void);
+int run_bsr_solver_cases(void);
 int run_step_cases(void);
 int run_cholesky_cases(void);
 int run_cudss_cases(void);

@@ -82,6 +82,49 @@ hlm_matrix system_matrix(test_system *s, int32_t format, int32_t part, int32_t b
                         .values = values};
 }
 
+/* Returns whether it has an entry. */
+static bool copy_block(const test_system *s, block_form f, int32_t top, int32_t left, double *to) {
+    bool has_entry = false;
+    for (int32_t r = top; r < top + f.height; r++)
+        for (int32_t c = left; c < left + f.width; c++) {
+            const bool ignored = (f.part == HLM_LOWER && c > r) || (f.part == HLM_UPPER && c < r);
+            const int32_t place = f.order == HLM_ROW_MAJOR ? (r - top) * f.width + c - left
+                                                           : (c - left) * f.height + r - top;
+            to[place] = ignored ? (double)NAN : ENTRY(s, r, c);
+            has_entry |= !ignored && ENTRY(s, r, c) != 0;
+        }
+    return has_entry;
+}
+
+hlm_matrix system_blocks(test_system *s, block_form f) {
+    const int32_t rows = s->rows / f.height, columns = s->columns / f.width;
+    int32_t *starts = HLM_NEW(&s->arena, int32_t, rows + 1), count = 0;
+    int32_t *indices = HLM_NEW(&s->arena, int32_t, (int64_t)rows * columns);
+    double *values = HLM_NEW(&s->arena, double, (int64_t)s->rows * s->columns);
+    assert_false(s->arena.failed);
+    for (int32_t r = 0; r < rows; r++) {
+        starts[r] = count + f.base;
+        for (int32_t c = 0; c < columns; c++)
+            if (copy_block(s, f, r * f.height, c * f.width,
+                           values + (int64_t)count * f.height * f.width))
+                indices[count++] = c + f.base;
+    }
+    starts[rows] = count + f.base;
+    return (hlm_matrix){.size = sizeof(hlm_matrix),
+                        .format = HLM_BSR,
+                        .part = f.part,
+                        .base = f.base,
+                        .rows = s->rows,
+                        .columns = s->columns,
+                        .entries = count,
+                        .starts = starts,
+                        .column_indices = indices,
+                        .values = values,
+                        .block_height = f.height,
+                        .block_width = f.width,
+                        .block_order = f.order};
+}
+
 hlm_vectors system_vector(double *values, int32_t length) {
     return (hlm_vectors){
         .size = sizeof(hlm_vectors), .count = 1, .length = length, .values = values};

@@ -28,6 +28,11 @@ void system_close(test_system *s);
 
 /* The arrays last as long as the system. */
 hlm_matrix system_matrix(test_system *s, int32_t format, int32_t part, int32_t base);
+/* Each block that has an entry. What a triangle ignores of its diagonal blocks is NaN. */
+typedef struct {
+    int32_t height, width, order, part, base;
+} block_form;
+hlm_matrix system_blocks(test_system *s, block_form form);
 hlm_vectors system_vector(double *values, int32_t length);
 
 /* Makes a new solver. `settings` is as for tested_options. */
