@@ -45,3 +45,5 @@ if(SPQR_LIBRARY AND CHOLMOD_LIBRARY)
   target_include_directories(spqr_time SYSTEM PRIVATE ${AMD_INCLUDE_DIR})
   target_link_libraries(spqr_time PRIVATE helmert_shared ${SPQR_LIBRARY} ${CHOLMOD_LIBRARY} m)
 endif()
+
+add_subdirectory(refactor)

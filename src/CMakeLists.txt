@@ -5,6 +5,7 @@ find_package(BZip2 REQUIRED)
 find_path(AMD_INCLUDE_DIR amd.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(AMD_LIBRARY amd REQUIRED)
 find_library(COLAMD_LIBRARY colamd REQUIRED)
+find_library(KLU_LIBRARY klu REQUIRED)
 
 # The include paths of code that sees the internal headers.
 add_library(helmert_internal INTERFACE)
@@ -26,7 +27,8 @@ endfunction()
 
 helmert_sources(sources cpu c)
 file(GLOB portable CONFIGURE_DEPENDS
-  base/*.c problem/*.c plan/*.c linear/*.c minimize/*.c schur/*.c io/*.c generate/*.c api/*.c)
+  base/*.c problem/*.c plan/*.c linear/*.c lu/*.c minimize/*.c schur/*.c
+  io/*.c generate/*.c api/*.c csrrf/*.c)
 helmert_sources(iterative krylov c)
 list(APPEND sources ${portable} ${iterative})
 add_library(helmert_objects OBJECT ${sources})
@@ -65,7 +67,8 @@ foreach(library helmert_shared helmert_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME helmert)
   target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${library} PRIVATE
-    ${AMD_LIBRARY} ${COLAMD_LIBRARY} ZLIB::ZLIB BZip2::BZip2 Threads::Threads ${CMAKE_DL_LIBS} m)
+    ${KLU_LIBRARY} ${AMD_LIBRARY} ${COLAMD_LIBRARY}
+    ZLIB::ZLIB BZip2::BZip2 Threads::Threads ${CMAKE_DL_LIBS} m)
 endforeach()
 set_target_properties(helmert_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -68,12 +68,13 @@ HLM_API hlm_status hlm_linear_set_ordering(hlm_linear *linear, int64_t count, co
 
 /* Plans for the pattern and allocates. The options hold until the next analysis. Values may be
  * NULL; solver `auto` uses them, where it has them, to tell whether A is symmetric. After a
- * failure, the earlier analysis and its factor stand. */
+ * failure, the earlier analysis and its factor stand. LU plans at its first factorization. */
 HLM_API hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a,
                                       const hlm_options *options);
 
 /* Takes new values in the analysed pattern. With NULL for all index arrays, the pattern is not
- * compared. For an iterative solver, this builds the preconditioner. A call that is refused before
+ * compared. For an iterative solver, this builds the preconditioner. If `auto` chose Cholesky
+ * and the values do not suit that, it analyses again for LU. A call that is refused before
  * A's values are read leaves the earlier factor; any other failure leaves none. */
 HLM_API hlm_status hlm_linear_factor(hlm_linear *linear, const hlm_matrix *a);
 
@@ -100,6 +101,8 @@ typedef struct {
     int64_t factor_nonzeros; /* and its flops, for one factorization */
     double factor_flops;
     int64_t bytes; /* that the solver holds on its device */
+    int64_t
+        pivotings; /* how often LU has chosen pivots; each time changes its factor and ordering */
 
     /* Of the last factorization. */
     int64_t rank;       /* from the QR solvers; otherwise -1 */

@@ -82,6 +82,11 @@ static hlm_status explain_pivot(hlm_linear_work *work) {
     const char *precision = driver->is_single ? " in single precision" : "";
     const char *first_remedy = driver->is_single ? "use precision mixed or double, or " : "";
     work->factored = false;
+    if (driver->system.solver == HLM_SOLVER_LU)
+        return HLM_FAIL(work->context.error, HLM_NUMERICAL_FAILURE,
+                        "the matrix is singular%s at column %" PRId64
+                        "; %slower singular-below, or use solver qr for its rank",
+                        precision, row, first_remedy);
     if (driver->system.solver == HLM_SOLVER_DENSE_LDLT)
         return HLM_FAIL(work->context.error, HLM_NUMERICAL_FAILURE,
                         "the matrix is singular%s at row %" PRId64
@@ -89,7 +94,7 @@ static hlm_status explain_pivot(hlm_linear_work *work) {
                         precision, row, first_remedy);
     return HLM_FAIL(work->context.error, HLM_NUMERICAL_FAILURE,
                     "the matrix is not positive definite%s at row %" PRId64
-                    "; %suse solver dense-ldlt or qr, or if it is only ill-conditioned, lower "
+                    "; %suse solver lu or qr, or if it is only ill-conditioned, lower "
                     "singular-below",
                     precision, row, first_remedy);
 }
@@ -153,6 +158,7 @@ static hlm_status factor(hlm_linear_work *work, const hlm_matrix *a, const doubl
     HLM_TRY(hlm_linear_load_matrix(work, a));
     HLM_TRY(hlm_driver_factor(&work->driver, b));
     work->factored = true;
+    work->suits_only_lu = work->driver.verdict == HLM_VERDICT_SINGULAR;
     work->summary.factor_seconds = hlm_lap(&mark);
     return explain(work);
 }
@@ -266,26 +272,48 @@ static hlm_status end(hlm_linear *linear, hlm_status status, bool used_host_memo
     return status;
 }
 
-hlm_status hlm_linear_factor(hlm_linear *linear, const hlm_matrix *a) {
+typedef struct {
+    const hlm_vectors *b, *x;
+} vector_pair;
+
+/* Without `vectors` it only factors. */
+static hlm_status take_values(hlm_linear *linear, const hlm_matrix *a, const vector_pair *vectors) {
     HLM_TRY(begin(linear, false));
-    hlm_status status = hlm_linear_check_pattern(linear->work, a);
-    if (status == HLM_OK) status = factor(linear->work, a, NULL);
-    return end(linear, status, status == HLM_OK && a->memory == HLM_HOST_MEMORY);
+    hlm_linear_work *work = linear->work;
+    work->suits_only_lu = false;
+    hlm_status status = hlm_linear_check_pattern(work, a);
+    if (status == HLM_OK)
+        status = vectors ? solve(work, a, vectors->b, vectors->x) : factor(work, a, NULL);
+    return end(linear, status,
+               status == HLM_OK &&
+                   (a->memory == HLM_HOST_MEMORY ||
+                    (vectors && (is_on_host(vectors->b) || is_on_host(vectors->x)))));
+}
+
+/* Only factoring tells whether a matrix is definite, so `auto` tries Cholesky first. */
+static hlm_status take_values_as_suits(hlm_linear *linear, const hlm_matrix *a,
+                                       const vector_pair *vectors) {
+    const hlm_status status = take_values(linear, a, vectors);
+    const hlm_linear_work *work = linear ? linear->work : NULL;
+    if (!work || !work->suits_only_lu || work->options.solver != HLM_SOLVER_AUTO ||
+        work->driver.system.solver != HLM_SOLVER_CHOLESKY)
+        return status;
+    HLM_TRY(hlm_linear_go_over_to_lu(linear));
+    return take_values(linear, a, vectors);
+}
+
+hlm_status hlm_linear_factor(hlm_linear *linear, const hlm_matrix *a) {
+    return take_values_as_suits(linear, a, NULL);
+}
+
+hlm_status hlm_linear_factor_and_solve(hlm_linear *linear, const hlm_matrix *a,
+                                       const hlm_vectors *b, const hlm_vectors *x) {
+    return take_values_as_suits(linear, a, &(const vector_pair){b, x});
 }
 
 hlm_status hlm_linear_solve(hlm_linear *linear, const hlm_vectors *b, const hlm_vectors *x) {
     HLM_TRY(begin(linear, true));
     return end(linear, solve(linear->work, NULL, b, x), is_on_host(b) || is_on_host(x));
-}
-
-hlm_status hlm_linear_factor_and_solve(hlm_linear *linear, const hlm_matrix *a,
-                                       const hlm_vectors *b, const hlm_vectors *x) {
-    HLM_TRY(begin(linear, false));
-    hlm_status status = hlm_linear_check_pattern(linear->work, a);
-    if (status == HLM_OK) status = solve(linear->work, a, b, x);
-    return end(linear, status,
-               status == HLM_OK &&
-                   (a->memory == HLM_HOST_MEMORY || is_on_host(b) || is_on_host(x)));
 }
 
 hlm_status hlm_linear_residual(hlm_linear *linear, const hlm_vectors *b, const hlm_vectors *x,
@@ -313,8 +341,10 @@ hlm_status hlm_linear_summarise(hlm_linear *linear, hlm_linear_summary *summary)
     ours->factor_nonzeros = driver->plan.nonzeros;
     ours->factor_flops = driver->plan.flops;
     ours->promoted = driver->promoted;
-    ours->bytes = driver->queue->device->is_host
-                      ? (int64_t)(driver->queue->arena.taken + work->arena.taken)
-                      : work->context.device_bytes;
+    ours->pivotings = driver->plan.pivotings;
+    ours->bytes =
+        driver->queue->device->is_host
+            ? (int64_t)(driver->queue->arena.taken + work->arena.taken) + driver->plan.host_bytes
+            : work->context.device_bytes;
     return hlm_export_struct(summary, ours, sizeof *ours);
 }

@@ -22,6 +22,7 @@ typedef struct {
     double *given, *b, *x; /* `given` holds the caller's numbers on their way in or out */
 
     bool factored, iterations_pending;
+    bool suits_only_lu; /* the last values were not symmetric, or not definite */
     hlm_linear_summary summary;
     char device[24], device_name[256];
 } hlm_linear_work;
@@ -40,6 +41,9 @@ void hlm_linear_enter(hlm_linear *linear, hlm_linear_work *work);
 void hlm_linear_leave(hlm_linear_work *work);
 
 void hlm_linear_work_destroy(hlm_linear_work *work);
+
+/* Replaces the analysis by one for LU, of the same pattern and on the same device. */
+hlm_status hlm_linear_go_over_to_lu(hlm_linear *linear);
 
 /* linear_arrays.c: the caller's arrays on their way to and from the device. */
 

@@ -96,7 +96,9 @@ static hlm_status import(hlm_linear_work *work, const hlm_matrix *a, hlm_arena *
     if (is_auto && hlm_asks_for_krylov(&work->options.linear))
         *solver = symmetric ? HLM_SOLVER_PCG : HLM_SOLVER_CGLS;
     else if (is_auto)
-        *solver = symmetric ? HLM_SOLVER_CHOLESKY : HLM_SOLVER_QR;
+        *solver = symmetric               ? HLM_SOLVER_CHOLESKY
+                  : a->rows == a->columns ? HLM_SOLVER_LU
+                                          : HLM_SOLVER_QR;
     work->driver.system.pattern = *pattern;
     return HLM_OK;
 }
@@ -246,14 +248,7 @@ static hlm_status settle_options(hlm_linear *linear, const hlm_matrix *a, hlm_op
     return HLM_OK;
 }
 
-hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a, const hlm_options *given) {
-    if (!linear) return HLM_BAD_INPUT;
-    const double began = hlm_now();
-    hlm_options defaults, options = *hlm_options_or_defaults(given, &defaults);
-    hlm_linear_work *work = NULL;
-    HLM_TRY(hlm_check_matrix(a, &linear->error));
-    HLM_TRY(settle_options(linear, a, &options));
-    HLM_TRY(analyse(linear, a, &options, &work));
+static void adopt(hlm_linear *linear, hlm_linear_work *work, double began) {
     hlm_linear_work_destroy(linear->work);
     linear->work = work;
     linear->error.text[0] = '\0';
@@ -262,7 +257,7 @@ hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a, const hlm
                                          .device = work->device,
                                          .device_name = work->device_name,
                                          .solver = HLM_SOLVER_NAMES[work->driver.system.solver],
-                                         .precision = HLM_PRECISION_NAMES[options.precision],
+                                         .precision = HLM_PRECISION_NAMES[work->options.precision],
                                          .blocks = work->driver.system.block_count,
                                          .rank = HLM_NONE,
                                          .failed_row = HLM_NONE,
@@ -270,5 +265,35 @@ hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a, const hlm
                                          .backward_error = (double)NAN,
                                          .analyse_seconds = hlm_now() - began - device_start,
                                          .device_start_seconds = device_start};
+}
+
+hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a, const hlm_options *given) {
+    if (!linear) return HLM_BAD_INPUT;
+    const double began = hlm_now();
+    hlm_options defaults, options = *hlm_options_or_defaults(given, &defaults);
+    hlm_linear_work *work = NULL;
+    HLM_TRY(hlm_check_matrix(a, &linear->error));
+    HLM_TRY(settle_options(linear, a, &options));
+    HLM_TRY(analyse(linear, a, &options, &work));
+    adopt(linear, work, began);
+    return HLM_OK;
+}
+
+hlm_status hlm_linear_go_over_to_lu(hlm_linear *linear) {
+    hlm_linear_work *old = linear->work, *work = NULL;
+    const hlm_linear_summary before = old->summary;
+    const double began = hlm_now();
+    hlm_options options = old->options;
+    options.solver = HLM_SOLVER_LU;
+    hlm_matrix a = old->shape;
+    a.memory = HLM_HOST_MEMORY;
+    a.starts = old->indices.arrays[0];
+    a.row_indices = old->indices.arrays[a.format != HLM_COO];
+    a.column_indices = old->indices.arrays[1];
+    a.values = NULL;
+    HLM_TRY(analyse_on(linear, &a, &options, !old->driver.queue->device->is_host, &work));
+    adopt(linear, work, began);
+    work->summary.analyse_seconds += before.analyse_seconds + before.factor_seconds;
+    work->summary.device_start_seconds += before.device_start_seconds;
     return HLM_OK;
 }

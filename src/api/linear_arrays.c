@@ -139,9 +139,10 @@ hlm_status hlm_linear_load_matrix(hlm_linear_work *work, const hlm_matrix *a) {
                         "the matrix is not finite at row %d and column %d; mend that entry",
                         row_of_entry(pattern, entry) + a->base, pattern->column[entry] + a->base);
     if (row == HLM_NONE) return HLM_OK;
+    work->suits_only_lu = true;
     return HLM_FAIL(work->context.error, HLM_BAD_INPUT,
                     "solver %s needs a symmetric matrix, and row %d differs from column %d; use "
-                    "solver qr, or give one triangle",
+                    "solver lu, or give one triangle",
                     work->summary.solver, row + a->base, row + a->base);
 }
 

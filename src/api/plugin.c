@@ -45,3 +45,17 @@ hlm_status hlm_load_cuda_backend(const hlm_options *options, const hlm_backend *
                     "%s is not the CUDA plug-in of Helmert %s; use the one that was built with it",
                     path, hlm_version());
 }
+
+/* Device memory can only have come from a driver that is already loaded. */
+int32_t hlm_device_holding(const void *address) {
+    enum { MEMORY_TYPE = 2, DEVICE_ORDINAL = 9, DEVICE_MEMORY = 2 }; /* as in cuda.h */
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    if (!driver) return HLM_NONE;
+    int (*ask)(unsigned count, const int *attributes, void **answers, unsigned long long address);
+    *(void **)&ask = dlsym(driver, "cuPointerGetAttributes");
+    int type = 0, device = HLM_NONE;
+    const bool answered = ask && ask(2, (const int[]){MEMORY_TYPE, DEVICE_ORDINAL},
+                                     (void *[]){&type, &device}, (uintptr_t)address) == 0;
+    dlclose(driver);
+    return answered && type == DEVICE_MEMORY ? device : HLM_NONE;
+}

@@ -9,4 +9,7 @@
 hlm_status hlm_load_cuda_backend(const hlm_options *options, const hlm_backend **backend,
                                  hlm_error *error);
 
+/* The GPU whose memory holds the address, or HLM_NONE. It starts no device. */
+int32_t hlm_device_holding(const void *address);
+
 #endif

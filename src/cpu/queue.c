@@ -157,4 +157,5 @@ const hlm_device hlm_cpu_device = {.is_host = true,
                                    .run_dense = {run_double, run_single},
                                    .enter = enter,
                                    .wait = wait_for_queue,
-                                   .methods = hlm_cpu_methods};
+                                   .methods = hlm_cpu_methods,
+                                   .lu = {&hlm_cpu_lu_f64, &hlm_cpu_lu_f32}};

@@ -3,6 +3,7 @@
 #define HLM_CPU_QUEUE_H
 
 #include "linear/method.h"
+#include "lu/factors.h"
 
 typedef struct {
     hlm_queue base;
@@ -20,6 +21,9 @@ extern const hlm_device hlm_cpu_device;
 
 /* methods.c */
 extern const hlm_linear_method *const hlm_cpu_methods[HLM_SOLVER_COUNT][2];
+
+/* real/lu.c */
+extern const hlm_lu_kernels hlm_cpu_lu_f64, hlm_cpu_lu_f32;
 
 static inline hlm_isa hlm_queue_isa(const hlm_queue *queue) {
     return ((const hlm_cpu_queue *)queue)->isa;

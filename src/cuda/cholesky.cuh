@@ -7,7 +7,7 @@
 #ifndef HLM_CUDA_CHOLESKY_CUH
 #define HLM_CUDA_CHOLESKY_CUH
 
-#include "cuda/runtime.cuh"
+#include "cuda/signals.cuh"
 
 extern "C" {
 #include "base/lane.h"
@@ -73,31 +73,5 @@ cudaError_t hlm_load_substitution_kernel();
 void hlm_queue_substitution(hlm_stream *stream, const hlm_cuda_cholesky &cholesky, double *x);
 
 } // namespace HLM_REAL_NAMES
-
-/* A number that another block waits for begins as the NaN with all bits set, and no computed number
- * is stored so. A flag would take a fence and a second read. */
-HLM_DEVICE hlm_real hlm_unsolved() {
-    const hlm_real_bits bits = -1;
-    hlm_real number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-}
-
-HLM_DEVICE bool hlm_is_unsolved(hlm_real number) {
-    hlm_real_bits bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits == -1;
-}
-
-HLM_DEVICE void hlm_publish_number(hlm_real *place, hlm_real number) {
-    hlm_store_relaxed(place, hlm_is_unsolved(number) ? (hlm_real)NAN : number);
-}
-
-HLM_DEVICE hlm_real hlm_await_number(const hlm_real *place) {
-    for (;; hlm_wait_a_moment()) {
-        const hlm_real number = hlm_load_relaxed(place);
-        if (!hlm_is_unsolved(number)) return number;
-    }
-}
 
 #endif

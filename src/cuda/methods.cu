@@ -3,6 +3,7 @@
 
 extern "C" {
 #include "linear/dense.h"
+#include "lu/method.h"
 }
 
 extern const hlm_linear_method hlm_cuda_cholesky_method_f64, hlm_cuda_cholesky_method_f32;
@@ -19,6 +20,7 @@ struct table {
 constexpr table list_methods() {
     table methods = {};
 #define BOTH(solver, name) methods.at[solver][0] = &name##_f64, methods.at[solver][1] = &name##_f32
+    BOTH(HLM_SOLVER_LU, hlm_lu_method);
     BOTH(HLM_SOLVER_DENSE_LDLT, hlm_ldlt_method);
     BOTH(HLM_SOLVER_DENSE_GIVENS, hlm_givens_method);
     BOTH(HLM_SOLVER_CHOLESKY, hlm_cuda_cholesky_method);

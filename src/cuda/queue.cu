@@ -100,4 +100,5 @@ const hlm_device hlm_cuda_device = {false,
                                     {hlm_queue_dense_f64, hlm_queue_dense_f32},
                                     enter,
                                     wait_for_queue,
-                                    hlm_cuda_methods};
+                                    hlm_cuda_methods,
+                                    {&hlm_cuda_lu_f64, &hlm_cuda_lu_f32}};

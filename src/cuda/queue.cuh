@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "linear/method.h"
+#include "lu/factors.h"
 }
 
 struct hlm_cuda_queue {
@@ -32,6 +33,9 @@ void hlm_queue_dense_f64(hlm_queue *queue, hlm_dense_program program, const hlm_
                          int32_t tasks);
 void hlm_queue_dense_f32(hlm_queue *queue, hlm_dense_program program, const hlm_dense *dense,
                          int32_t tasks);
+
+/* real/lu_rows.cu */
+extern const hlm_lu_kernels hlm_cuda_lu_f64, hlm_cuda_lu_f32;
 
 /* Its handle can change from call to call. */
 static inline hlm_stream *hlm_stream_of(const hlm_queue *queue) {

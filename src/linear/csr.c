@@ -2,6 +2,19 @@
 
 #include <string.h>
 
+int32_t hlm_find_entry(const hlm_csr *a, int32_t row, int32_t column) {
+    int32_t low = a->start[row], high = a->start[row + 1];
+    while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+        if (a->column[middle] == column) return middle;
+        if (a->column[middle] < column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return HLM_NONE;
+}
+
 int32_t hlm_longest_row(const hlm_csr *a) {
     int32_t longest = 0;
     for (int32_t row = 0; row < a->rows; row++) longest = HLM_MAX(longest, hlm_row_length(a, row));

@@ -19,6 +19,9 @@ static inline bool hlm_row_repeats(const hlm_csr *a, int32_t row) {
                   (size_t)length * sizeof *a->column) == 0;
 }
 
+/* The entry in this row and column, or HLM_NONE. */
+int32_t hlm_find_entry(const hlm_csr *a, int32_t row, int32_t column);
+
 int32_t hlm_longest_row(const hlm_csr *a);
 
 /* `source` gets each entry's number in `a`. False if memory ran out, here and below. */

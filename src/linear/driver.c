@@ -18,6 +18,7 @@ static double singular_below(const hlm_driver *driver) {
                         driver->for_steps ? 2e-6 : 5e-5);
         return fmin(20 * (rows + columns) * DBL_EPSILON, 1e-11);
     }
+    if (driver->system.solver == HLM_SOLVER_LU) return fmin(2 * rows * DBL_EPSILON, 1e-14);
     if (driver->for_steps || driver->is_single) return 0;
     return fmin(2 * rows * DBL_EPSILON,
                 driver->system.solver == HLM_SOLVER_DENSE_LDLT ? 1e-14 : 1e-12);
@@ -42,8 +43,10 @@ static hlm_status start_method(hlm_driver *driver, bool single) {
     const hlm_linear_solver solver = driver->system.solver;
     release_method(driver);
     driver->is_single = single;
+    driver->has_pivots = false;
     driver->system.singular_below = singular_below(driver);
-    driver->plan = (hlm_linear_plan){.ordering = "none", .preconditioner = "none"};
+    driver->plan = (hlm_linear_plan){
+        .ordering = "none", .preconditioner = "none", .pivotings = driver->plan.pivotings};
     driver->method = queue->device->methods[solver][single];
     if (driver->method)
         return driver->method->analyse(queue, &driver->system, &driver->state, &driver->plan);
@@ -86,6 +89,7 @@ hlm_status hlm_driver_analyse(hlm_driver *driver) {
     const hlm_csr *pattern = &system->pattern;
     const bool single = hlm_driver_options(driver)->precision != HLM_PRECISION_DOUBLE;
     const bool least_squares = hlm_is_least_squares(system->solver);
+    const bool scales_apart = least_squares || (single && system->solver == HLM_SOLVER_LU);
     const int32_t rows = pattern->rows, columns = pattern->columns;
     hlm_request request = {0};
     request_matrix(&request, &driver->a, pattern);
@@ -93,7 +97,7 @@ hlm_status hlm_driver_analyse(hlm_driver *driver) {
     if (hlm_is_symmetric(system->solver)) {
         HLM_REQUEST_COPY(&request, driver->diagonal, rows,
                          hlm_csr_diagonal(pattern, &queue->arena));
-    } else if (least_squares &&
+    } else if (scales_apart &&
                hlm_csr_transpose(pattern, &queue->arena, &system->transposed_pattern, &source)) {
         request_matrix(&request, &driver->transposed, &system->transposed_pattern);
         HLM_REQUEST_COPY(&request, driver->transposed_source, pattern->entries, source);
@@ -106,7 +110,7 @@ hlm_status hlm_driver_analyse(hlm_driver *driver) {
         HLM_REQUEST(&request, driver->column_scale, columns);
         HLM_REQUEST(&request, scaled, pattern->entries);
         if (least_squares) HLM_REQUEST(&request, scaled_transposed, pattern->entries);
-        if (least_squares && rows == columns) HLM_REQUEST(&request, driver->row_scale, rows);
+        if (scales_apart && rows == columns) HLM_REQUEST(&request, driver->row_scale, rows);
     }
     HLM_REQUEST(&request, driver->residual, rows);
     HLM_REQUEST(&request, driver->scaled, rows);
@@ -132,7 +136,7 @@ static void balance(hlm_driver *driver) {
 }
 
 static void transpose_values(hlm_driver *driver, const hlm_csr *a, const hlm_csr *transposed) {
-    if (driver->transposed_source)
+    if (transposed->values)
         HLM_RUN(driver, gather, a->entries, .map = driver->transposed_source, .x = a->values,
                 .result = transposed->values);
 }
@@ -155,7 +159,7 @@ static void scale_rows(hlm_driver *driver) {
 static void scale(hlm_driver *driver) {
     const hlm_csr *a = &driver->a;
     if (driver->row_scale) scale_rows(driver);
-    if (hlm_is_qr(driver->system.solver))
+    if (!driver->diagonal)
         HLM_RUN(driver, scale_row, a->columns, .a = driver->transposed, .scale = driver->row_scale,
                 .result = driver->column_scale);
     else if (driver->system.solver == HLM_SOLVER_DENSE_LDLT)
@@ -180,7 +184,9 @@ static hlm_status factor_as_scaled(hlm_driver *driver, const double *b) {
     HLM_TRY(driver->method->factor(driver->state, driver->can_finish ? b : NULL));
     driver->findings = (hlm_findings){.failed_column = HLM_NONE, .rank = HLM_NONE};
     driver->verdict = HLM_VERDICT_GOOD;
-    if (!hlm_driver_checks(driver) || hlm_is_krylov(driver->system.solver)) return HLM_OK;
+    const bool has_waited = driver->system.solver == HLM_SOLVER_LU && !driver->has_pivots;
+    if (!(hlm_driver_checks(driver) || has_waited) || hlm_is_krylov(driver->system.solver))
+        return HLM_OK;
     HLM_TRY(driver->method->report(driver->state, &driver->findings));
     if (driver->findings.failed_column != HLM_NONE) driver->verdict = HLM_VERDICT_SINGULAR;
     return HLM_OK;
@@ -204,6 +210,24 @@ static hlm_status shift_until_definite(hlm_driver *driver, const double *b) {
     return HLM_OK;
 }
 
+hlm_status hlm_driver_pivot(hlm_driver *driver, hlm_pivoting pivoting) {
+    driver->system.pivoting = pivoting;
+    driver->has_pivots = false;
+    driver->attained_error = driver->attained_lenient_error = 0;
+    HLM_TRY(factor_as_scaled(driver, NULL));
+    driver->has_pivots = driver->verdict == HLM_VERDICT_GOOD;
+    return HLM_OK;
+}
+
+static hlm_status refactor(hlm_driver *driver) {
+    if (driver->has_pivots) {
+        driver->system.pivoting = HLM_PIVOTS_KEPT;
+        HLM_TRY(factor_as_scaled(driver, NULL));
+        if (driver->verdict == HLM_VERDICT_GOOD) return HLM_OK;
+    }
+    return hlm_driver_pivot(driver, HLM_PIVOTS_FRESH);
+}
+
 hlm_status hlm_driver_promote(hlm_driver *driver, const double *b) {
     const hlm_status status = start_method(driver, false);
     if (status != HLM_OK) release_method(driver);
@@ -221,7 +245,7 @@ hlm_status hlm_driver_factor(hlm_driver *driver, const double *b) {
     if (precision == HLM_PRECISION_SINGLE && driver->for_steps && driver->diagonal &&
         driver->column_scale)
         return shift_until_definite(driver, b);
-    HLM_TRY(factor_as_scaled(driver, b));
+    HLM_TRY(solver == HLM_SOLVER_LU ? refactor(driver) : factor_as_scaled(driver, b));
     if (driver->verdict == HLM_VERDICT_GOOD) return HLM_OK;
     if (precision == HLM_PRECISION_MIXED && driver->is_single) return hlm_driver_promote(driver, b);
     if (hlm_is_qr(solver) && !driver->for_steps)

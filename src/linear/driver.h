@@ -59,7 +59,11 @@ typedef struct hlm_driver {
     hlm_findings findings;
     int32_t refinements;
     int64_t iterations;
-    double residual_length, backward_error;
+    double residual_length, backward_error, lenient_error;
+
+    /* LU's. The errors are the largest that its pivots gave while they were fresh. */
+    bool has_pivots;
+    double attained_error, attained_lenient_error;
 } hlm_driver;
 
 hlm_status hlm_driver_analyse(hlm_driver *driver);
@@ -102,6 +106,9 @@ static inline hlm_status hlm_driver_fetch(hlm_driver *driver) {
 static inline const double *hlm_driver_row_scale(const hlm_driver *driver) {
     return driver->diagonal ? driver->column_scale : driver->row_scale;
 }
+
+/* Factors the same values with other pivots. */
+hlm_status hlm_driver_pivot(hlm_driver *driver, hlm_pivoting pivoting);
 
 /* Takes the double-precision method, and factors again. */
 hlm_status hlm_driver_promote(hlm_driver *driver, const double *b);

@@ -119,12 +119,7 @@ static hlm_status adopt(const hlm_scalar_matrix *scalar, hlm_arena *arena, hlm_i
                         hlm_error *error) {
     const hlm_matrix *m = &scalar->matrix;
     hlm_indices indices = hlm_indices_of(m);
-    for (int32_t a = 0; a < 2 && m->base != 0; a++) {
-        int32_t *from_zero = HLM_NEW(arena, int32_t, indices.counts[a]);
-        if (!from_zero) return HLM_FAIL_MEMORY(error);
-        for (int64_t i = 0; i < indices.counts[a]; i++) from_zero[i] = indices.arrays[a][i] - 1;
-        indices.arrays[a] = from_zero;
-    }
+    if (!hlm_count_from_zero(&indices, m->base, arena)) return HLM_FAIL_MEMORY(error);
     *import = (hlm_import){.pattern = {(int32_t)m->rows, (int32_t)m->columns, (int32_t)m->entries,
                                        indices.arrays[0], indices.arrays[1], NULL},
                            .map = scalar->source,

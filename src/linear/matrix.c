@@ -74,10 +74,25 @@ static int64_t rows_of_entries(const hlm_matrix *m) {
 
 hlm_indices hlm_indices_of(const hlm_matrix *m) {
     if (m->format == HLM_COO)
-        return (hlm_indices){{m->row_indices, m->column_indices}, {m->entries, m->entries}};
+        return (hlm_indices){{m->row_indices, m->column_indices},
+                             {m->entries, m->entries},
+                             {"row_indices", "column_indices"}};
     if (m->format == HLM_CSC)
-        return (hlm_indices){{m->starts, m->row_indices}, {m->columns + 1, m->entries}};
-    return (hlm_indices){{m->starts, m->column_indices}, {rows_of_entries(m) + 1, m->entries}};
+        return (hlm_indices){
+            {m->starts, m->row_indices}, {m->columns + 1, m->entries}, {"starts", "row_indices"}};
+    return (hlm_indices){{m->starts, m->column_indices},
+                         {rows_of_entries(m) + 1, m->entries},
+                         {"starts", "column_indices"}};
+}
+
+bool hlm_count_from_zero(hlm_indices *indices, int32_t base, hlm_arena *arena) {
+    for (int32_t a = 0; a < 2 && base != 0; a++) {
+        int32_t *lowered = HLM_NEW(arena, int32_t, indices->counts[a]);
+        if (!lowered) return false;
+        for (int64_t i = 0; i < indices->counts[a]; i++) lowered[i] = indices->arrays[a][i] - base;
+        indices->arrays[a] = lowered;
+    }
+    return true;
 }
 
 static hlm_status check_starts(const hlm_matrix *m, hlm_indices indices, hlm_error *error) {

@@ -4,16 +4,17 @@
 
 #include <helmert/linear.h>
 
-#include "base/common.h"
+#include "base/arena.h"
 #include "base/error.h"
 
 /* One less than would fit, for the loops that count to one past the end. */
 enum { HLM_MOST_ENTRIES = INT32_MAX - 2 };
 
-/* A matrix's two arrays of indices, and their lengths. */
+/* A matrix's two arrays of indices, with their lengths and their fields' names. */
 typedef struct {
     const int32_t *arrays[2];
     int64_t counts[2];
+    const char *names[2];
 } hlm_indices;
 
 /* All but the arrays. The functions below take a matrix that has passed. */
@@ -23,6 +24,9 @@ hlm_indices hlm_indices_of(const hlm_matrix *matrix);
 
 /* The indices are in host memory. */
 hlm_status hlm_check_indices(const hlm_matrix *matrix, hlm_indices indices, hlm_error *error);
+
+/* Replaces the arrays, unless `base` is 0. False if memory ran out. */
+bool hlm_count_from_zero(hlm_indices *indices, int32_t base, hlm_arena *arena);
 
 static inline int64_t hlm_value_count(const hlm_matrix *m) {
     return m->format == HLM_BSR ? m->entries * m->block_height * m->block_width : m->entries;

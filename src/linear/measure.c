@@ -32,8 +32,8 @@ hlm_status hlm_correct(const hlm_solve *t, const double *r, double *result) {
         HLM_RUN(d, combine, rows, .alpha = 1, .scale = d->row_scale, .x = r, .result = d->scaled);
         r = d->scaled;
     }
-    if (d->diagonal)
-        HLM_RUN(d, combine, rows, .alpha = 1, .scale = d->column_scale, .x = r,
+    if (!hlm_is_least_squares(d->system.solver))
+        HLM_RUN(d, combine, rows, .alpha = 1, .scale = d->diagonal ? d->column_scale : NULL, .x = r,
                 .result = d->gradient, .totals = hlm_slot(d, HLM_OF_GRADIENT));
     else
         HLM_RUN(d, multiply, columns, .a = d->system.transposed, .x = r, .result = d->gradient,

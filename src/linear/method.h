@@ -8,6 +8,12 @@
 
 #include "linear/queue.h"
 
+typedef enum {
+    HLM_PIVOTS_FRESH,  /* chosen for the values at hand, with an eye on fill */
+    HLM_PIVOTS_STRICT, /* the same, for stability alone */
+    HLM_PIVOTS_KEPT
+} hlm_pivoting;
+
 /* It outlives the method's state. */
 typedef struct {
     hlm_linear_solver solver;
@@ -24,8 +30,9 @@ typedef struct {
     const int32_t *given_order;  /* the caller's, of the blocks, or NULL */
 
     /* A pivot at or below this is singular. It is relative to the pivot's own diagonal entry for
-     * Cholesky, to its column's length for QR, and to the largest entry of A for LDLT. */
+     * Cholesky, to its column's length for QR, and to the largest entry of A for LDLT and LU. */
     double singular_below;
+    hlm_pivoting pivoting; /* of LU's next factorization */
 } hlm_linear_system;
 
 /* What an analysis chose, and what it costs. The strings are constants, and start as "none". */
@@ -33,6 +40,8 @@ typedef struct {
     const char *ordering, *preconditioner;
     int64_t nonzeros;
     double flops;
+    int32_t pivotings;
+    int64_t host_bytes; /* that the method holds outside the queue's arena */
 } hlm_linear_plan;
 
 /* An iterative solve starts from zero, and stops at |r| <= max(relative |b|, absolute). For least
@@ -58,8 +67,9 @@ typedef struct {
     hlm_solve_end end;
 } hlm_findings;
 
-/* Only `analyse` allocates. Only `analyse`, `report` and polling wait for the device. Vectors are
- * on the device, and never overlap. After a singular pivot a solve may give anything, but ends. */
+/* Only `analyse` and pivoting allocate. Only they, `report` and polling wait for the device.
+ * Vectors are on the device, and never overlap. After a singular pivot a solve may give anything,
+ * but ends. */
 typedef struct hlm_linear_method {
     /* Reads the options from the queue's context. The state lives in the queue's arena. */
     hlm_status (*analyse)(hlm_queue *queue, const hlm_linear_system *system, void **state,

@@ -101,6 +101,23 @@ static hlm_status test_definiteness(const hlm_solve *t, const hlm_distance *far)
     return HLM_OK;
 }
 
+/* It can do so to LU's too. Then all of x hangs on rounding, and the next correction is about as
+ * large as x itself. */
+static hlm_status test_sensitivity(const hlm_solve *t, const hlm_distance *far,
+                                   bool has_correction) {
+    hlm_driver *d = t->driver;
+    if (hlm_driver_options(d)->linear.singular_below >= 0 || d->verdict != HLM_VERDICT_GOOD ||
+        far->size <= 1e8 * far->b)
+        return HLM_OK;
+    if (!has_correction) HLM_TRY(hlm_correct(t, d->residual, d->correction));
+    HLM_RUN(d, combine, d->a.columns, .alpha = 1, .x = d->correction,
+            .totals = hlm_slot(d, HLM_OF_CORRECTION));
+    HLM_TRY(hlm_driver_fetch(d));
+    if (d->fetched[HLM_OF_CORRECTION].largest > 0.02 * d->fetched[HLM_OF_X].largest)
+        d->verdict = HLM_VERDICT_WRONG;
+    return HLM_OK;
+}
+
 /* Of a wide matrix, QR keeps the first columns that are independent, however barely. x can then be
  * so large that a small backward error says nothing. */
 static bool kept_poor_columns(const hlm_driver *d, const hlm_distance *far) {
@@ -115,9 +132,12 @@ hlm_status hlm_solve_directly(const hlm_solve *t) {
                         : d->for_steps      ? 1e-12
                         : hlm_is_square(d)  ? 16 * DBL_EPSILON
                                             : DBL_EPSILON;
+    const int32_t earlier_refinements = d->refinements;
     hlm_distance far;
     HLM_TRY(hlm_first_solution(t));
-    if (hlm_stays_single(d) && (d->for_steps || d->system.solver != HLM_SOLVER_DENSE_LDLT))
+    const bool is_lu = d->system.solver == HLM_SOLVER_LU;
+    if (hlm_stays_single(d) && !is_lu &&
+        (d->for_steps || d->system.solver != HLM_SOLVER_DENSE_LDLT))
         HLM_TRY(polish(t, &far));
     else
         HLM_TRY(refine(t, goal, &far));
@@ -126,5 +146,7 @@ hlm_status hlm_solve_directly(const hlm_solve *t) {
     if (!(far.lenient <= (hlm_stays_single(d) ? 1e-2 : 1e-8) && far.left_over <= MOST_LEFT_OVER))
         d->verdict = HLM_VERDICT_WRONG;
     if (kept_poor_columns(d, &far)) d->verdict = HLM_VERDICT_WRONG;
-    return test_definiteness(t, &far);
+    d->lenient_error = far.lenient;
+    return is_lu ? test_sensitivity(t, &far, d->refinements > earlier_refinements)
+                 : test_definiteness(t, &far);
 }

@@ -1,4 +1,5 @@
-/* Chooses how to solve, and tries again in double where mixed precision has not done. */
+/* Chooses how to solve, and tries again with other pivots, or in double, where that has not done.
+ */
 #include "linear/solve.h"
 
 /* With nothing measured, as many refinements are done as usually suffice. */
@@ -21,11 +22,40 @@ static hlm_status solve_unchecked(hlm_solve t) {
     return HLM_OK;
 }
 
-static hlm_status solve_checked(hlm_solve t) {
+static hlm_status solve_once(hlm_solve t) {
     t.driver->verdict = HLM_VERDICT_GOOD;
     t.driver->findings.end = HLM_SOLVED;
     HLM_TRY(hlm_find_units(&t));
     return hlm_is_krylov(t.driver->system.solver) ? hlm_iterate(t) : hlm_solve_directly(&t);
+}
+
+/* Old pivots are spoilt once they do clearly worse than they did when fresh. Fresh ones give way to
+ * strict ones only where nothing else is left to try, since those may fill the factors. */
+static bool wants_other_pivots(const hlm_driver *d) {
+    const double enough = hlm_stays_single(d) ? 1e-5 : 1e-13;
+    if (d->system.solver != HLM_SOLVER_LU || d->system.pivoting == HLM_PIVOTS_STRICT) return false;
+    if (d->system.pivoting == HLM_PIVOTS_FRESH)
+        return !(d->lenient_error <= enough) && d->is_single == hlm_stays_single(d);
+    return d->verdict != HLM_VERDICT_GOOD ||
+           d->backward_error > fmax(enough, 4 * d->attained_error) ||
+           d->lenient_error > fmax(enough, 4 * d->attained_lenient_error);
+}
+
+static hlm_status solve_checked(hlm_solve t) {
+    hlm_driver *d = t.driver;
+    HLM_TRY(solve_once(t));
+    while (wants_other_pivots(d)) {
+        const bool were_kept = d->system.pivoting == HLM_PIVOTS_KEPT;
+        HLM_TRY(hlm_driver_pivot(d, were_kept ? HLM_PIVOTS_FRESH : HLM_PIVOTS_STRICT));
+        if (d->verdict != HLM_VERDICT_GOOD) return HLM_OK;
+        d->refinements = 0;
+        HLM_TRY(solve_once(t));
+    }
+    if (d->system.pivoting != HLM_PIVOTS_KEPT && d->verdict == HLM_VERDICT_GOOD) {
+        d->attained_error = fmax(d->attained_error, d->backward_error);
+        d->attained_lenient_error = fmax(d->attained_lenient_error, d->lenient_error);
+    }
+    return HLM_OK;
 }
 
 hlm_status hlm_driver_solve(hlm_driver *d, const double *b, double *x,

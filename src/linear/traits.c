@@ -9,7 +9,8 @@ bool hlm_asks_for_krylov(const hlm_linear_options *options) {
 hlm_status hlm_check_options_suit(const hlm_linear_options *o, hlm_linear_solver solver,
                                   bool has_given_order, hlm_error *error) {
     const bool krylov = hlm_is_krylov(solver), reduced_cg = solver == HLM_SOLVER_ITERATIVE_SCHUR;
-    const bool orders = solver == HLM_SOLVER_CHOLESKY || solver == HLM_SOLVER_QR;
+    const bool orders =
+        solver == HLM_SOLVER_CHOLESKY || solver == HLM_SOLVER_QR || solver == HLM_SOLVER_LU;
     const bool tiled = o->preconditioner == HLM_PRECONDITIONER_AUTO ||
                        o->preconditioner == HLM_PRECONDITIONER_BLOCK_JACOBI;
     const struct {
@@ -20,7 +21,7 @@ hlm_status hlm_check_options_suit(const hlm_linear_options *o, hlm_linear_solver
          orders || solver == HLM_SOLVER_SPARSE_SCHUR ||
              o->preconditioner == HLM_PRECONDITIONER_INCOMPLETE_CHOLESKY,
          "ordering", "cholesky, qr, sparse-schur or pcg with incomplete-cholesky"},
-        {has_given_order, orders, "an order of your own", "cholesky or qr"},
+        {has_given_order, orders, "an order of your own", "cholesky, lu or qr"},
         {o->singular_below >= 0, !krylov && !reduced_cg, "singular-below", "a direct solver"},
         {o->preconditioner != HLM_PRECONDITIONER_AUTO, krylov || (reduced_cg && tiled),
          "that preconditioner", "pcg or cgls"},

@@ -43,6 +43,9 @@ typedef struct {
     EACH(shift_diagonal)                                                                           \
     EACH(root)                                                                                     \
     EACH(keep_better)                                                                              \
+    EACH(test_pivot)                                                                               \
+    EACH(to_cholesky)                                                                              \
+    EACH(from_cholesky)                                                                            \
     ROW(multiply)                                                                                  \
     ROW(residual)                                                                                  \
     ROW(energy)                                                                                    \

@@ -34,10 +34,13 @@ HLM_INLINE void hlm_blame(hlm_totals *totals, int64_t item) {
     totals->largest = hlm_larger(totals->largest, (double)(item + 1));
 }
 
+HLM_INLINE double hlm_given(const hlm_operands *o, int64_t at) {
+    if (at == HLM_NONE) return 0;
+    return o->floats ? (double)o->floats[at] : o->x[at];
+}
+
 HLM_INLINE double hlm_mapped(const hlm_operands *o, int64_t at) {
-    const int64_t from = o->map ? o->map[at] : at;
-    if (from == HLM_NONE) return 0;
-    return o->floats ? (double)o->floats[from] : o->x[from];
+    return hlm_given(o, o->map ? o->map[at] : at);
 }
 
 /* result = x or floats, through `map` if there is one, and added up by `map_start` if there is one.
@@ -130,6 +133,36 @@ HLM_INLINE void hlm_root_item(const hlm_operands *o, int64_t i, hlm_totals *tota
 HLM_INLINE void hlm_keep_better_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
     (void)totals;
     if (!(o->known[0].sums[0] > o->known[1].sums[0])) o->result[i] = 1;
+}
+
+/* Of x or floats at `map`, blames the first that is zero or not finite, counted from A's last row.
+ */
+HLM_INLINE void hlm_test_pivot_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    const double pivot = hlm_mapped(o, i);
+    if (pivot == 0 || pivot - pivot != 0) hlm_blame(totals, o->a.rows - 1 - i);
+}
+
+HLM_INLINE void hlm_store_either(const hlm_operands *o, int64_t i, double value) {
+    if (o->floats)
+        o->float_result[i] = (float)value;
+    else
+        o->result[i] = value;
+}
+
+/* A column of Cholesky's factor is a row of LU's U over the root of its pivot. The entry is at
+ * `map`, and the pivot at `map_start`. */
+HLM_INLINE void hlm_to_cholesky_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    (void)totals;
+    const double pivot = hlm_given(o, o->map_start[i]);
+    hlm_store_either(o, i, o->map[i] == HLM_NONE ? 0 : hlm_mapped(o, i) / sqrt(pivot));
+}
+
+/* The way back. For an entry of LU's L, `map_start` has the complement of the pivot's place. */
+HLM_INLINE void hlm_from_cholesky_item(const hlm_operands *o, int64_t i, hlm_totals *totals) {
+    (void)totals;
+    const int32_t at = o->map_start[i];
+    const double entry = hlm_mapped(o, i);
+    hlm_store_either(o, i, at < 0 ? entry / hlm_given(o, ~at) : entry * hlm_given(o, at));
 }
 
 /* result = A x. The totals are its largest entry, alpha^2 times its square and its product with y

@@ -188,9 +188,11 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
 hlm_linear_plan hlm_engine_plan(const hlm_engine *engine) {
     if (engine->driver.queue) return engine->driver.plan;
     const hlm_analysis *analysis = &engine->analysis;
-    return (hlm_linear_plan){analysis->ordering,
-                             engine->solver == HLM_SOLVER_ITERATIVE_SCHUR ? "block-jacobi" : "none",
-                             analysis->nonzeros, analysis->flops};
+    return (hlm_linear_plan){
+        .ordering = analysis->ordering,
+        .preconditioner = engine->solver == HLM_SOLVER_ITERATIVE_SCHUR ? "block-jacobi" : "none",
+        .nonzeros = analysis->nonzeros,
+        .flops = analysis->flops};
 }
 
 void hlm_engine_release(hlm_engine *engine) {

@@ -2,6 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(conformance ${sources})
 target_include_directories(conformance PRIVATE ..)
+target_compile_definitions(conformance PRIVATE HLM_DATA_FOLDER="${PROJECT_SOURCE_DIR}/../shared/data")
 target_link_libraries(conformance PRIVATE helmert_static helmert_internal ${CMOCKA_LIBRARY}
   ${CMAKE_DL_LIBS} m)
 # A copy on another machine can then have its libraries beside it.

@@ -66,6 +66,9 @@ void assert_same_answer(const session *a, const session *b);
 /* Plans and linearizes at the problem's values, and returns room for a system of that pattern. */
 hlm_normal_system session_linearize(session *s);
 
+int run_lu_cases(void);
+int run_csrrf_cases(void);
+int run_csrrf_data_cases(void);
 int run_linear_cases(void);
 int run_dense_cases(void);
 int run_stream_cases(void);

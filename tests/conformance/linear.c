@@ -340,7 +340,8 @@ static void linear_names_the_row_that_is_not_definite(void **state) {
     test_system s = system_definite(12, 3, 5, 11);
     ENTRY(&s, 17, 17) = -1;
     for (int32_t i = 0; i < 3; i++) {
-        assert_linear(&s, LINSOLVE(&s, "precision", HLM_PRECISION_NAMES[i]), HLM_NUMERICAL_FAILURE);
+        assert_linear(&s, LINSOLVE(&s, "solver", "cholesky", "precision", HLM_PRECISION_NAMES[i]),
+                      HLM_NUMERICAL_FAILURE);
         assert_says(&s, "at row 17");
         assert_int_equal(s.summary.failed_row, 17);
     }

@@ -1,0 +1,18 @@
+# refactor_time has the peers that this machine can build.
+add_executable(refactor_time main.c helmert.c klu.c)
+target_include_directories(refactor_time SYSTEM PRIVATE ${AMD_INCLUDE_DIR})
+target_link_libraries(refactor_time PRIVATE helmert_shared helmert_internal ${KLU_LIBRARY} m)
+
+find_package(CUDAToolkit 13 QUIET)
+if(TARGET CUDA::cusolver)
+  target_sources(refactor_time PRIVATE cusolver_rf.c)
+  target_compile_definitions(refactor_time PRIVATE WITH_CUDA)
+  target_link_libraries(refactor_time PRIVATE CUDA::cusolver CUDA::cudart_static)
+endif()
+if(TARGET CUDA::cusolver AND HELMERT_CUDSS)
+  target_sources(refactor_time PRIVATE cudss.c)
+  target_compile_definitions(refactor_time PRIVATE WITH_CUDSS)
+  target_include_directories(refactor_time SYSTEM PRIVATE ${HELMERT_CUDSS}/include)
+  target_link_options(refactor_time PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(refactor_time PRIVATE ${HELMERT_CUDSS}/lib/libcudss.so.0 CUDA::cublas)
+endif()
