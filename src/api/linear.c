@@ -179,8 +179,8 @@ static hlm_status check_match(hlm_linear_work *work, const hlm_vectors *u, const
 }
 
 static hlm_status check_pair(hlm_linear_work *work, const hlm_vectors *b, const hlm_vectors *x) {
-    HLM_TRY(hlm_linear_check_vectors(work, b, work->shape.rows, "b"));
-    HLM_TRY(hlm_linear_check_vectors(work, x, work->shape.columns, "x"));
+    HLM_TRY(hlm_check_vectors(work->driver.queue, &work->shape, b, work->shape.rows, "b"));
+    HLM_TRY(hlm_check_vectors(work->driver.queue, &work->shape, x, work->shape.columns, "x"));
     return check_match(work, b, x, "b and x");
 }
 
@@ -230,7 +230,7 @@ static hlm_status residual(hlm_linear_work *work, const hlm_vectors *b, const hl
                            const hlm_vectors *r) {
     hlm_driver *driver = &work->driver;
     HLM_TRY(check_pair(work, b, x));
-    HLM_TRY(hlm_linear_check_vectors(work, r, work->shape.rows, "r"));
+    HLM_TRY(hlm_check_vectors(work->driver.queue, &work->shape, r, work->shape.rows, "r"));
     HLM_TRY(check_match(work, b, r, "b and r"));
     HLM_TRY(check_match(work, x, r, "x and r"));
     for (int32_t i = 0; i < b->count; i++) {

@@ -1,6 +1,7 @@
 #ifndef HLM_API_LINEAR_H
 #define HLM_API_LINEAR_H
 
+#include "api/arrays.h"
 #include "linear/driver.h"
 #include "linear/import.h"
 
@@ -24,7 +25,7 @@ typedef struct {
     bool factored, iterations_pending;
     bool suits_only_lu; /* the last values were not symmetric, or not definite */
     hlm_linear_summary summary;
-    char device[24], device_name[256];
+    hlm_device_label device;
 } hlm_linear_work;
 
 struct hlm_linear {
@@ -47,21 +48,12 @@ hlm_status hlm_linear_go_over_to_lu(hlm_linear *linear);
 
 /* linear_arrays.c: the caller's arrays on their way to and from the device. */
 
-/* Whether `what` is there, and in memory that the solver's device can use. */
-hlm_status hlm_linear_check_array(hlm_linear_work *work, const void *array, int64_t count,
-                                  int32_t memory, const char *what);
-hlm_status hlm_linear_check_vectors(hlm_linear_work *work, const hlm_vectors *vectors,
-                                    int64_t length, const char *name);
 hlm_status hlm_linear_check_pattern(hlm_linear_work *work, const hlm_matrix *a);
 hlm_status hlm_linear_load_matrix(hlm_linear_work *work, const hlm_matrix *a);
 hlm_status hlm_linear_load_vector(hlm_linear_work *work, const hlm_vectors *vectors, int32_t index,
                                   const char *name, double *to);
 hlm_status hlm_linear_store_vector(hlm_linear_work *work, const double *from,
                                    const hlm_vectors *vectors, int32_t index);
-
-static inline int64_t hlm_stride(const hlm_vectors *vectors) {
-    return vectors->stride ? vectors->stride : vectors->length;
-}
 
 /* By how much of their size entries may differ from their mirrors. */
 static inline double hlm_mirror_tolerance(const hlm_matrix *a) {

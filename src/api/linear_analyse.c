@@ -1,45 +1,16 @@
 /* The public linear solver's analysis: the choice of device and solver, and all allocation. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/linear.h"
-#include "api/plugin.h"
 #include "base/clock.h"
-#include "cpu/backend.h"
 #include "math/vectors.h"
 
 /* Below this many entries a thread, starting it costs more than it saves. */
 static const double ENTRIES_PER_THREAD = 30000;
 /* From here on, one solve on the CPU takes about as long as a GPU takes to start. */
 static const double GPU_PAYS_FROM_FLOPS = 5e10, GPU_PAYS_FROM_ENTRIES = 5e6;
-
-static hlm_status open_device(hlm_linear_work *work, bool on_gpu) {
-    const hlm_backend *backend = &hlm_cpu_backend;
-    hlm_error *error = work->context.error;
-    double mark = hlm_now();
-    if (on_gpu) HLM_TRY(hlm_load_cuda_backend(&work->options, &backend, error));
-    HLM_TRY(backend->open(&work->options, work->device_name, sizeof work->device_name, error));
-    if (on_gpu) work->summary.device_start_seconds = hlm_lap(&mark);
-    (void)snprintf(work->device, sizeof work->device, on_gpu ? "cuda:%d" : "cpu",
-                   work->options.device.index);
-    return backend->linear->open(&work->context, NULL, &work->driver.queue);
-}
-
-static hlm_status copy_indices(hlm_linear_work *work, const hlm_matrix *a) {
-    hlm_queue *queue = work->driver.queue;
-    const hlm_indices given = work->indices = hlm_indices_of(a);
-    for (int32_t i = 0; i < 2; i++) {
-        HLM_TRY(hlm_linear_check_array(work, given.arrays[i], given.counts[i], a->memory,
-                                       "some of the matrix's indices"));
-        int32_t *copy = HLM_NEW(&work->arena, int32_t, given.counts[i]);
-        if (!copy) return HLM_FAIL_MEMORY(work->context.error);
-        HLM_TRY(hlm_queue_fetch(queue, copy, given.arrays[i], given.counts[i] * sizeof *copy));
-        work->indices.arrays[i] = copy;
-    }
-    return hlm_check_indices(a, work->indices, work->context.error);
-}
 
 static hlm_status values_are_mirrored(hlm_linear_work *work, const hlm_matrix *a,
                                       const int32_t *diagonal, hlm_arena *scratch, bool *mirrored) {
@@ -54,7 +25,7 @@ static hlm_status values_are_mirrored(hlm_linear_work *work, const hlm_matrix *a
                       .alpha = hlm_mirror_tolerance(a)};
     o.result = o.a.values = HLM_NEW(scratch, double, o.a.entries);
     if (!given || !o.result) return HLM_FAIL_MEMORY(work->context.error);
-    HLM_TRY(hlm_linear_check_array(work, a->values, a->entries, a->memory, "the matrix's values"));
+    HLM_TRY(hlm_check_values(work->driver.queue, a));
     HLM_TRY(hlm_queue_fetch(work->driver.queue, given, a->values, bytes));
     hlm_totals ignored = {0};
     for (int32_t e = 0; e < o.a.entries; e++) hlm_gather_item(&o, e, &ignored);
@@ -163,7 +134,7 @@ static hlm_status allocate(hlm_linear_work *work) {
 static hlm_status plan(const hlm_linear *linear, hlm_linear_work *work, const hlm_matrix *a,
                        hlm_arena *scratch) {
     hlm_driver *driver = &work->driver;
-    HLM_TRY(copy_indices(work, a));
+    HLM_TRY(hlm_fetch_indices(driver->queue, a, &work->arena, &work->indices));
     HLM_TRY(import(work, a, scratch));
     HLM_TRY(hlm_check_options_suit(&work->options.linear, driver->system.solver,
                                    linear->order_count > 0, work->context.error));
@@ -194,7 +165,7 @@ static hlm_status analyse_on(hlm_linear *linear, const hlm_matrix *a, const hlm_
         .options = &work->options, .threads = thread_count(options, a), .error = &linear->error};
     work->shape = *a;
     work->driver.system.solver = options->solver;
-    hlm_status status = open_device(work, on_gpu);
+    hlm_status status = hlm_open_queue(&work->context, on_gpu, &work->device, &work->driver.queue);
     if (status == HLM_OK) {
         hlm_arena scratch = {0};
         hlm_linear_enter(linear, work);
@@ -252,10 +223,10 @@ static void adopt(hlm_linear *linear, hlm_linear_work *work, double began) {
     hlm_linear_work_destroy(linear->work);
     linear->work = work;
     linear->error.text[0] = '\0';
-    const double device_start = work->summary.device_start_seconds;
+    const double device_start = work->device.start_seconds;
     work->summary = (hlm_linear_summary){.threads = work->context.threads,
-                                         .device = work->device,
-                                         .device_name = work->device_name,
+                                         .device = work->device.option,
+                                         .device_name = work->device.name,
                                          .solver = HLM_SOLVER_NAMES[work->driver.system.solver],
                                          .precision = HLM_PRECISION_NAMES[work->options.precision],
                                          .blocks = work->driver.system.block_count,

@@ -4,49 +4,6 @@
 #include "api/linear.h"
 #include "math/vectors.h"
 
-hlm_status hlm_linear_check_array(hlm_linear_work *work, const void *array, int64_t count,
-                                  int32_t memory, const char *what) {
-    hlm_queue *queue = work->driver.queue;
-    hlm_error *error = work->context.error;
-    if (count == 0) return HLM_OK;
-    if (!array) return HLM_FAIL(error, HLM_BAD_INPUT, "%s are NULL; point to them", what);
-    if (memory == HLM_HOST_MEMORY) return HLM_OK;
-    if (queue->device->is_host)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "%s are in device memory, and the solver is on the CPU; analyse with "
-                        "device cuda, or copy them to the host",
-                        what);
-    if (queue->device->owns(queue, array)) return HLM_OK;
-    return HLM_FAIL(error, HLM_BAD_INPUT,
-                    "%s are not in the memory of %s; use HLM_HOST_MEMORY, or name their device",
-                    what, work->device);
-}
-
-hlm_status hlm_linear_check_vectors(hlm_linear_work *work, const hlm_vectors *v, int64_t length,
-                                    const char *name) {
-    hlm_error *error = work->context.error;
-    if (!v || v->size < sizeof *v)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "%s is NULL, or its size is not set; set it to sizeof(hlm_vectors)", name);
-    if ((uint32_t)v->number > HLM_FLOAT || (uint32_t)v->memory > HLM_DEVICE_MEMORY || v->count < 0)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "%s has number %d, memory %d and count %d; use the constants of "
-                        "helmert/linear.h, and a count from 0 on",
-                        name, v->number, v->memory, v->count);
-    if (v->length != length)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "%s has %" PRId64 " rows, and A is %" PRId64 " x %" PRId64
-                        "; give it %" PRId64,
-                        name, v->length, work->shape.rows, work->shape.columns, length);
-    if (v->stride != 0 && v->stride < length)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "the vectors of %s overlap, with a stride of %" PRId64
-                        "; make it 0, or at least %" PRId64,
-                        name, v->stride, length);
-    return hlm_linear_check_array(work, v->values, v->count * length, v->memory,
-                                  "the vectors' values");
-}
-
 static hlm_status indices_differ(hlm_linear_work *work, hlm_indices given, int32_t memory,
                                  bool *differ) {
     hlm_driver *driver = &work->driver;
@@ -60,8 +17,9 @@ static hlm_status indices_differ(hlm_linear_work *work, hlm_indices given, int32
     *differ = false;
     for (int32_t a = 0; a < 2 && !*differ; a++) {
         const int64_t count = given.counts[a];
-        HLM_TRY(hlm_linear_check_array(work, given.arrays[a], count, memory, "some indices"));
-        if (count == 0) continue;
+        HLM_TRY(hlm_check_array(driver->queue, given.arrays[a], count, memory, "the matrix",
+                                given.names[a]));
+        if (count == 0 || !given.arrays[a]) continue;
         if (memory == HLM_HOST_MEMORY) {
             *differ = memcmp(given.arrays[a], ours->arrays[a], count * sizeof(int32_t)) != 0;
             continue;
@@ -95,7 +53,7 @@ hlm_status hlm_linear_check_pattern(hlm_linear_work *work, const hlm_matrix *a) 
     if (differ)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "the matrix's pattern has changed since the analysis; analyse it again");
-    return hlm_linear_check_array(work, a->values, a->entries, a->memory, "the matrix's values");
+    return hlm_check_values(work->driver.queue, a);
 }
 
 /* Lets a kernel read the caller's numbers. */
@@ -146,15 +104,10 @@ hlm_status hlm_linear_load_matrix(hlm_linear_work *work, const hlm_matrix *a) {
                     work->summary.solver, row + a->base, row + a->base);
 }
 
-static void *vector_at(const hlm_vectors *v, int32_t index) {
-    if (v->length == 0) return v->values;
-    return (char *)v->values + index * hlm_stride(v) * hlm_number_bytes(v->number);
-}
-
 hlm_status hlm_linear_load_vector(hlm_linear_work *work, const hlm_vectors *v, int32_t index,
                                   const char *name, double *to) {
     hlm_driver *driver = &work->driver;
-    hlm_operands operands = reach(work, vector_at(v, index), v->length, v->number, v->memory);
+    hlm_operands operands = reach(work, hlm_vector_at(v, index), v->length, v->number, v->memory);
     operands.result = to;
     driver->queue->device->run(driver->queue, HLM_VECTOR_gather, &operands, v->length);
     if (!hlm_driver_checks(driver)) return HLM_OK;
@@ -180,7 +133,7 @@ hlm_status hlm_linear_store_vector(hlm_linear_work *work, const double *from, co
             return HLM_FAIL(work->context.error, HLM_NUMERICAL_FAILURE,
                             "the result is too large for a float; ask for it in double");
     }
-    driver->queue->device->copy(driver->queue, vector_at(v, index), from,
+    driver->queue->device->copy(driver->queue, hlm_vector_at(v, index), from,
                                 (size_t)v->length * hlm_number_bytes(v->number));
     return HLM_OK;
 }

@@ -158,4 +158,5 @@ const hlm_device hlm_cpu_device = {.is_host = true,
                                    .enter = enter,
                                    .wait = wait_for_queue,
                                    .methods = hlm_cpu_methods,
-                                   .lu = {&hlm_cpu_lu_f64, &hlm_cpu_lu_f32}};
+                                   .lu = {&hlm_cpu_lu_f64, &hlm_cpu_lu_f32},
+                                   .bsr = {&hlm_cpu_bsr_method_f64, &hlm_cpu_bsr_method_f32}};

@@ -2,6 +2,7 @@
 #ifndef HLM_CPU_QUEUE_H
 #define HLM_CPU_QUEUE_H
 
+#include "linear/bsr.h"
 #include "linear/method.h"
 #include "lu/factors.h"
 
@@ -18,6 +19,9 @@ typedef struct {
 } hlm_dense_tasks;
 
 extern const hlm_device hlm_cpu_device;
+
+/* real/bsr.c */
+extern const hlm_bsr_method hlm_cpu_bsr_method_f64, hlm_cpu_bsr_method_f32;
 
 /* methods.c */
 extern const hlm_linear_method *const hlm_cpu_methods[HLM_SOLVER_COUNT][2];

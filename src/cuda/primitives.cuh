@@ -10,6 +10,13 @@ enum { HLM_MOST_THREADS = 1024 }; /* of a block */
 
 #define HLM_SHARED(type, name) __shared__ __align__(16) type name
 
+#if defined(__CUDA_ARCH__)
+#define HLM_PRAGMA(words) _Pragma(#words)
+#define HLM_UNROLL_BY(count) HLM_PRAGMA(unroll count)
+#else
+#define HLM_UNROLL_BY(count)
+#endif
+
 /* Errors show at the next wait for the stream. */
 template <typename... Parameters, typename... Arguments>
 static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
@@ -26,6 +33,11 @@ static cudaError_t hlm_launch_grid(void (*kernel)(Argument), int blocks, cudaStr
     void *arguments[] = {&argument};
     return cudaLaunchCooperativeKernel((const void *)kernel, blocks, HLM_GRID_THREADS, arguments, 0,
                                        stream);
+}
+
+/* Of the memory that a multiprocessor splits between that and its cache. */
+template <typename Kernel> cudaError_t hlm_limit_shared_memory(Kernel *kernel, int percent) {
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent);
 }
 
 /* Whether kernels on this device can use the address. */
@@ -61,6 +73,59 @@ static __device__ __forceinline__ void hlm_add_release(int32_t *counter, uint32_
 
 static __device__ __forceinline__ void hlm_prefetch(const void *address) {
     asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+}
+
+struct alignas(16) hlm_wide_word {
+    uint32_t parts[4];
+};
+
+/* Starts to copy 4, 8 or 16 aligned bytes from global to shared memory. Older cards finish too. */
+template <typename Word>
+static __device__ __forceinline__ void hlm_fetch(Word *to, const Word *from) {
+#if __CUDA_ARCH__ >= 800
+    const uint32_t address = (uint32_t)__cvta_generic_to_shared(to);
+    if (sizeof(Word) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                     :
+                     : "r"(address), "l"(from)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                     :
+                     : "r"(address), "l"(from), "n"(sizeof(Word))
+                     : "memory");
+#else
+    *to = *from;
+#endif
+}
+
+/* The same for what is not read again, and so should be the first to leave the cache. */
+static __device__ __forceinline__ void hlm_fetch_once(hlm_wide_word *to,
+                                                      const hlm_wide_word *from) {
+#if __CUDA_ARCH__ >= 800
+    uint64_t policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;"
+                 :
+                 : "r"((uint32_t)__cvta_generic_to_shared(to)), "l"(from), "l"(policy)
+                 : "memory");
+#else
+    *to = *from;
+#endif
+}
+
+/* Makes a group of the thread's fetches since the last one. */
+static __device__ __forceinline__ void hlm_group_fetches() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" : : : "memory");
+#endif
+}
+
+/* Waits for all of the thread's groups but the latest few. */
+template <int Latest> static __device__ __forceinline__ void hlm_await_fetches() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" : : "n"(Latest) : "memory");
+#endif
 }
 
 /* For a number that is its own signal. */

@@ -101,4 +101,5 @@ const hlm_device hlm_cuda_device = {false,
                                     enter,
                                     wait_for_queue,
                                     hlm_cuda_methods,
-                                    {&hlm_cuda_lu_f64, &hlm_cuda_lu_f32}};
+                                    {&hlm_cuda_lu_f64, &hlm_cuda_lu_f32},
+                                    {&hlm_cuda_bsr_method_f64, &hlm_cuda_bsr_method_f32}};

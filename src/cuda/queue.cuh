@@ -5,6 +5,7 @@
 #include "cuda/runtime.cuh"
 
 extern "C" {
+#include "linear/bsr.h"
 #include "linear/method.h"
 #include "lu/factors.h"
 }
@@ -23,6 +24,9 @@ extern const hlm_device hlm_cuda_device;
 
 /* methods.cu */
 extern const hlm_linear_method *const (*const hlm_cuda_methods)[2];
+
+/* real/bsr.cu */
+extern const hlm_bsr_method hlm_cuda_bsr_method_f64, hlm_cuda_bsr_method_f32;
 
 /* vectors.cu */
 void hlm_queue_vector_kernel(hlm_queue *queue, hlm_vector_kernel kernel,

@@ -45,6 +45,7 @@ typedef struct hlm_device {
     /* Per solver, in double and in single precision. NULL where the device has none. */
     const struct hlm_linear_method *const (*methods)[2];
     const struct hlm_lu_kernels *lu[2];
+    const struct hlm_bsr_method *bsr[2];
 } hlm_device;
 
 enum { HLM_MAX_ARRAYS = 48 };

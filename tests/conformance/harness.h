@@ -72,6 +72,7 @@ int run_csrrf_data_cases(void);
 int run_linear_cases(void);
 int run_dense_cases(void);
 int run_stream_cases(void);
+int run_bsr_cases(void);
 int run_bsr_solver_cases(void);
 int run_step_cases(void);
 int run_cholesky_cases(void);

@@ -1,5 +1,6 @@
-/* The linear solver on a real card's memory and streams, by way of the driver alone. */
+/* linear.h and bsr.h on a real card's memory and streams, by way of the driver alone. */
 #include <dlfcn.h>
+#include <helmert/bsr.h>
 
 #include "systems.h"
 
@@ -26,7 +27,7 @@ typedef struct {
     test_system system;
     hlm_matrix a;
     hlm_vectors b, x;
-    void *stream, *arrays[5];
+    void *stream, *arrays[8];
     int32_t array_count;
 } card_case;
 
@@ -56,10 +57,23 @@ static card_case open_case(void) {
     return c;
 }
 
-static double error_on_card(card_case *c) {
+static void fetch_x(card_case *c) {
     DRIVER(cuStreamSynchronize, (void *), c->stream);
     copy(c->system.x, c->x.values, c->system.rows * sizeof(double));
+}
+
+static double error_on_card(card_case *c) {
+    fetch_x(c);
     return system_backward_error(&c->system);
+}
+
+/* Returns what was captured, ready to be launched. */
+static void *end_capture(card_case *c) {
+    void *graph = NULL, *replay = NULL;
+    DRIVER(cuStreamEndCapture, (void *, void **), c->stream, &graph);
+    DRIVER(cuGraphInstantiateWithFlags, (void **, void *, unsigned long long), &replay, graph, 0);
+    DRIVER(cuGraphDestroy, (void *), graph);
+    return replay;
 }
 
 static void close_case(card_case *c) {
@@ -100,13 +114,10 @@ static void streams_never_wait_without_checks(void **state) {
                            SETTINGS("solver", solver, "precision", precision, "checks", "off")),
             HLM_OK);
         assert_linear(s, hlm_linear_set_stream(s->linear, c.stream), HLM_OK);
-        void *graph = NULL, *replay = NULL;
         DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
         assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_OK);
         assert_linear(s, hlm_linear_solve(s->linear, &c.b, &c.x), HLM_OK);
-        DRIVER(cuStreamEndCapture, (void *, void **), c.stream, &graph);
-        DRIVER(cuGraphInstantiateWithFlags, (void **, void *, unsigned long long), &replay, graph,
-               0);
+        void *replay = end_capture(&c);
         for (int32_t again = 0; again < 2; again++) {
             s->b[7] += 1;
             copy(c.b.values, s->b, s->rows * sizeof(double));
@@ -116,8 +127,47 @@ static void streams_never_wait_without_checks(void **state) {
                 fail_msg("%s in %s has a backward error of %g", solver, precision, error);
         }
         DRIVER(cuGraphExecDestroy, (void *), replay);
-        DRIVER(cuGraphDestroy, (void *), graph);
     }
+    close_case(&c);
+}
+
+/* x = A b + A^T b, where the first rows are long enough to be cut. */
+static void streams_replay_block_products_with_new_values(void **state) {
+    (void)state;
+    card_case c = open_case();
+    test_system *s = &c.system;
+    const int32_t n = s->rows;
+    for (int32_t i = 0; i < 40 * n; i++) s->dense[i] += 1;
+    hlm_matrix a = system_blocks(s, (block_form){20, .width = 3});
+    double *values = (double *)a.values;
+    const int64_t count = a.entries * 20 * 3;
+    a.starts = on_card(&c, a.starts, (n / 20 + 1) * sizeof(int32_t));
+    a.column_indices = on_card(&c, a.column_indices, a.entries * sizeof(int32_t));
+    a.values = (double *)on_card(&c, values, (count + 1) * sizeof(double)) + 1;
+    a.memory = HLM_DEVICE_MEMORY;
+    hlm_bsr *bsr = NULL;
+    hlm_options *options = tested_options(SETTINGS("device", "auto"));
+    assert_int_equal(hlm_bsr_create(&bsr), HLM_OK);
+    assert_int_equal(hlm_bsr_borrow(bsr, &a, options), HLM_OK);
+    assert_int_equal(hlm_bsr_set_stream(bsr, c.stream), HLM_OK);
+    DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
+    assert_int_equal(hlm_bsr_multiply(bsr, HLM_PLAIN, 1, &c.b, 0, &c.x), HLM_OK);
+    assert_int_equal(hlm_bsr_multiply(bsr, HLM_TRANSPOSED, 1, &c.b, 1, &c.x), HLM_OK);
+    void *replay = end_capture(&c);
+    for (int32_t scale = 2; scale <= 4; scale *= 2) {
+        for (int64_t i = 0; i < count; i++) values[i] *= 2;
+        copy((void *)a.values, values, count * sizeof(double));
+        DRIVER(cuGraphLaunch, (void *, void *), replay, c.stream);
+        fetch_x(&c);
+        for (int32_t r = 0; r < n; r++) {
+            double sum = 0;
+            for (int32_t k = 0; k < n; k++) sum += (ENTRY(s, r, k) + ENTRY(s, k, r)) * s->b[k];
+            assert_near(s->x[r], scale * sum, 1e-11);
+        }
+    }
+    DRIVER(cuGraphExecDestroy, (void *), replay);
+    hlm_bsr_destroy(bsr);
+    hlm_options_destroy(options);
     close_case(&c);
 }
 
@@ -125,6 +175,7 @@ int run_stream_cases(void) {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(streams_carry_a_solve_in_device_memory),
         cmocka_unit_test(streams_never_wait_without_checks),
+        cmocka_unit_test(streams_replay_block_products_with_new_values),
     };
     return cmocka_run_group_tests_name("streams", cases, NULL, NULL);
 }

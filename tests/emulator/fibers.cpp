@@ -31,11 +31,19 @@ struct barrier {
     }
 };
 
+struct fetch {
+    void *to;
+    const void *from;
+    size_t bytes;
+    unsigned group;
+};
+
 struct fiber {
     context place;
     bool done;
     const barrier *waiting_at;
-    unsigned generation, exchanges;
+    unsigned generation, exchanges, groups;
+    std::vector<fetch> fetches;
     alignas(16) char stack[STACK_BYTES];
 };
 
@@ -58,6 +66,11 @@ struct machine {
 };
 
 thread_local std::unique_ptr<machine> card;
+
+[[noreturn]] void fail(const char *cause) {
+    (void)std::fprintf(stderr, "emulator: %s\n", cause);
+    std::abort();
+}
 
 fiber &own_fiber() {
     return card->current->fibers[thread_index.x];
@@ -87,7 +100,8 @@ void arrive(barrier &at) {
 void start_fiber(fiber &thread) {
     thread.done = false;
     thread.waiting_at = nullptr;
-    thread.exchanges = 0;
+    thread.exchanges = thread.groups = 0;
+    thread.fetches.clear();
     if (!thread.place.entry) thread.place.prepare(thread.stack, STACK_BYTES, thread_main);
 }
 
@@ -128,8 +142,7 @@ void advance(block &resident, const std::vector<int> &order) {
     if (card->random() % 16 == 0) resident.lagging_warp = (int)(card->random() % MAX_WARPS);
     if (give_turns(resident, order, false) || card->random() % 4 != 0) return;
     if (give_turns(resident, order, true)) return;
-    (void)std::fputs("emulator: a block's threads wait at different barriers\n", stderr);
-    std::abort();
+    fail("a block's threads wait at different barriers");
 }
 
 } // namespace
@@ -187,6 +200,23 @@ const uint64_t *exchange(uint64_t value) {
     lanes[thread_index.x] = value;
     warp_barrier();
     return lanes + (size_t)thread_index.x / WARP * WARP;
+}
+
+void start_fetch(void *to, const void *from, size_t bytes) {
+    if (((uintptr_t)to | (uintptr_t)from) % bytes != 0) fail("a fetch is not aligned");
+    own_fiber().fetches.push_back({to, from, bytes, own_fiber().groups});
+}
+
+void group_fetches() {
+    own_fiber().groups++;
+}
+
+void finish_fetches(unsigned groups_left) {
+    fiber &own = own_fiber();
+    auto next = own.fetches.begin();
+    for (; next != own.fetches.end() && next->group + groups_left < own.groups; ++next)
+        std::memcpy(next->to, next->from, next->bytes);
+    own.fetches.erase(own.fetches.begin(), next);
 }
 
 } // namespace emulator

@@ -25,6 +25,10 @@ void yield();
 void *shared_memory(size_t bytes);
 /* Publishes a value to the warp, and returns those of all its lanes. */
 const uint64_t *exchange(uint64_t value);
+/* A fetch is carried out as late as it may be: when its thread waits for its group. */
+void start_fetch(void *to, const void *from, size_t bytes);
+void group_fetches();
+void finish_fetches(unsigned groups_left);
 
 template <typename To, typename From> To reinterpret(From from) {
     To to{};
@@ -117,6 +121,7 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 /* Helmert's own primitives. A kernel has one shared variable. */
 enum { HLM_MOST_THREADS = 128 };
 #define HLM_SHARED(type, name) auto &name = *(type *)emulator::shared_memory(sizeof(type)) // NOLINT
+#define HLM_UNROLL_BY(count)
 
 template <typename... Parameters, typename... Arguments>
 static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
@@ -130,6 +135,11 @@ template <typename Argument>
 static cudaError_t hlm_launch_grid(void (*kernel)(Argument), int blocks, cudaStream_t stream,
                                    Argument argument) {
     hlm_launch(kernel, blocks, HLM_GRID_THREADS, stream, argument);
+    return cudaSuccess;
+}
+
+template <typename Kernel>
+cudaError_t hlm_limit_shared_memory(Kernel * /*kernel*/, int /*percent*/) {
     return cudaSuccess;
 }
 
@@ -158,6 +168,26 @@ inline void hlm_add_release(int32_t *counter, uint32_t amount) {
 }
 
 inline void hlm_prefetch(const void * /*address*/) {}
+
+struct alignas(16) hlm_wide_word {
+    uint32_t parts[4];
+};
+
+template <typename Word> void hlm_fetch(Word *to, const Word *from) {
+    emulator::start_fetch(to, from, sizeof(Word));
+}
+
+inline void hlm_fetch_once(hlm_wide_word *to, const hlm_wide_word *from) {
+    hlm_fetch(to, from);
+}
+
+inline void hlm_group_fetches() {
+    emulator::group_fetches();
+}
+
+template <int Latest> void hlm_await_fetches() {
+    emulator::finish_fetches(Latest);
+}
 
 template <typename Number> Number hlm_load_relaxed(const Number *number) {
     return *number;
