@@ -21,6 +21,13 @@ if(HELMERT_CUDSS)
     CUDA::cublas CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS} m)
 endif()
 
+find_package(CUDAToolkit 13 QUIET)
+if(TARGET CUDA::cusparse)
+  add_executable(bsr_time bsr_time.c block_patterns.c)
+  target_link_libraries(bsr_time PRIVATE helmert_shared helmert_internal CUDA::cusparse
+    CUDA::cudart_static m)
+endif()
+
 add_executable(linear_time linear_time.c)
 target_link_libraries(linear_time PRIVATE helmert_shared helmert_internal m)
 

@@ -18,6 +18,7 @@ from bench.processes import BenchError, Json, note, run
 from bench.sections import (
     BundleSize,
     Plan,
+    bsr,
     bundle,
     cpu,
     gpu,
@@ -40,6 +41,7 @@ SECTIONS = {
     "photos": (photos.measure, {"ceres", "caspar"}),
     "linear": (linear.measure, set()),
     "linear-gpu": (linear.measure_card, set()),
+    "bsr": (bsr.measure, set()),
 }
 ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"
 BUNDLES = "20:8000:40000,100:40000:200000,488:200000:1000000,1778:1000000:5000000"
