@@ -1,27 +1,8 @@
-/* linear.h and bsr.h on a real card's memory and streams, by way of the driver alone. */
-#include <dlfcn.h>
+/* linear.h and bsr.h on a real card's memory and streams. */
 #include <helmert/bsr.h>
 
+#include "card.h"
 #include "systems.h"
-
-static void *driver_function(const char *name) {
-    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
-    assert_non_null(function);
-    return function;
-}
-
-/* Calls a function of the driver, whose parameters are given in brackets. */
-#define DRIVER(name, parameters, ...)                                                              \
-    do {                                                                                           \
-        int(*function) parameters; /* NOLINT(bugprone-macro-parentheses) */                        \
-        *(void **)&function = driver_function(#name);                                              \
-        assert_int_equal(function(__VA_ARGS__), 0);                                                \
-    } while (0)
-
-static void copy(void *to, const void *from, size_t bytes) {
-    DRIVER(cuMemcpy, (void *, const void *, size_t), to, from, bytes);
-    DRIVER(cuStreamSynchronize, (void *), NULL);
-}
 
 typedef struct {
     test_system system;
@@ -34,16 +15,14 @@ typedef struct {
 static void *on_card(card_case *c, const void *from, size_t bytes) {
     void **array = &c->arrays[c->array_count++];
     DRIVER(cuMemAlloc_v2, (void **, size_t), array, bytes);
-    copy(*array, from, bytes);
+    card_copy(*array, from, bytes);
     return *array;
 }
 
 static card_case open_case(void) {
     enum { NON_BLOCKING = 1 };
-    if (tested.emulated || strcmp(tested.device, "cuda") != 0) skip();
-    void *context = NULL;
-    DRIVER(cuDevicePrimaryCtxRetain, (void **, int), &context, 0);
-    DRIVER(cuCtxSetCurrent, (void *), context);
+    if (!card_is_tested()) skip();
+    card_enter();
     card_case c = {.system = system_definite(40, 3, 20, 80)};
     const int32_t n = c.system.rows;
     c.a = system_matrix(&c.system, HLM_CSR, HLM_LOWER, 1);
@@ -59,21 +38,12 @@ static card_case open_case(void) {
 
 static void fetch_x(card_case *c) {
     DRIVER(cuStreamSynchronize, (void *), c->stream);
-    copy(c->system.x, c->x.values, c->system.rows * sizeof(double));
+    card_copy(c->system.x, c->x.values, c->system.rows * sizeof(double));
 }
 
 static double error_on_card(card_case *c) {
     fetch_x(c);
     return system_backward_error(&c->system);
-}
-
-/* Returns what was captured, ready to be launched. */
-static void *end_capture(card_case *c) {
-    void *graph = NULL, *replay = NULL;
-    DRIVER(cuStreamEndCapture, (void *, void **), c->stream, &graph);
-    DRIVER(cuGraphInstantiateWithFlags, (void **, void *, unsigned long long), &replay, graph, 0);
-    DRIVER(cuGraphDestroy, (void *), graph);
-    return replay;
 }
 
 static void close_case(card_case *c) {
@@ -95,7 +65,7 @@ static void streams_carry_a_solve_in_device_memory(void **state) {
     misplaced.values = s->b;
     assert_linear(s, hlm_linear_solve(s->linear, &misplaced, &c.x), HLM_BAD_INPUT);
     assert_contains(hlm_linear_message(s->linear), "not in the memory of cuda:0");
-    copy((int32_t *)c.a.column_indices + 4, &(int32_t){1}, sizeof(int32_t));
+    card_copy((int32_t *)c.a.column_indices + 4, &(int32_t){1}, sizeof(int32_t));
     assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_BAD_INPUT);
     assert_contains(hlm_linear_message(s->linear), "pattern has changed");
     close_case(&c);
@@ -117,10 +87,10 @@ static void streams_never_wait_without_checks(void **state) {
         DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
         assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_OK);
         assert_linear(s, hlm_linear_solve(s->linear, &c.b, &c.x), HLM_OK);
-        void *replay = end_capture(&c);
+        void *replay = card_end_capture(c.stream);
         for (int32_t again = 0; again < 2; again++) {
             s->b[7] += 1;
-            copy(c.b.values, s->b, s->rows * sizeof(double));
+            card_copy(c.b.values, s->b, s->rows * sizeof(double));
             DRIVER(cuGraphLaunch, (void *, void *), replay, c.stream);
             const double error = error_on_card(&c);
             if (!(error <= (i % 3 == HLM_PRECISION_SINGLE ? 1e-3 : 1e-10)))
@@ -153,10 +123,10 @@ static void streams_replay_block_products_with_new_values(void **state) {
     DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
     assert_int_equal(hlm_bsr_multiply(bsr, HLM_PLAIN, 1, &c.b, 0, &c.x), HLM_OK);
     assert_int_equal(hlm_bsr_multiply(bsr, HLM_TRANSPOSED, 1, &c.b, 1, &c.x), HLM_OK);
-    void *replay = end_capture(&c);
+    void *replay = card_end_capture(c.stream);
     for (int32_t scale = 2; scale <= 4; scale *= 2) {
         for (int64_t i = 0; i < count; i++) values[i] *= 2;
-        copy((void *)a.values, values, count * sizeof(double));
+        card_copy((void *)a.values, values, count * sizeof(double));
         DRIVER(cuGraphLaunch, (void *, void *), replay, c.stream);
         fetch_x(&c);
         for (int32_t r = 0; r < n; r++) {
