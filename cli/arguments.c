@@ -15,6 +15,9 @@ const flag_info FLAGS[FLAG_COUNT] = {
     [FLAG_ORDER] = {"order", "FILE", 0,
                     "The order of elimination: for solve, variable ids, and for linsolve, column "
                     "numbers from 1."},
+    [FLAG_SEQUENCE] = {"sequence", NULL, 0,
+                       "Solve several matrices with one pattern: A1 [B1] A2 [B2] and so on. A B "
+                       "holds until the next, and X has the solutions side by side."},
     [FLAG_JSON] = {"json", NULL, 0, "Print the summary as one JSON object."},
     [FLAG_QUIET] = {"quiet", NULL, 'q',
                     "Print no progress and no summary in words. Warnings and errors remain."},
@@ -111,8 +114,9 @@ hlm_status parse_arguments(const command *chosen, char **arguments, invocation *
         if (flag->default_value)
             TRY(set_option(call, flag->name, flag->option, flag->default_value));
     bool flags_ended = false;
+    char **next_operand = call->more_operands = arguments;
     while (*arguments && !call->flags[FLAG_HELP]) {
-        const char *text = *arguments++;
+        char *text = *arguments++;
         if (!flags_ended && strcmp(text, "--") == 0) {
             flags_ended = true;
         } else if (!flags_ended && text[0] == '-' && text[1]) {
@@ -120,9 +124,8 @@ hlm_status parse_arguments(const command *chosen, char **arguments, invocation *
         } else if (call->operand && chosen->second_operand == SECOND_IS_OUTPUT &&
                    !call->flags[FLAG_OUTPUT]) {
             call->flags[FLAG_OUTPUT] = text;
-        } else if (call->operand && chosen->second_operand == SECOND_IS_INPUT &&
-                   !call->second_operand) {
-            call->second_operand = text;
+        } else if (call->operand && chosen->second_operand == MORE_ARE_INPUT) {
+            *next_operand++ = text;
         } else if (call->operand) {
             return fail(HLM_BAD_INPUT, "\"%s\" is one argument too many; use helmert %s %s", text,
                         chosen->name, chosen->usage);
@@ -130,6 +133,7 @@ hlm_status parse_arguments(const command *chosen, char **arguments, invocation *
             call->operand = text;
         }
     }
+    *next_operand = NULL;
     if (call->operand || call->flags[FLAG_HELP]) return HLM_OK;
     return fail(HLM_BAD_INPUT, "%s needs %s; use helmert %s %s", chosen->name, chosen->operand,
                 chosen->name, chosen->usage);

@@ -12,6 +12,7 @@ typedef enum {
     FLAG_MATRIX,
     FLAG_RHS,
     FLAG_ORDER,
+    FLAG_SEQUENCE,
     FLAG_JSON,
     FLAG_QUIET,
     FLAG_HELP,
@@ -30,7 +31,8 @@ extern const flag_info FLAGS[FLAG_COUNT];
 enum { MOST_OPTIONS = 128 };
 
 typedef struct {
-    const char *operand, *second_operand;
+    const char *operand;
+    char **more_operands;          /* for a command that takes them; NULL ends the list */
     const char *flags[FLAG_COUNT]; /* NULL unless given */
     hlm_options *options;
     const char *settings[MOST_OPTIONS]; /* per option of the library: NULL unless set */
@@ -49,7 +51,7 @@ typedef struct {
     uint32_t options; /* HLM_FOR_ bits */
     /* Gets an empty problem, and reports its own failures. */
     hlm_status (*run)(const invocation *call, hlm_problem *problem);
-    enum { NO_SECOND, SECOND_IS_OUTPUT, SECOND_IS_INPUT } second_operand;
+    enum { NO_SECOND, SECOND_IS_OUTPUT, MORE_ARE_INPUT } second_operand;
     const special_flag *specials; /* or NULL */
 } command;
 
@@ -60,7 +62,7 @@ hlm_status run_compare(const invocation *call, hlm_problem *problem);
 hlm_status run_convert(const invocation *call, hlm_problem *problem);
 hlm_status run_generate(const invocation *call, hlm_problem *problem);
 
-/* Fills `call`, whose options must exist, from a list that ends with NULL. */
+/* Fills `call`, whose options must exist, from a list that ends with NULL, which it reuses. */
 hlm_status parse_arguments(const command *chosen, char **arguments, invocation *call);
 
 /* The value that the command line, or the command's own default, gave an option; else NULL. */

@@ -1,55 +1,100 @@
 /* helmert linsolve */
+#include "linsolve.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "console.h"
 #include "matrices.h"
 #include "order.h"
 
-typedef struct {
-    const invocation *call;
-    hlm_matrices *owner;
-    hlm_linear *linear;
-    hlm_matrix a;
-    hlm_vectors b, x;
-    int32_t *indices; /* of `a`. These and the values of x are from malloc. */
-    double *ones;
-    hlm_linear_summary summary;
-    bool converged;
-    double read_seconds, solve_seconds, write_seconds;
-} linear_job;
-
-/* Counts from 1, so that the library's messages name rows as the file does. */
-static hlm_status read_matrix(linear_job *job, const char *path) {
-    hlm_matrix *a = &job->a;
-    TRY(matrices_reported(job->owner, hlm_matrices_read(job->owner, path, a)));
-    int32_t *starts = job->indices = malloc((size_t)(a->rows + 1 + a->entries) * sizeof *starts);
-    if (!starts) return fail_for_memory();
-    int32_t *columns = starts + a->rows + 1;
+static hlm_status copy_matrix(matrix_file *file) {
+    hlm_matrix *a = &file->a;
+    double *values = file->memory = malloc(
+        (size_t)(a->entries * sizeof(double) + (a->rows + 1 + a->entries) * sizeof(int32_t)));
+    if (!values) return fail_for_memory();
+    int32_t *starts = (int32_t *)(values + a->entries), *columns = starts + a->rows + 1;
     for (int64_t row = 0; row <= a->rows; row++) starts[row] = a->starts[row] + 1;
-    for (int64_t entry = 0; entry < a->entries; entry++)
+    for (int64_t entry = 0; entry < a->entries; entry++) {
         columns[entry] = a->column_indices[entry] + 1;
-    a->base = 1, a->starts = starts, a->column_indices = columns;
+        values[entry] = ((const double *)a->values)[entry];
+    }
+    a->base = 1, a->starts = starts, a->column_indices = columns, a->values = values;
     return HLM_OK;
 }
 
-static hlm_status read_right_sides(linear_job *job, const char *path) {
-    hlm_vectors *b = &job->b;
-    if (!path) {
-        job->ones = malloc((size_t)(job->a.rows + 1) * sizeof(double));
-        if (!job->ones) return fail_for_memory();
-        for (int64_t row = 0; row < job->a.rows; row++) job->ones[row] = 1;
-        b->count = 1, b->length = job->a.rows, b->values = job->ones;
+/* Each file has an owner of its own, so that a long sequence does not pile up. */
+static hlm_status read_matrix(const char *path, matrix_file *file) {
+    free(file->memory);
+    *file = (matrix_file){.path = path, .a.size = sizeof file->a};
+    hlm_matrices *owner = NULL;
+    if (hlm_matrices_create(&owner) != HLM_OK) return fail_for_memory();
+    hlm_status status = matrices_reported(owner, hlm_matrices_read(owner, path, &file->a));
+    if (status == HLM_OK) status = copy_matrix(file);
+    hlm_matrices_destroy(owner);
+    return status;
+}
+
+static bool has_sizes_of(const hlm_matrix *a, const hlm_matrix *other) {
+    return a->rows == other->rows && a->columns == other->columns;
+}
+
+static hlm_status check_pattern(const matrix_file *file, const matrix_file *first) {
+    const hlm_matrix *a = &file->a, *known = &first->a;
+    if (a->part == known->part && a->entries == known->entries &&
+        memcmp(a->starts, known->starts, (size_t)(a->rows + 1 + a->entries) * sizeof(int32_t)) == 0)
         return HLM_OK;
-    }
-    TRY(matrices_reported(job->owner, hlm_matrices_read_vectors(job->owner, path, b)));
-    if (b->length == job->a.rows && b->count > 0) return HLM_OK;
-    return fail(HLM_BAD_INPUT,
-                "%s: B is %" PRId64 " x %d, and A has %" PRId64 " row%s; give B as many, and a "
-                "column for each right-hand side",
-                path, b->length, b->count, job->a.rows, plural(job->a.rows));
+    return fail(
+        HLM_BAD_INPUT,
+        "%s: the pattern is not that of %s; store the same entries in both, zeros included, "
+        "or solve it by itself",
+        file->path, first->path);
+}
+
+static hlm_status make_room_for_b(linear_job *job, int64_t count) {
+    hlm_vectors *b = &job->b;
+    free(b->values);
+    b->count = (int32_t)count, b->length = job->first.a.rows;
+    b->values = calloc((size_t)(b->count * b->length + 1), sizeof(double));
+    return b->values ? HLM_OK : fail_for_memory();
+}
+
+static hlm_status take_ones(linear_job *job) {
+    TRY(make_room_for_b(job, 1));
+    for (int64_t row = 0; row < job->b.length; row++) ((double *)job->b.values)[row] = 1;
+    return HLM_OK;
+}
+
+static hlm_status take_right_sides(linear_job *job, const matrix_file *file) {
+    const hlm_matrix *b = &file->a;
+    const int64_t rows = job->first.a.rows;
+    if (b->rows != rows || b->columns == 0)
+        return fail(HLM_BAD_INPUT,
+                    "%s: B is %" PRId64 " x %" PRId64 ", and A has %" PRId64
+                    " row%s; give B as many, and a "
+                    "column for each right-hand side",
+                    file->path, b->rows, b->columns, rows, plural(rows));
+    /* The system would grant more than it has, and then end the process for touching it. */
+    const double bytes =
+        (double)b->columns * (double)(rows + job->first.a.columns) * sizeof(double);
+    if (bytes > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE))
+        return fail(HLM_OUT_OF_MEMORY,
+                    "%s: B and X would take %.0f GB; give B fewer columns, or use --sequence if it "
+                    "is a second A",
+                    file->path, bytes / 1e9);
+    TRY(make_room_for_b(job, b->columns));
+    double *dense = job->b.values;
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t e = b->starts[row] - 1; e < b->starts[row + 1] - 1; e++) {
+            const int64_t column = b->column_indices[e] - 1;
+            dense[column * rows + row] = ((const double *)b->values)[e];
+            if (b->part != HLM_WHOLE) dense[row * rows + column] = dense[column * rows + row];
+        }
+    job->rhs = file->path;
+    return HLM_OK;
 }
 
 static hlm_status set_order(linear_job *job, const char *path) {
@@ -65,152 +110,141 @@ static hlm_status set_order(linear_job *job, const char *path) {
                             : fail(status, "%s: %s", path, hlm_linear_message(job->linear));
 }
 
-static hlm_status solve(linear_job *job) {
+static double larger(double a, double b) {
+    return isnan(b) || b > a ? b : a;
+}
+
+/* What is not added up is the last system's. */
+static void add_to_total(solved_system *total, solved_system *system) {
+    const hlm_linear_summary before = total->summary;
+    hlm_linear_summary *sum = &total->summary;
+    *sum = system->summary;
+    system->summary.pivotings -= before.pivotings;
+    sum->refinements += before.refinements;
+    sum->iterations += before.iterations;
+    sum->factor_seconds += before.factor_seconds;
+    sum->solve_seconds += before.solve_seconds;
+    sum->residual = larger(before.residual, sum->residual);
+    sum->backward_error = larger(before.backward_error, sum->backward_error);
+    system->seconds -= sum->device_start_seconds - before.device_start_seconds;
+    total->seconds += system->seconds;
+    total->converged &= system->converged;
+}
+
+/* Appends room for the next system's solutions to X. */
+static hlm_status extend_x(linear_job *job, hlm_vectors *part) {
     hlm_vectors *x = &job->x;
-    x->count = job->b.count, x->length = job->a.columns;
-    x->values = calloc((size_t)(x->count * x->length + 1), sizeof(double));
-    if (!x->values) return fail_for_memory();
-    const double start = now();
-    hlm_status status = hlm_linear_analyse(job->linear, &job->a, job->call->options);
-    if (status == HLM_OK) status = hlm_linear_factor_and_solve(job->linear, &job->a, &job->b, x);
-    const double seconds = now() - start;
-    if (status != HLM_OK)
-        fail(status, "%s: %s", job->call->operand, hlm_linear_message(job->linear));
-    if (status > HLM_NOT_CONVERGED) return status;
-    job->converged = status == HLM_OK;
-    status = hlm_linear_summarise(job->linear, &job->summary);
-    if (status != HLM_OK) return fail(status, "%s", hlm_linear_message(job->linear));
-    job->solve_seconds = seconds - job->summary.device_start_seconds;
-    if (job->summary.rank >= 0 && job->summary.rank < job->a.columns)
-        (void)fprintf(stderr,
-                      "helmert: warning: %s: the rank is %" PRId64 ", with %" PRId64 " columns, so "
-                      "X is one solution of many; it is zero where a column depends on others\n",
-                      job->call->operand, job->summary.rank, job->a.columns);
+    x->length = job->first.a.columns;
+    const int64_t count = (int64_t)x->count + job->b.count;
+    double *values = count <= INT32_MAX
+                         ? realloc(x->values, (size_t)(count * x->length + 1) * sizeof *values)
+                         : NULL;
+    if (!values) return fail_for_memory();
+    *part = (hlm_vectors){sizeof *part, .count = job->b.count, .length = x->length,
+                          .values = values + x->count * x->length};
+    x->values = values, x->count = (int32_t)count;
     return HLM_OK;
 }
 
-/* The library's -1 for what it does not know becomes null. */
-static void json_count(json_writer *json, const char *key, int64_t count) {
-    if (count < 0)
-        json_text(json, key, NULL);
-    else
-        json_integer(json, key, count);
+static hlm_status solve(linear_job *job, const matrix_file *file) {
+    const hlm_matrix *a = &file->a;
+    hlm_vectors x;
+    TRY(extend_x(job, &x));
+    const double start = now();
+    hlm_status status =
+        job->count > 0 ? HLM_OK : hlm_linear_analyse(job->linear, a, job->call->options);
+    if (status == HLM_OK) status = hlm_linear_factor_and_solve(job->linear, a, &job->b, &x);
+    solved_system *system = &job->systems[job->count++];
+    *system = (solved_system){
+        file->path, job->rhs, {.size = sizeof system->summary}, status == HLM_OK, now() - start};
+    if (status != HLM_OK) fail(status, "%s: %s", file->path, hlm_linear_message(job->linear));
+    if (status > HLM_NOT_CONVERGED) return status;
+    status = hlm_linear_summarise(job->linear, &system->summary);
+    if (status != HLM_OK) return fail(status, "%s", hlm_linear_message(job->linear));
+    if (system->summary.rank >= 0 && system->summary.rank < a->columns)
+        (void)fprintf(stderr,
+                      "helmert: warning: %s: the rank is %" PRId64 ", with %" PRId64 " columns, so "
+                      "X is one solution of many; it is zero where a column depends on others\n",
+                      file->path, system->summary.rank, a->columns);
+    add_to_total(&job->total, system);
+    return HLM_OK;
 }
 
-static void print_json(const linear_job *job) {
+/* Reads up to the next matrix, which it leaves in `next`, and takes any B on the way. */
+static hlm_status read_ahead(linear_job *job, char ***paths, bool *has_next) {
+    const bool is_sequence = job->call->flags[FLAG_SEQUENCE];
+    for (int32_t sides = 0; **paths; sides++) {
+        TRY(read_matrix(*(*paths)++, &job->next));
+        *has_next = is_sequence && has_sizes_of(&job->next.a, &job->first.a);
+        if (*has_next) return check_pattern(&job->next, &job->first);
+        if (is_sequence && (sides > 0 || job->next.a.rows != job->first.a.rows))
+            return fail(HLM_BAD_INPUT,
+                        "%s: this is %" PRId64 " x %" PRId64 ", and %s is %" PRId64 " x %" PRId64
+                        "; give matrices of one size, each with at most one B",
+                        job->next.path, job->next.a.rows, job->next.a.columns, job->first.path,
+                        job->first.a.rows, job->first.a.columns);
+        TRY(take_right_sides(job, &job->next));
+    }
+    *has_next = false;
+    return HLM_OK;
+}
+
+static hlm_status solve_all(linear_job *job) {
     const invocation *call = job->call;
-    const hlm_linear_summary *summary = &job->summary;
-    json_writer json = {.stream = summary_stream(call)};
-    json_open(&json, NULL);
-    json_text(&json, "file", call->operand);
-    json_text(&json, "rhs", call->second_operand);
-    json_text(&json, "output", call->flags[FLAG_OUTPUT]);
-    json_matrix(&json, &job->a);
-    json_integer(&json, "right_hand_sides", job->b.count);
-    json_text(&json, "termination", job->converged ? "converged" : "not-converged");
-    json_real(&json, "backward_error", summary->backward_error);
-    json_real(&json, "residual", summary->residual);
-    json_count(&json, "rank", summary->rank);
-    json_count(&json, "iterations", summary->iterations);
-    json_count(&json, "refinements", summary->refinements);
-    json_text(&json, "device", summary->device);
-    json_text(&json, "device_name", summary->device_name);
-    json_integer(&json, "threads", summary->threads);
-    json_text(&json, "solver", summary->solver);
-    json_text(&json, "precision", summary->precision);
-    json_boolean(&json, "promoted", summary->promoted);
-    json_text(&json, "preconditioner", summary->preconditioner);
-    json_text(&json, "ordering", summary->ordering);
-    json_integer(&json, "blocks", summary->blocks);
-    json_integer(&json, "factor_nonzeros", summary->factor_nonzeros);
-    json_real(&json, "factor_flops", summary->factor_flops);
-    json_integer(&json, "bytes", summary->bytes);
-
-    json_open(&json, "seconds");
-    json_real(&json, "read", job->read_seconds);
-    json_real(&json, "solve", job->solve_seconds);
-    json_real(&json, "write", job->write_seconds);
-    json_real(&json, "device_start", summary->device_start_seconds);
-    json_close(&json);
-
-    json_open(&json, "stages");
-    json_real(&json, "analyse", summary->analyse_seconds);
-    json_real(&json, "factor", summary->factor_seconds);
-    json_real(&json, "solve", summary->solve_seconds);
-    json_close(&json);
-    json_close(&json);
+    char **paths = call->more_operands;
+    double start = now();
+    TRY(read_matrix(call->operand, &job->first));
+    TRY(take_ones(job));
+    if (call->flags[FLAG_ORDER]) TRY(set_order(job, call->flags[FLAG_ORDER]));
+    for (bool has_next = true; has_next; start = now()) {
+        TRY(read_ahead(job, &paths, &has_next));
+        job->read_seconds += now() - start;
+        TRY(solve(job, job->count == 0 ? &job->first : &job->later));
+        const matrix_file done = job->later;
+        job->later = job->next, job->next = done;
+    }
+    return HLM_OK;
 }
 
-static void print_words(const linear_job *job) {
-    const hlm_linear_summary *summary = &job->summary;
-    const char *output = job->call->flags[FLAG_OUTPUT];
-    FILE *stream = summary_stream(job->call);
-    (void)fprintf(stream, "result  %s for %d right-hand side%s",
-                  job->converged ? "solved" : "not converged", job->b.count, plural(job->b.count));
-    if (summary->iterations > 0)
-        (void)fprintf(stream, ", %" PRId64 " iteration%s", summary->iterations,
-                      plural(summary->iterations));
-    if (summary->refinements > 0)
-        (void)fprintf(stream, ", %d refinement%s", summary->refinements,
-                      plural(summary->refinements));
-    if (summary->rank >= 0) (void)fprintf(stream, ", rank %" PRId64, summary->rank);
-    if (isnan(summary->backward_error))
-        (void)fputs("\nerror   not checked\n", stream);
-    else
-        (void)fprintf(stream, "\nerror   backward %.2g, residual %.10g\n", summary->backward_error,
-                      summary->residual);
-    print_matrix(stream, &job->a);
-    (void)fprintf(stream, "device  %s (%s), %d thread%s\nsolver  ", summary->device,
-                  summary->device_name, summary->threads, plural(summary->threads));
-    print_solver(stream, summary->solver, summary->preconditioner, summary->precision,
-                 summary->promoted);
-    if (strcmp(summary->ordering, "none") != 0)
-        (void)fprintf(stream, ", ordering %s", summary->ordering);
-    print_time(stream, "\ntime    read", job->read_seconds);
-    if (summary->device_start_seconds >= 1e-3)
-        print_time(stream, ", device start", summary->device_start_seconds);
-    print_time(stream, ", solve", job->solve_seconds);
-    if (output) print_time(stream, ", write", job->write_seconds);
-    (void)fprintf(stream, "\noutput  %s\n",
-                  output ? output : "none; pass -o X to keep the solution");
+static hlm_status write_solutions(linear_job *job, const char *path) {
+    const double start = now();
+    hlm_matrices *owner = NULL;
+    if (hlm_matrices_create(&owner) != HLM_OK) return fail_for_memory();
+    const hlm_status status =
+        matrices_reported(owner, hlm_matrices_write_vectors(owner, path, &job->x));
+    hlm_matrices_destroy(owner);
+    job->write_seconds = now() - start;
+    return status;
 }
 
 static hlm_status run_job(linear_job *job) {
-    const invocation *call = job->call;
-    const char *output = call->flags[FLAG_OUTPUT];
-    double start = now();
-    TRY(read_matrix(job, call->operand));
-    TRY(read_right_sides(job, call->second_operand));
-    if (call->flags[FLAG_ORDER]) TRY(set_order(job, call->flags[FLAG_ORDER]));
-    job->read_seconds = now() - start;
-    TRY(solve(job));
-    if (output) {
-        start = now();
-        TRY(matrices_reported(job->owner, hlm_matrices_write_vectors(job->owner, output, &job->x)));
-        job->write_seconds = now() - start;
-    }
-    if (call->flags[FLAG_JSON])
-        print_json(job);
-    else if (!call->flags[FLAG_QUIET])
-        print_words(job);
-    return job->converged ? HLM_OK : HLM_NOT_CONVERGED;
+    const char *output = job->call->flags[FLAG_OUTPUT];
+    TRY(solve_all(job));
+    if (output) TRY(write_solutions(job, output));
+    print_linear_job(job);
+    return job->total.converged ? HLM_OK : HLM_NOT_CONVERGED;
 }
 
 hlm_status run_linsolve(const invocation *call, hlm_problem *problem) {
+    size_t files = 1;
+    while (call->more_operands[files - 1]) files++;
+    if (files > 2 && !call->flags[FLAG_SEQUENCE])
+        return fail(HLM_BAD_INPUT,
+                    "\"%s\" is one argument too many; use helmert linsolve A [B] [-o X], or "
+                    "--sequence for several matrices",
+                    call->more_operands[1]);
     TRY(check_output(call->flags[FLAG_OUTPUT]));
     TRY(check_output_suits(call->flags[FLAG_OUTPUT], problem));
     linear_job job = {.call = call,
-                      .a.size = sizeof job.a,
                       .b.size = sizeof job.b,
                       .x.size = sizeof job.x,
-                      .summary.size = sizeof job.summary};
-    const bool created =
-        hlm_matrices_create(&job.owner) == HLM_OK && hlm_linear_create(NULL, &job.linear) == HLM_OK;
+                      .systems = calloc(files, sizeof *job.systems),
+                      .total.converged = true};
+    const bool created = job.systems && hlm_linear_create(NULL, &job.linear) == HLM_OK;
     const hlm_status status = created ? run_job(&job) : fail_for_memory();
     hlm_linear_destroy(job.linear);
-    hlm_matrices_destroy(job.owner);
-    free(job.indices);
-    free(job.ones);
-    free(job.x.values);
+    void *const arrays[] = {job.first.memory, job.later.memory, job.next.memory,
+                            job.b.values,     job.x.values,     job.systems};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     return status;
 }

@@ -40,6 +40,7 @@ static hlm_status open_cuda(hlm_solver *solver, const hlm_backend **backend) {
     if (status == HLM_OK)
         status = (*backend)->open(&solver->options, solver->device_name, sizeof solver->device_name,
                                   &solver->error);
+    if (status == HLM_OK) status = (*backend)->load_kernels(&solver->options, &solver->error);
     solver->summary.device_start_seconds += hlm_lap(&mark);
     return status;
 }

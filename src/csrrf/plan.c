@@ -103,6 +103,7 @@ hlm_status hlm_rf_plan_build(const hlm_rf_call *call, hlm_rf_plan *plan) {
     hlm_arena_release(&scratch);
     HLM_TRY(status);
     HLM_TRY(hlm_lu_create(plan->queue, pattern, call->nrhs, &plan->lu));
+    plan->lu.measures_growth = true;
     plan->lu.needs_positive_pivots = plan->mode == hlm_rf_rfinfo_mode_cholesky;
     plan->known[HLM_RF_P] = (hlm_rf_indices){NULL, call->n, pattern->row_of, plan->lu.row_of};
     plan->known[HLM_RF_Q] = (hlm_rf_indices){NULL, call->n, pattern->column_of, plan->lu.column_of};

@@ -28,11 +28,15 @@ hlm_status open_device(const hlm_options *options, char *name, size_t name_size,
     cudaDeviceProp properties;
     HLM_TRY(hlm_cuda_status(cudaGetDeviceProperties(&properties, options->device.index), error));
     (void)snprintf(name, name_size, "%s", properties.name);
+    return hlm_cuda_status(hlm_load_cholesky_kernels(), error);
+}
+
+hlm_status load_kernels(const hlm_options *options, hlm_error *error) {
+    const hlm_device_scope scope(options->device.index);
     HLM_TRY(hlm_cuda_status(hlm_load_factor_kernels(), error));
     HLM_TRY(hlm_cuda_status(hlm_load_assembly_kernels(), error));
     HLM_TRY(hlm_cuda_status(hlm_load_step_kernels(), error));
-    HLM_TRY(hlm_cuda_status(hlm_load_schur_kernels((hlm_precision)options->precision), error));
-    return hlm_cuda_status(hlm_load_cholesky_kernels(), error);
+    return hlm_cuda_status(hlm_load_schur_kernels((hlm_precision)options->precision), error);
 }
 
 void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *value_of) {
@@ -301,6 +305,7 @@ const hlm_backend BACKEND = {HLM_FOR_TILES,
                              &hlm_cuda_executor,
                              &hlm_cuda_device,
                              open_device,
+                             load_kernels,
                              create,
                              attach,
                              destroy,

@@ -28,18 +28,3 @@ hlm_status hlm_lu_report(hlm_queue *queue, const hlm_lu *lu, int32_t *failed_row
     *growth = (double)ratio;
     return HLM_OK;
 }
-
-static int32_t row_end(const hlm_lu_pattern *pattern, int32_t row, int32_t block_end) {
-    int32_t end = pattern->t.start[row + 1];
-    while (pattern->t.column[end - 1] >= block_end) end--;
-    return end;
-}
-
-const int32_t *hlm_lu_row_ends(const hlm_lu_pattern *pattern, hlm_arena *arena) {
-    if (pattern->block_count == 0) return pattern->t.start + 1;
-    int32_t *ends = HLM_NEW(arena, int32_t, pattern->t.rows);
-    for (int32_t block = 0, row = 0; ends && block < pattern->block_count; block++)
-        for (; row < pattern->block_start[block + 1]; row++)
-            ends[row] = row_end(pattern, row, pattern->block_start[block + 1]);
-    return ends;
-}

@@ -34,8 +34,9 @@ typedef struct hlm_lu {
     int32_t *source, *row_of, *column_of; /* may be replaced between two calls */
     hlm_lu_findings *findings;
     bool needs_positive_pivots;
-    int32_t threads; /* that the CPU has work for */
-    void *schedule;  /* the device's own, in host memory */
+    bool measures_growth; /* or else it may be left at 0 */
+    int32_t threads;      /* that the CPU has work for */
+    void *schedule;       /* the device's own, in host memory */
 } hlm_lu;
 
 /* B and X, which may be the same array. */
@@ -62,8 +63,5 @@ hlm_status hlm_lu_create(hlm_queue *store, const hlm_lu_pattern *pattern, int32_
 
 /* Of the last factorization, for which this waits: T's first row with a bad pivot, or HLM_NONE. */
 hlm_status hlm_lu_report(hlm_queue *queue, const hlm_lu *lu, int32_t *failed_row, double *growth);
-
-/* Per row, where its part of the diagonal block ends. NULL if memory ran out. */
-const int32_t *hlm_lu_row_ends(const hlm_lu_pattern *pattern, hlm_arena *arena);
 
 #endif

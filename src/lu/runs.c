@@ -5,18 +5,20 @@
 /* In products. Less than this is not worth a thread, nor less than a run's share a task. */
 static const double WORK_PER_THREAD = 2e5, RUNS_PER_THREAD = 16;
 
-static const uint8_t *find_nested(const hlm_lu_pattern *p, const int32_t *end, hlm_arena *arena) {
-    enum { SHORTEST = 8 }; /* shorter rows gain nothing */
+static void describe_rows(const hlm_lu_pattern *p, hlm_lu_pivot_row *rows) {
+    enum { SHORTEST = 6 }; /* shorter rows gain nothing by nesting */
     const int32_t *column = p->t.column;
-    uint8_t *nested = HLM_NEW(arena, uint8_t, p->t.rows);
-    for (int32_t row = p->t.rows - 1; nested && row >= 0; row--) {
-        const int32_t first = p->diagonal[row] + 1, length = end[row] - first;
-        const bool nests =
-            !p->lacks_fill && length >= SHORTEST && end[row + 1] - p->diagonal[row + 1] == length &&
-            memcmp(column + first, column + p->diagonal[row + 1], length * sizeof *column) == 0;
-        nested[row] = nests ? (uint8_t)HLM_MIN(nested[row + 1] + 1, HLM_MOST_NESTED) : 1;
+    for (int32_t row = p->t.rows - 1, block = p->block_count - 1; row >= 0; row--) {
+        hlm_lu_pivot_row *own = rows + row, *next = own + 1;
+        *own = (hlm_lu_pivot_row){p->diagonal[row], p->t.start[row + 1], 1};
+        if (block >= 0 && row < p->block_start[block]) block--;
+        while (block >= 0 && column[own->end - 1] >= p->block_start[block + 1]) own->end--;
+        const int32_t length = own->end - own->diagonal - 1;
+        if (!p->lacks_fill && length >= SHORTEST && next->end - next->diagonal == length &&
+            memcmp(column + own->diagonal + 1, column + next->diagonal, length * sizeof *column) ==
+                0)
+            own->nested = HLM_MIN(next->nested + 1, HLM_MOST_NESTED);
     }
-    return nested;
 }
 
 typedef struct {
@@ -27,7 +29,7 @@ typedef struct {
     int32_t count;
 } cutter;
 
-static void weigh_rows(const cutter *c, const int32_t *end) {
+static void weigh_rows(const cutter *c, const hlm_lu_pivot_row *rows) {
     const hlm_lu_pattern *p = c->pattern;
     c->work_before[0] = 0;
     for (int32_t row = 0; row < p->t.rows; row++) {
@@ -35,7 +37,7 @@ static void weigh_rows(const cutter *c, const int32_t *end) {
         c->reach[row] = row;
         for (int32_t e = p->t.start[row]; e < p->diagonal[row]; e++) {
             const int32_t above = p->t.column[e];
-            work += end[above] - p->diagonal[above];
+            work += rows[above].end - rows[above].diagonal;
             c->reach[row] = HLM_MIN(c->reach[row], c->reach[above]);
         }
         c->work_before[row + 1] = c->work_before[row] + (double)work;
@@ -89,7 +91,7 @@ static bool share_among_threads(const hlm_lu_pattern *pattern, int32_t threads, 
     cutter c = {pattern, HLM_NEW(scratch, double, order + 1LL), HLM_NEW(scratch, int32_t, order),
                 HLM_NEW(scratch, hlm_lu_run, order), 0};
     if (scratch->failed) return false;
-    weigh_rows(&c, schedule->end);
+    weigh_rows(&c, schedule->rows);
     const double work = schedule->work = c.work_before[order];
     if (work < 2 * WORK_PER_THREAD) return true;
     cut_runs(&c, work / RUNS_PER_THREAD / threads);
@@ -106,10 +108,11 @@ hlm_status hlm_plan_lu_runs(hlm_queue *store, const hlm_lu_pattern *pattern, int
     hlm_arena *arena = &store->arena, scratch = {0};
     const hlm_context *context = store->context;
     hlm_lu_runs *schedule = lu->schedule = HLM_NEW(arena, hlm_lu_runs, 1);
-    const int32_t *end = hlm_lu_row_ends(pattern, arena);
+    hlm_lu_pivot_row *rows = HLM_NEW(arena, hlm_lu_pivot_row, lu->order);
     if (arena->failed) return HLM_FAIL_MEMORY(context->error);
-    *schedule = (hlm_lu_runs){.end = end,
-                              .nested = find_nested(pattern, end, arena),
+    describe_rows(pattern, rows);
+    *schedule = (hlm_lu_runs){.rows = rows,
+
                               .block_count = pattern->block_count,
                               .block_start = pattern->block_start,
                               .threads = 1};
@@ -119,6 +122,6 @@ hlm_status hlm_plan_lu_runs(hlm_queue *store, const hlm_lu_pattern *pattern, int
     if (schedule->run_count > 0)
         lu->threads = (int32_t)HLM_MIN(context->threads, schedule->work / WORK_PER_THREAD);
     schedule->dense = HLM_NEW_ZEROED(arena, double, (int64_t)schedule->threads * lu->order);
-    schedule->found = HLM_NEW(arena, hlm_lu_findings, schedule->threads);
+    schedule->found = hlm_arena_take(arena, schedule->threads, sizeof *schedule->found);
     return shared && !arena->failed ? HLM_OK : HLM_FAIL_MEMORY(context->error);
 }

@@ -12,11 +12,16 @@ typedef struct {
     bool waits; /* for rows of other runs, which come earlier in the list */
 } hlm_lu_run;
 
+/* A row of U, within its diagonal block. */
 typedef struct {
-    const int32_t *end; /* per row: of its entries in the diagonal block */
-    /* Per row: how many rows of U from this one on have one pattern, beyond their own columns. They
-     * are subtracted in one pass. */
-    const uint8_t *nested;
+    int32_t diagonal, end;
+    /* How many rows from this one on have one pattern, beyond their own columns. They are
+     * subtracted in one pass. */
+    int32_t nested;
+} hlm_lu_pivot_row;
+
+typedef struct {
+    const hlm_lu_pivot_row *rows;
     int32_t block_count;
     const int32_t *block_start;
 
@@ -25,7 +30,9 @@ typedef struct {
     const hlm_lu_run *runs;
     _Atomic(uint8_t) *is_done; /* per row, where there are several runs */
     double *dense;             /* a row's length for each thread */
-    hlm_lu_findings *found;    /* per thread */
+    struct {
+        _Alignas(64) hlm_lu_findings worst;
+    } * found; /* per thread */
 } hlm_lu_runs;
 
 hlm_status hlm_plan_lu_runs(hlm_queue *store, const hlm_lu_pattern *pattern, int32_t vectors,

@@ -43,74 +43,105 @@ static void await_rows(const hlm_lu_runs *schedule, int32_t first, int32_t count
             hlm_pause(&turns);
 }
 
-HLM_INLINE hlm_lu_findings factor_row(const hlm_lu *lu, const hlm_lu_runs *schedule, job j,
-                                      int32_t row, bool waits, hlm_real *restrict dense) {
-    static const hlm_real zero = 0;
-    const int32_t *column = lu->column, first = lu->start[row], end = lu->start[row + 1];
-    const int32_t diagonal = lu->diagonal[row];
-    hlm_real in_a = 0, in_u = 0;
-    for (int64_t e = first; e < end; e++) {
-        const hlm_real *place = lu->source[e] < 0 ? &zero : j.a + lu->source[e];
-        const hlm_real entry = dense[column[e]] = *place;
-        in_a = HLM_MAX(hlm_abs(entry), in_a);
-    }
-    for (int32_t e = first; e < diagonal;) {
-        const int32_t above = column[e], count = HLM_MIN(schedule->nested[above], diagonal - e);
-        const int32_t its_end = schedule->end[above];
-        if (waits) await_rows(schedule, above, count);
-        if (count == 1)
-            subtract_rows(lu, j.t, above, 1, its_end, dense, j.t + e);
-        else if (count == 2)
-            subtract_rows(lu, j.t, above, 2, its_end, dense, j.t + e);
-        else if (count == 3)
-            subtract_rows(lu, j.t, above, 3, its_end, dense, j.t + e);
-        else
-            subtract_rows(lu, j.t, above, 4, its_end, dense, j.t + e);
-        e += count;
-    }
-    for (int64_t e = diagonal; e < end; e++) {
-        const hlm_real entry = j.t[e] = dense[column[e]];
-        in_u = HLM_MAX(hlm_abs(entry), in_u);
-    }
-    return hlm_judge_row(lu, row, dense[row], in_a, in_u);
+/* Apart, so that the loop over short rows keeps its registers. */
+static __attribute__((noinline)) void subtract_nested(const job *j, int32_t first, int32_t count,
+                                                      int32_t end, hlm_real *dense,
+                                                      hlm_real *multiples) {
+    if (count == 4)
+        subtract_rows(j->lu, j->t, first, 4, end, dense, multiples);
+    else if (count == 3)
+        subtract_rows(j->lu, j->t, first, 3, end, dense, multiples);
+    else if (count == 2)
+        subtract_rows(j->lu, j->t, first, 2, end, dense, multiples);
+    else
+        subtract_rows(j->lu, j->t, first, 1, end, dense, multiples);
+}
+
+/* Fill comes at random, so this has no branch. */
+HLM_INLINE hlm_real entry_of(const hlm_real *a, int32_t source) {
+    const hlm_real_bits is_fill = source >> 31;
+    hlm_real_bits bits;
+    memcpy(&bits, a + (source - is_fill), sizeof bits);
+    bits &= ~is_fill;
+    hlm_real entry;
+    memcpy(&entry, &bits, sizeof entry);
+    return entry;
+}
+
+HLM_INLINE hlm_real larger_size(hlm_real size, hlm_real entry) {
+    const hlm_real other = _Generic(entry, float : fabsf, double : fabs)(entry);
+    return size > other ? size : other;
 }
 
 static hlm_real *dense_of(const hlm_lu *lu, int32_t thread) {
     return (hlm_real *)(((const hlm_lu_runs *)lu->schedule)->dense + (int64_t)thread * lu->order);
 }
 
-/* The copies tell the compiler that stores leave the plan alone. */
-static void factor_run(job j, hlm_lu_run run, int32_t thread) {
-    const hlm_lu lu = *j.lu;
-    const hlm_lu_runs schedule = *(const hlm_lu_runs *)lu.schedule;
-    hlm_real *dense = dense_of(&lu, thread);
-    hlm_lu_findings found = schedule.found[thread];
+/* The copy tells the compiler that stores leave the plan alone. */
+HLM_INLINE void factor_rows(const job *j, hlm_lu_run run, bool measures, int32_t thread) {
+    const hlm_lu lu = *j->lu;
+    const hlm_lu_runs *schedule = lu.schedule;
+    const hlm_lu_pivot_row *above = schedule->rows;
+    const int32_t *column = lu.column;
+    hlm_real *restrict dense = dense_of(&lu, thread), *restrict t = j->t;
     for (int32_t row = run.first; row < run.end; row++) {
-        found = hlm_worse_findings(found, factor_row(&lu, &schedule, j, row, run.waits, dense));
-        if (schedule.is_done)
-            atomic_store_explicit(&schedule.is_done[row], 1, memory_order_release);
+        const int64_t first = lu.start[row], diagonal = above[row].diagonal,
+                      end = lu.start[row + 1];
+        hlm_real in_a = 0, in_u = 0;
+        for (int64_t e = first; e < end; e++) {
+            dense[column[e]] = entry_of(j->a, lu.source[e]);
+            if (measures) in_a = larger_size(in_a, dense[column[e]]);
+        }
+        for (int64_t e = first; e < diagonal; e++) {
+            const hlm_lu_pivot_row u = above[column[e]];
+            if (run.waits || u.nested > 1) {
+                const int32_t count = (int32_t)HLM_MIN(u.nested, diagonal - e);
+                if (run.waits) await_rows(schedule, column[e], count);
+                subtract_nested(j, column[e], count, u.end, dense, t + e);
+                e += count - 1;
+                continue;
+            }
+            const hlm_real multiple = t[e] = dense[column[e]] / t[u.diagonal];
+            for (int64_t f = u.diagonal + 1; f < u.end; f++) dense[column[f]] -= multiple * t[f];
+        }
+        for (int64_t e = diagonal; e < end; e++) {
+            t[e] = dense[column[e]];
+            if (measures) in_u = larger_size(in_u, t[e]);
+        }
+        if (measures || !hlm_is_sound_pivot(&lu, dense[row]))
+            schedule->found[thread].worst = hlm_worse_findings(
+                schedule->found[thread].worst, hlm_judge_row(&lu, row, dense[row], in_a, in_u));
+        if (schedule->is_done)
+            atomic_store_explicit(&schedule->is_done[row], 1, memory_order_release);
     }
-    schedule.found[thread] = found;
+}
+
+static void factor_run(const job *j, hlm_lu_run run, int32_t thread) {
+    if (j->lu->measures_growth)
+        factor_rows(j, run, true, thread);
+    else
+        factor_rows(j, run, false, thread);
 }
 
 static void factor_task(void *context, int32_t index, int32_t thread) {
     const job *j = context;
-    factor_run(*j, ((const hlm_lu_runs *)j->lu->schedule)->runs[index], thread);
+    factor_run(j, ((const hlm_lu_runs *)j->lu->schedule)->runs[index], thread);
 }
 
 static void factor(hlm_queue *queue, const hlm_lu *lu, const void *a, void *t) {
     const hlm_lu_runs *schedule = lu->schedule;
-    job j = {lu, a, t};
+    static const hlm_real nothing = 0; /* for an A without entries */
+    job j = {lu, a ? a : &nothing, t};
     memset(schedule->found, 0xff, schedule->threads * sizeof *schedule->found);
     if (schedule->run_count == 0) {
-        factor_run(j, (hlm_lu_run){0, lu->order, false}, 0);
+        factor_run(&j, (hlm_lu_run){0, lu->order, false}, 0);
     } else {
         for (int32_t row = 0; row < lu->order; row++) atomic_init(&schedule->is_done[row], 0);
         hlm_pool_run(queue->context->pool, schedule->run_count, factor_task, &j);
     }
-    *lu->findings = schedule->found[0];
+    *lu->findings = schedule->found[0].worst;
     for (int32_t thread = 1; thread < schedule->threads; thread++)
-        *lu->findings = hlm_worse_findings(*lu->findings, schedule->found[thread]);
+        *lu->findings = hlm_worse_findings(*lu->findings, schedule->found[thread].worst);
 }
 
 /* Two sums, so that each addition need not wait for the one before. The entry at `last` comes last,
@@ -126,17 +157,18 @@ HLM_INLINE hlm_real less_products(hlm_real sum, const hlm_real *t, const int32_t
     return e == last ? (sum + other) - t[e] * y[column[e]] : sum + other;
 }
 
-static void solve_block(const hlm_lu *lu, const int32_t *ends, const hlm_real *t, int32_t first,
-                        int32_t end, const hlm_real *b, hlm_real *restrict y) {
-    const int32_t *start = lu->start, *diagonal = lu->diagonal, *column = lu->column;
+static void solve_block(const hlm_lu *lu, const hlm_lu_pivot_row *rows, const hlm_real *t,
+                        int32_t first, int32_t end, const hlm_real *b, hlm_real *restrict y) {
+    const int32_t *start = lu->start, *column = lu->column;
     for (int32_t row = first; row < end; row++) {
         hlm_real sum = b[lu->row_of[row]];
-        for (int32_t e = ends[row]; e < start[row + 1]; e++) sum -= t[e] * y[column[e]];
-        y[row] = less_products(sum, t, column, y, start[row], diagonal[row] - 1, 1);
+        for (int32_t e = rows[row].end; e < start[row + 1]; e++) sum -= t[e] * y[column[e]];
+        y[row] = less_products(sum, t, column, y, start[row], rows[row].diagonal - 1, 1);
     }
     for (int32_t row = end - 1; row >= first; row--)
-        y[row] = less_products(y[row], t, column, y, ends[row] - 1, diagonal[row] + 1, -1) /
-                 t[diagonal[row]];
+        y[row] =
+            less_products(y[row], t, column, y, rows[row].end - 1, rows[row].diagonal + 1, -1) /
+            t[rows[row].diagonal];
 }
 
 typedef struct {
@@ -151,9 +183,9 @@ static void solve_vector(void *context, int32_t index, int32_t thread) {
     const hlm_lu_runs *schedule = lu->schedule;
     const hlm_real *b = (const hlm_real *)j->vectors.b + index * j->vectors.stride;
     hlm_real *x = (hlm_real *)j->vectors.x + index * j->vectors.stride, *y = dense_of(lu, thread);
-    if (schedule->block_count == 0) solve_block(lu, schedule->end, j->t, 0, lu->order, b, y);
+    if (schedule->block_count == 0) solve_block(lu, schedule->rows, j->t, 0, lu->order, b, y);
     for (int32_t block = schedule->block_count - 1; block >= 0; block--)
-        solve_block(lu, schedule->end, j->t, schedule->block_start[block],
+        solve_block(lu, schedule->rows, j->t, schedule->block_start[block],
                     schedule->block_start[block + 1], b, y);
     for (int32_t row = 0; row < lu->order; row++) x[lu->column_of[row]] = y[row];
 }
