@@ -26,13 +26,27 @@ typedef struct {
     int32_t first, end; /* the entries of U's row, from the pivot on */
 } hlm_lu_visit;
 
+/* Per vector, a solve has so many arrays of numbers that are watched. */
+enum { HLM_LU_OF_B, HLM_LU_AFTER_L, HLM_LU_AFTER_U, HLM_LU_HANDED_OVER, HLM_LU_STAGES = 5 };
+
 /* A row of L or of U to substitute, with the entries from `first` to `end`. U's pivot comes just
  * before them. */
 typedef struct __attribute__((aligned(16))) {
-    int32_t row, first, end, is_upper;
+    int32_t row, first, end;
+    uint16_t is_upper, hands_over; /* to its chain, which finishes it */
 } hlm_lu_unknown;
 
-/* Unknowns that do not depend on each other, with a team of lanes to each. */
+/* Watching costs about a microsecond a step, so unknowns that would wait on each other form chains.
+ * One warp finishes a chain, with a lane to each link. */
+typedef struct __attribute__((aligned(16))) {
+    int32_t row;
+    int32_t pivot;  /* its entry, or HLM_NONE in L */
+    uint32_t needs; /* a bit for each earlier link that its row has an entry for */
+    int32_t first;  /* of those entries, in `inner` */
+} hlm_lu_link;
+
+/* A warp's task: unknowns that do not depend on each other, with a team of lanes to each; or with
+ * no team, the links of a chain. */
 typedef struct __attribute__((aligned(8))) {
     int32_t first;
     uint16_t count, team;
@@ -45,13 +59,28 @@ typedef struct {
     const hlm_lu_row *rows;     /* HLM_LU_WARPS to a group */
     const hlm_lu_visit *visits; /* of each row, in the order in which their rows of U finish */
     const hlm_lu_unknown *unknowns;
+    const int32_t *outer_column; /* per entry; HLM_NONE for those within a chain */
+    const hlm_lu_link *links;
+    const int32_t *inner;
     const hlm_lu_slice *slices;
     int32_t *ticket;
     double *long_rows;
-    double *stages; /* per vector: P b, and then what L and what U make of it */
+    double *stages;
 } hlm_lu_flow;
 
 hlm_status hlm_plan_lu_flow(hlm_queue *store, const hlm_lu_pattern *pattern, int32_t vectors,
                             hlm_lu *lu);
+
+/* ---- For flow.c and flow_solve.c ---- */
+
+typedef struct {
+    const hlm_lu_pattern *pattern;
+    hlm_arena *arena, scratch;
+    hlm_lu_flow *flow;
+    hlm_request request;
+} hlm_flow_planner;
+
+/* False if memory ran out. */
+bool hlm_plan_flow_solve(hlm_flow_planner *planner);
 
 #endif

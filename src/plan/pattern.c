@@ -22,3 +22,13 @@ bool hlm_pattern_graph(const hlm_pattern *pattern, hlm_arena *arena, hlm_block_g
     *graph = (hlm_block_graph){count, start, neighbours, weight};
     return true;
 }
+
+int32_t *hlm_sort_by_key(const int32_t *key, int32_t count, int32_t keys, hlm_arena *arena) {
+    int32_t *start = HLM_NEW_ZEROED(arena, int32_t, keys + 2LL);
+    int32_t *sorted = HLM_NEW(arena, int32_t, count);
+    if (arena->failed) return NULL;
+    for (int32_t i = 0; i < count; i++) start[key[i] + 2]++;
+    hlm_open_buckets(start, keys);
+    for (int32_t i = 0; i < count; i++) sorted[start[key[i] + 1]++] = i;
+    return sorted;
+}

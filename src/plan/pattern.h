@@ -49,6 +49,9 @@ static inline void hlm_open_buckets(int32_t *start, int32_t buckets) {
     for (int32_t b = 2; b < buckets + 2; b++) start[b] += start[b - 1];
 }
 
+/* The numbers below `count` by rising key, which is below `keys`. NULL if memory ran out. */
+int32_t *hlm_sort_by_key(const int32_t *key, int32_t count, int32_t keys, hlm_arena *arena);
+
 #define HLM_FAIL_TOO_LARGE(error, what)                                                            \
     HLM_FAIL((error), HLM_OUT_OF_MEMORY, "%s would outgrow 32-bit indices; split the problem", what)
 

@@ -3,7 +3,7 @@
 
 namespace {
 
-enum { BLOCKS_PER_MULTIPROCESSOR = 8, AT_ONCE = 4 };
+enum { BLOCKS_PER_MULTIPROCESSOR = 4, AT_ONCE = 4 };
 
 struct arguments {
     hlm_lu lu;
@@ -25,9 +25,10 @@ HLM_DEVICE hlm_real lanes_product(const arguments &given, hlm_lu_unknown u, cons
         for (int i = 0; i < AT_ONCE; i++) {
             const int32_t away = farthest - i * team - member;
             const int32_t e = u.is_upper ? u.first + away : u.end - 1 - away;
-            place[i] = away < length ? known + given.lu.column[e] : nullptr;
-            entry[i] = away < length ? given.t[e] : 0;
-            value[i] = away < length ? hlm_unsolved() : 0;
+            const int32_t column = away < length ? given.flow.outer_column[e] : HLM_NONE;
+            place[i] = known + HLM_MAX(column, 0);
+            entry[i] = column != HLM_NONE ? given.t[e] : 0;
+            value[i] = column != HLM_NONE ? hlm_unsolved() : 0;
         }
         for (bool is_short = true; is_short; hlm_spin()) {
             HLM_UNROLL
@@ -43,21 +44,63 @@ HLM_DEVICE hlm_real lanes_product(const arguments &given, hlm_lu_unknown u, cons
     return sum;
 }
 
-HLM_DEVICE void solve_slice(const arguments &given, hlm_lu_slice slice, int64_t vector) {
-    const int64_t order = given.lu.order;
+HLM_DEVICE hlm_real *stage_of(const arguments &given, int64_t vector, int stage) {
+    return (hlm_real *)given.flow.stages + (vector * HLM_LU_STAGES + stage) * given.lu.order;
+}
+
+/* Where an unknown goes, and what it is divided by. This is fetched before the waiting begins. */
+struct outlet {
+    hlm_real *watched, *in_x;
+    hlm_real pivot, reciprocal;
+};
+
+HLM_DEVICE outlet outlet_of(const arguments &given, int64_t vector, int32_t row, int32_t pivot) {
+    if (pivot == HLM_NONE) return {stage_of(given, vector, HLM_LU_AFTER_L) + row, nullptr, 1, 1};
+    return {stage_of(given, vector, HLM_LU_AFTER_U) + row,
+            (hlm_real *)given.vectors.x + vector * given.vectors.stride + given.lu.column_of[row],
+            given.t[pivot], 1 / given.t[pivot]};
+}
+
+HLM_DEVICE void give_out(outlet to, hlm_real sum) {
+    const hlm_real found = hlm_quotient(sum, to.pivot, to.reciprocal);
+    hlm_publish_number(to.watched, found);
+    if (to.in_x) *to.in_x = found;
+}
+
+HLM_DEVICE void solve_unknowns(const arguments &given, hlm_lu_slice slice, int64_t vector) {
     const int number = hlm_lane_number() / slice.team, member = hlm_lane_number() % slice.team;
     const bool has_row = number < slice.count, leads = has_row && member == 0;
     const hlm_lu_unknown u = has_row ? given.flow.unknowns[slice.first + number] : hlm_lu_unknown{};
-    hlm_real *before = (hlm_real *)given.flow.stages + (3 * vector + u.is_upper) * order;
-    const bool divides = leads && u.is_upper;
-    const hlm_real pivot = divides ? given.t[u.first - 1] : 1, reciprocal = 1 / pivot;
-    const int32_t column = divides ? given.lu.column_of[u.row] : 0;
-    const hlm_real start = leads ? hlm_await_number(before + u.row) : 0;
+    outlet to = {stage_of(given, vector, HLM_LU_HANDED_OVER + u.is_upper) + u.row, nullptr, 1, 1};
+    if (!u.hands_over) to = outlet_of(given, vector, u.row, u.is_upper ? u.first - 1 : HLM_NONE);
+    const hlm_real start =
+        leads ? hlm_await_number(stage_of(given, vector, HLM_LU_OF_B + u.is_upper) + u.row) : 0;
     __syncwarp();
-    const hlm_real part = lanes_product(given, u, before + order, member, slice.team);
-    const hlm_real found = hlm_quotient(start - hlm_team_sum(part, slice.team), pivot, reciprocal);
-    if (leads) hlm_publish_number(before + order + u.row, found);
-    if (divides) ((hlm_real *)given.vectors.x)[vector * given.vectors.stride + column] = found;
+    const hlm_real *known = stage_of(given, vector, HLM_LU_AFTER_L + u.is_upper);
+    const hlm_real product =
+        hlm_team_sum(lanes_product(given, u, known, member, slice.team), slice.team);
+    if (leads) give_out(to, start - product);
+}
+
+HLM_DEVICE void finish_chain(const arguments &given, hlm_lu_slice slice, int64_t vector) {
+    const bool has_link = hlm_lane_number() < slice.count;
+    const hlm_lu_link link = given.flow.links[slice.first + (has_link ? hlm_lane_number() : 0)];
+    const outlet to = outlet_of(given, vector, link.row, link.pivot);
+    hlm_real entries[HLM_WARP - 1];
+    HLM_UNROLL
+    for (int lane = 0; lane < HLM_WARP - 1; lane++) {
+        const int32_t place = link.first + __popc(link.needs & ((1U << lane) - 1));
+        entries[lane] = link.needs >> lane & 1 ? given.t[given.flow.inner[place]] : 0;
+    }
+    const int stage = HLM_LU_HANDED_OVER + (link.pivot != HLM_NONE);
+    hlm_real sum = hlm_await_number(stage_of(given, vector, stage) + link.row);
+    HLM_UNROLL
+    for (int lane = 0; lane < HLM_WARP - 1; lane++) {
+        if (lane + 1 >= slice.count) break;
+        const hlm_real found = __shfl_sync(HLM_ALL_LANES, sum * to.reciprocal, lane);
+        if (link.needs >> lane & 1) sum -= entries[lane] * found;
+    }
+    if (has_link) give_out(to, sum);
 }
 
 __global__ void __launch_bounds__(HLM_LU_THREADS, BLOCKS_PER_MULTIPROCESSOR)
@@ -68,8 +111,12 @@ __global__ void __launch_bounds__(HLM_LU_THREADS, BLOCKS_PER_MULTIPROCESSOR)
         const int64_t first = (int64_t)hlm_draw_ticket(given.flow.ticket, &ticket) * HLM_LU_WARPS;
         if (first >= (int64_t)given.flow.slice_count * vectors) return;
         const int32_t task = (int32_t)first + hlm_warp_number();
-        if (task / vectors < given.flow.slice_count)
-            solve_slice(given, given.flow.slices[task / vectors], task % vectors);
+        if (task / vectors >= given.flow.slice_count) continue;
+        const hlm_lu_slice slice = given.flow.slices[task / vectors];
+        if (slice.team > 0)
+            solve_unknowns(given, slice, task % vectors);
+        else
+            finish_chain(given, slice, task % vectors);
     }
 }
 
@@ -80,9 +127,9 @@ __global__ void begin_kernel(const __grid_constant__ arguments given) {
     if (hlm_thread_number() == 0) *given.flow.ticket = 0;
     if (vector >= given.vectors.count) return;
     const hlm_real *b = (const hlm_real *)given.vectors.b + vector * given.vectors.stride;
-    hlm_real *stages = (hlm_real *)given.flow.stages + 3 * vector * order + row;
-    hlm_publish_number(stages, b[given.lu.row_of[row]]);
-    stages[order] = stages[2 * order] = hlm_unsolved();
+    hlm_publish_number(stage_of(given, vector, HLM_LU_OF_B) + row, b[given.lu.row_of[row]]);
+    for (int stage = HLM_LU_AFTER_L; stage < HLM_LU_STAGES; stage++)
+        stage_of(given, vector, stage)[row] = hlm_unsolved();
 }
 
 } // namespace
