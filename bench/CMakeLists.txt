@@ -5,7 +5,7 @@ add_executable(solve_time solve_time.c)
 target_link_libraries(solve_time PRIVATE helmert_shared m)
 
 add_executable(pcg_time pcg_time.c)
-target_link_libraries(pcg_time PRIVATE helmert_shared m)
+target_link_libraries(pcg_time PRIVATE helmert_shared helmert_internal m)
 
 add_executable(factor_time factor_time.c)
 target_link_libraries(factor_time PRIVATE helmert_static helmert_internal m)

@@ -1,7 +1,8 @@
 /* Times an iterative solver through the public interface, and prints one JSON object.
  *
- * MATRIX is a Matrix Market file, or stencil:SIDE:BLOCK for a cube of SIDE^3 nodes that each have
- * BLOCK unknowns and six neighbours. b is A times a fixed rough vector.
+ * MATRIX is a Matrix Market file, or a cube of SIDE^3 nodes that each have BLOCK unknowns and six
+ * neighbours: stencil:SIDE:BLOCK is positive definite, and flow:SIDE:BLOCK is unsymmetric. b is A
+ * times a fixed rough vector.
  *
  * With ITERATIONS above 0, an iteration's time is the difference between solves of that many and of
  * twice as many, which leaves out the copies and the checks. With 0, it solves to the tolerance. */
@@ -12,6 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/clock.h"
 
 enum { REPEATS = 3 };
 
@@ -26,11 +29,35 @@ static void *allocate(int64_t count, size_t size) {
     return memory;
 }
 
-/* The Laplacian's Kronecker product with a dense block, which is positive definite. */
-static hlm_matrix stencil(int64_t side, int64_t block) {
+/* Entry (i, j) of the block between a node and its neighbour `toward`, which is 0 for itself, and
+ * otherwise -3 to 3 for the axes. `at` runs from 0 to 1. */
+typedef double (*coupling)(const double at[3], int32_t toward, int64_t i, int64_t j);
+
+/* The Laplacian's Kronecker product with a dense block. */
+static double diffusion(const double at[3], int32_t toward, int64_t i, int64_t j) {
+    (void)at;
+    return (toward == 0 ? 6 : -1) / (1 + (double)llabs(i - j));
+}
+
+/* An implicit Euler step, at a Courant number of 100, of waves in a swirling stream. The fluxes are
+ * Rusanov's, and a skew reaction couples the fields. */
+static double flow(const double at[3], int32_t toward, int64_t i, int64_t j) {
+    const double courant = 100, fastest = 2, viscosity = 0.01, damping = fastest / 2 + viscosity;
+    const double stream[] = {1, 2 * at[2] - 1, 1 - 2 * at[1]}, apart = (double)(i - j);
+    if (toward == 0) return i == j ? fastest / courant + 6 * damping : 0.1 / apart;
+    const int32_t axis = abs(toward) - 1;
+    const double flux =
+        i == j ? stream[axis] : 0.3 * cos((double)(axis * (i + j))) / (apart * apart);
+    return (toward > 0 ? flux : -flux) / 2 - (i == j ? damping : 0);
+}
+
+static hlm_matrix cube(coupling entry, const char *sizes) {
+    char *rest = NULL;
+    const int64_t side = strtol(sizes, &rest, 10);
+    const int64_t block = *rest == ':' ? strtol(rest + 1, NULL, 10) : 0;
     if (side < 1 || side > 1000 || block < 1 || block > 1000 ||
         7 * side * side * side * block * block > INT32_MAX)
-        fail("a stencil is written stencil:SIDE:BLOCK, and has fewer than 2^31 entries");
+        fail("a cube is written KIND:SIDE:BLOCK, and has fewer than 2^31 entries");
     const int64_t rows = side * side * side * block;
     const int64_t steps[] = {-side * side, -side, -1, 0, 1, side, side * side};
     int32_t *starts = allocate(rows + 1, sizeof *starts), entries = 0;
@@ -40,9 +67,14 @@ static hlm_matrix stencil(int64_t side, int64_t block) {
         for (int32_t s = 0; s < 7; s++) {
             const int64_t node = row / block, edge = s < 3 ? 0 : side - 1;
             if (s != 3 && node / llabs(steps[s]) % side == edge) continue;
+            double at[3];
+            for (int32_t axis = 0; axis < 3; axis++) {
+                const int64_t place = node / steps[4 + axis] % side;
+                at[axis] = ((double)place + 0.5) / (double)side;
+            }
             for (int64_t j = 0; j < block; j++, entries++) {
                 columns[entries] = (int32_t)((node + steps[s]) * block + j);
-                values[entries] = (s == 3 ? 6 : -1) / (1 + (double)llabs(row % block - j));
+                values[entries] = entry(at, s - 3, row % block, j);
             }
         }
     return (hlm_matrix){.size = sizeof(hlm_matrix),
@@ -55,13 +87,9 @@ static hlm_matrix stencil(int64_t side, int64_t block) {
 }
 
 static hlm_matrix load(hlm_matrices *owner, const char *name) {
-    static const char prefix[] = "stencil:";
+    if (strstr(name, "stencil:") == name) return cube(diffusion, strchr(name, ':') + 1);
+    if (strstr(name, "flow:") == name) return cube(flow, strchr(name, ':') + 1);
     hlm_matrix a = {.size = sizeof a};
-    if (strncmp(name, prefix, strlen(prefix)) == 0) {
-        char *rest = NULL;
-        const long side = strtol(name + strlen(prefix), &rest, 10);
-        return stencil(side, *rest == ':' ? strtol(rest + 1, NULL, 10) : 0);
-    }
     if (hlm_matrices_read(owner, name, &a) != HLM_OK) fail(hlm_matrices_message(owner));
     return a;
 }
@@ -95,8 +123,11 @@ static timing measure(const hlm_matrix *a, const hlm_options *options) {
     for (int64_t i = 0; i < a->columns; i++) ((double *)x.values)[i] = sin((double)i * (double)i);
     if (hlm_linear_create(NULL, &linear) != HLM_OK) fail("out of memory");
     if (hlm_linear_analyse(linear, a, options) || hlm_linear_factor(linear, a) ||
-        hlm_linear_residual(linear, &b, &x, &b) || hlm_linear_factor(linear, a))
+        hlm_linear_residual(linear, &b, &x, &b))
         fail(hlm_linear_message(linear));
+    const double began = hlm_now(); /* the summary's time leaves out the wait for a GPU */
+    if (hlm_linear_factor(linear, a) != HLM_OK) fail(hlm_linear_message(linear));
+    const double factor_seconds = hlm_now() - began;
     hlm_linear_summary summary = {.size = sizeof summary};
     hlm_status status = HLM_OK;
     double least = (double)INFINITY;
@@ -113,7 +144,7 @@ static timing measure(const hlm_matrix *a, const hlm_options *options) {
            summary.ordering, status == HLM_OK ? "true" : "false");
     printf("\"iterations\": %" PRId64 ", \"analyse_seconds\": %.4g, \"factor_seconds\": %.4g, "
            "\"solve_seconds\": %.4g}",
-           summary.iterations, summary.analyse_seconds, summary.factor_seconds, least);
+           summary.iterations, summary.analyse_seconds, factor_seconds, least);
     const timing result = {least, (double)summary.iterations, bytes_of_iteration(a, &summary)};
     hlm_linear_destroy(linear);
     free(b.values);

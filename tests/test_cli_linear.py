@@ -127,6 +127,9 @@ def test_failures_write_nothing(helmert, a, x, cases, tmp_path):
     assert "B is 29 x 1, and A has 30" in refusal("linsolve", a, save(tmp_path / "b", 29, 1, {}))
     save(a, 30, 30, chain(30) | {(16, 16): -2}, "symmetric")
     assert "row 17" in refusal("linsolve", a, "--solver", "cholesky", status=3)
+    save(a, 2, 2, {(0, 0): 1, (0, 1): 2, (1, 0): 3, (1, 1): 6})
+    for solver in "fgmres", "bicgstab":
+        assert "singular" in refusal("linsolve", a, "--solver", solver, status=3)
 
 
 def test_an_order_of_columns(helmert, a, tmp_path):
@@ -203,6 +206,18 @@ def test_public_square_matrices(helmert, shared, device, x, kind, solver, precis
         rows, _, entries = load(path)
         assert backward_error(entries, column(x), [1] * rows) <= 1e-13
         assert result["backward_error"] <= 1e-13
+
+
+@pytest.mark.parametrize("solver", ["fgmres", "bicgstab"])
+@pytest.mark.parametrize(("name", "block"), [("2dcyl1", 4), ("DK01R", 7)])
+def test_public_flow_matrices(helmert, shared, device, x, name, block, solver):
+    folder = shared / "data" / "matrices" / "cfd"
+    system = (folder / f"{name}.mtx.gz", folder / f"{name}_b.mtx")
+    flags = ("--solver", solver, "--preconditioner", "ilu", "--device", device)
+    result = helmert.json("linsolve", *system, "-o", x, *flags)
+    expected = column(folder / f"{name}_x.mtx")
+    assert result["blocks"] * block == len(expected)
+    assert math.dist(column(x), expected) <= 1e-10 * math.hypot(*expected)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,12 @@ from bench.timing import Series, interleave, on_one_processor
 
 JACOBIANS = ("M3500", "sphere2500")
 STENCILS = ("stencil:128:3", "stencil:80:6", "stencil:230:1")  # each of about 1 GB
+FLOW = "flow:64:5"
+FLOW_PRECONDITIONERS = (
+    ("preconditioner=ilu",),
+    ("preconditioner=ilu", "ordering=colouring"),
+    ("preconditioner=block-jacobi",),
+)
 ON_CPU = ("device=cpu", "threads=1")
 LARGEST_ERROR = 1e-13
 
@@ -166,10 +172,37 @@ def iteration_table(solvers: Solvers, plan: Plan, report: Report) -> Table:
     return table
 
 
+def flow_cell(series: Series) -> str:
+    solve = None if series.failure else series.runs[0]["solves"][0]
+    if not solve or not solve["solved"]:
+        return "fails"
+    seconds = (ms(solve[key]) for key in ("factor_seconds", "solve_seconds"))
+    return f"{' + '.join(seconds)} ({solve['iterations']})"
+
+
+def flow_table(solvers: Solvers, plan: Plan, report: Report) -> Table:
+    table = Table(
+        "Unsymmetric systems, from and to host memory: the milliseconds to factor and to solve, "
+        "and in brackets the iterations.",
+        ("Matrix", "Solver", "ilu on the CPU", "ilu", "ilu, coloured", "block-jacobi"),
+    )
+    files = sorted(solvers.data.optima.parent.glob("matrices/cfd/*.mtx.gz"))
+    choices = [("device=cpu",), *((f"device={plan.gpu}", *p) for p in FLOW_PRECONDITIONERS)]
+    for name, matrix in {**{f.name.split(".")[0]: str(f) for f in files}, FLOW: FLOW}.items():
+        for solver in "fgmres", "bicgstab":
+            command = partial(runner, solvers, "pcg_time", matrix, "0", f"solver={solver}")
+            results = interleave({" ".join(c): partial(command, *c) for c in choices}, 1)
+            report.keep(f"{name}, {solver}", results)
+            table.rows.append((name, solver, *map(flow_cell, results.values())))
+    return table
+
+
 def measure_card(solvers: Solvers, plan: Plan) -> Report:
     report = Report("Linear solvers, GPU")
     if reason := solvers.why_no_device(plan.gpu):
         report.remarks.append(f"Skipped: {reason}")
         return report
-    report.tables = [direct_table(solvers, plan, report), iteration_table(solvers, plan, report)]
+    report.tables = [
+        table(solvers, plan, report) for table in (direct_table, iteration_table, flow_table)
+    ]
     return report

@@ -111,6 +111,16 @@ static const char *remedy_for(const hlm_driver *d) {
                                        : "the matrix is all but singular, so use solver qr";
 }
 
+static hlm_status explain_unsymmetric_breakdown(const hlm_driver *d, hlm_error *error) {
+    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                    "the iteration broke down after %" PRId64
+                    " iterations: the matrix is singular, "
+                    "the preconditioner does not suit it, or numbers overflow; use %s%s, another "
+                    "preconditioner, or solver lu",
+                    d->iterations, d->is_single ? "precision mixed or double, " : "",
+                    d->system.solver == HLM_SOLVER_FGMRES ? "a larger restart" : "solver fgmres");
+}
+
 static hlm_status explain(hlm_linear_work *work) {
     const hlm_driver *d = &work->driver;
     hlm_error *error = work->context.error;
@@ -129,6 +139,7 @@ static hlm_status explain(hlm_linear_work *work) {
                         "the solution has stopped improving, at a residual of %.3g; %s",
                         d->residual_length, remedy);
     case HLM_VERDICT_BROKEN_DOWN:
+        if (hlm_is_unsymmetric(d->system.solver)) return explain_unsymmetric_breakdown(d, error);
         return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
                         "the iteration broke down: the matrix is indefinite, b is outside its "
                         "range, or numbers overflow; use solver %s",

@@ -43,7 +43,11 @@ static hlm_status import(hlm_linear_work *work, const hlm_matrix *a, hlm_arena *
     hlm_error *error = work->context.error;
     const hlm_csr *pattern = &work->import.pattern;
     const bool is_auto = *solver == HLM_SOLVER_AUTO, is_triangle = a->part != HLM_WHOLE;
-    bool symmetric = is_auto ? a->rows == a->columns : hlm_is_symmetric(*solver);
+    const hlm_linear_options *options = &work->options.linear;
+    const bool asks_for_fgmres =
+        options->preconditioner == HLM_PRECONDITIONER_ILU || options->restart > 0;
+    bool symmetric =
+        is_auto ? a->rows == a->columns && !asks_for_fgmres : hlm_is_symmetric(*solver);
     if (!is_auto && !hlm_is_least_squares(*solver) && a->rows != a->columns)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "solver %s needs a square matrix, and this one is %" PRId64 " x %" PRId64
@@ -64,8 +68,10 @@ static hlm_status import(hlm_linear_work *work, const hlm_matrix *a, hlm_arena *
             HLM_TRY(values_are_mirrored(work, a, diagonal, scratch, &symmetric));
     }
     if (!symmetric) work->mirrors = NULL;
-    if (is_auto && hlm_asks_for_krylov(&work->options.linear))
-        *solver = symmetric ? HLM_SOLVER_PCG : HLM_SOLVER_CGLS;
+    if (is_auto && hlm_asks_for_krylov(options))
+        *solver = symmetric               ? HLM_SOLVER_PCG
+                  : a->rows == a->columns ? HLM_SOLVER_FGMRES
+                                          : HLM_SOLVER_CGLS;
     else if (is_auto)
         *solver = symmetric               ? HLM_SOLVER_CHOLESKY
                   : a->rows == a->columns ? HLM_SOLVER_LU

@@ -225,7 +225,7 @@ enum { FOR_SOLVERS = HLM_FOR_SOLVE | HLM_FOR_LINEAR };
     NEXT("dense-schur") NEXT("sparse-schur") NEXT("iterative-schur")
 #define PRECISIONS(FIRST, NEXT) FIRST("double") NEXT("mixed") NEXT("single") NEXT("auto")
 #define ORDERINGS(FIRST, NEXT) FIRST("auto") NEXT("amd") NEXT("colamd") NEXT("dissection") \
-    NEXT("rcm") NEXT("natural")
+    NEXT("rcm") NEXT("natural") NEXT("colouring")
 #define PRECONDITIONERS(FIRST, NEXT) FIRST("auto") NEXT("none") NEXT("jacobi") \
     NEXT("block-jacobi") NEXT("incomplete-cholesky") NEXT("ilu")
 #define ISAS(FIRST, NEXT) FIRST("auto") NEXT("scalar") NEXT("sse2") NEXT("avx2") NEXT("avx512") \
@@ -266,13 +266,15 @@ static const option TABLE[] = {
     {"preconditioner", JOINED(PRECONDITIONERS), "auto", FOR_SOLVERS, &CHOICE,
      FIELD(linear.preconditioner), "For the iterative solvers."},
     {"tiles", "auto|SIZE|COUNTxSIZE,...", "auto", FOR_SOLVERS, &TILES, FIELD(linear.tiles),
-     "Block-Jacobi's tiles. auto takes the variables, or the blocks found in a matrix."},
+     "The blocks of block-jacobi and ilu. auto takes the variables, or those found in a matrix."},
     {"linear-iterations", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.iterations),
      "The most iterations of one iterative linear solve."},
     {"linear-tolerance", "auto|X", "auto", FOR_SOLVERS, &TOLERANCE, FIELD(linear.tolerance),
      "An iterative linear solve stops at a residual of this much of b."},
     {"linear-absolute-tolerance", "auto|X", "auto", FOR_SOLVERS, &LENGTH,
      FIELD(linear.absolute_tolerance), "It also stops at a residual of this length."},
+    {"restart", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.restart),
+     "The directions that fgmres keeps before it starts again."},
     {"poll-every", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.poll_every),
      "The iterations that a GPU does between two looks from the host."},
     {"checks", "on|off", "on", FOR_SOLVERS, &CHOICE, FIELD(linear.checks),

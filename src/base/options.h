@@ -40,7 +40,8 @@ typedef enum {
     HLM_ORDERING_COLAMD,
     HLM_ORDERING_DISSECTION,
     HLM_ORDERING_RCM,
-    HLM_ORDERING_NATURAL
+    HLM_ORDERING_NATURAL,
+    HLM_ORDERING_COLOURING
 } hlm_ordering;
 typedef enum {
     HLM_PRECONDITIONER_AUTO,
@@ -87,8 +88,7 @@ extern const char *const HLM_METHOD_NAMES[],
                                                                  *const HLM_PRECONDITIONER_NAMES[],
                                                                      *const HLM_ISA_NAMES[];
 
-/* Block-Jacobi's tiles. A count of 0 repeats the only size to the end, where a tile may be short.
- */
+/* Blocks of the diagonal. A count of 0 repeats the only size to the end, where one may be short. */
 enum { HLM_MOST_TILE_RUNS = 64, HLM_PATH_BYTES = 1024 };
 typedef struct {
     int32_t run_count; /* 0 for auto */
@@ -102,7 +102,7 @@ typedef struct {
     int32_t ordering;       /* hlm_ordering */
     int32_t preconditioner; /* hlm_preconditioner */
     hlm_tile_runs tiles;
-    int32_t iterations, poll_every;
+    int32_t iterations, restart, poll_every;
     double tolerance, absolute_tolerance, singular_below;
     int32_t checks;     /* hlm_checks */
     int32_t cudss_mode; /* hlm_cudss_mode */

@@ -73,6 +73,9 @@ HLM_INLINE int64_t hlm_tile_work(const hlm_krylov *k) {
     return 2 * (int64_t)k->tiling.values + 3 * (int64_t)k->tiling.order;
 }
 
+/* Rows that a hand takes through many vectors together, so that it reads each in long runs. */
+enum { HLM_ROWS_AT_ONCE = 256 };
+
 /* A team is one thread here. */
 enum { HLM_SMALL_TEAM = 1, HLM_LARGE_TEAM = 1 };
 
@@ -85,6 +88,11 @@ HLM_INLINE hlm_share hlm_share_of(hlm_hand hand, int64_t first, int64_t end, int
 
 HLM_INLINE void hlm_team_barrier(int32_t team) {
     (void)team;
+}
+
+HLM_INLINE hlm_dots hlm_team_dots(hlm_dots parts, int32_t team) {
+    (void)team;
+    return parts;
 }
 
 HLM_INLINE double hlm_team_total(double part, int32_t team) {

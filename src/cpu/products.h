@@ -32,38 +32,56 @@ HLM_INLINE void hlm_multiply_slice(int32_t height, hlm_slice slice, hlm_product 
     }
 }
 
+static void hlm_multiply_any_slice(hlm_slice slice, const hlm_product *product, hlm_real *result) {
+    switch (slice.height) {
+    case 1: hlm_multiply_slice(1, slice, *product, result); break;
+    case 2: hlm_multiply_slice(2, slice, *product, result); break;
+    case 3: hlm_multiply_slice(3, slice, *product, result); break;
+    case 4: hlm_multiply_slice(4, slice, *product, result); break;
+    case 5: hlm_multiply_slice(5, slice, *product, result); break;
+    case 6: hlm_multiply_slice(6, slice, *product, result); break;
+    default: hlm_multiply_slice(HLM_TALLEST_GROUP, slice, *product, result); break;
+    }
+}
+
 HLM_INLINE void hlm_multiply_rows(hlm_hand hand, hlm_product product, hlm_row_taker take,
                                   const hlm_krylov *k, const hlm_progress *s, hlm_dots *dots) {
     const hlm_share share = hlm_share_of(hand, product.first, product.end, 1);
     const hlm_progress scalars = *s; /* which no store can then be taken to change */
+    const bool substitutes = product.substitutes;
     hlm_dots sums = *dots;
     HLM_FOR_SHARE(number, share) {
         const hlm_slice slice = product.slicing->slices[number];
         hlm_real result[HLM_SLICE_LANES * HLM_TALLEST_GROUP];
-        switch (slice.height) {
-        case 1: hlm_multiply_slice(1, slice, product, result); break;
-        case 2: hlm_multiply_slice(2, slice, product, result); break;
-        case 3: hlm_multiply_slice(3, slice, product, result); break;
-        default: hlm_multiply_slice(HLM_TALLEST_GROUP, slice, product, result); break;
+        hlm_multiply_any_slice(slice, &product, result);
+        for (int32_t i = 0; i < slice.groups * slice.height; i++) {
+            const int32_t row = substitutes ? k->levels.unknown[slice.row + i] : slice.row + i;
+            if (substitutes) k->z[row] = result[i] = product.sources[row] - result[i];
+            take(k, &scalars, row, result[i], &sums);
         }
-        for (int32_t i = 0; i < slice.groups * slice.height; i++)
-            take(k, &scalars, slice.row + i, result[i], &sums);
     }
     *dots = sums;
 }
 
 /* v and z are the tile's parts of the vectors, or stand-ins that can stay in registers. */
-HLM_INLINE void hlm_multiply_tile(int32_t size, const hlm_real *restrict tile,
+HLM_INLINE void hlm_multiply_tile(int32_t size, bool is_whole, const hlm_real *restrict tile,
                                   const hlm_real *restrict v, hlm_real *restrict z,
                                   hlm_dots *dots) {
-    for (int32_t i = 0; i < size; tile += ++i) {
-        hlm_real sum = tile[i] * v[i];
-        for (int32_t j = 0; j < i; j++) {
-            sum += tile[j] * v[j];
-            z[j] += tile[j] * v[i];
+    if (is_whole)
+        for (int32_t i = 0; i < size; i++, tile += size) {
+            hlm_real sum = 0;
+            for (int32_t j = 0; j < size; j++) sum += tile[j] * v[j];
+            z[i] = sum;
         }
-        z[i] = sum;
-    }
+    else
+        for (int32_t i = 0; i < size; tile += ++i) {
+            hlm_real sum = tile[i] * v[i];
+            for (int32_t j = 0; j < i; j++) {
+                sum += tile[j] * v[j];
+                z[j] += tile[j] * v[i];
+            }
+            z[i] = sum;
+        }
     for (int32_t i = 0; i < size; i++) {
         dots->first += (double)v[i] * (double)v[i];
         dots->second += (double)v[i] * (double)z[i];
@@ -86,9 +104,9 @@ HLM_INLINE int32_t hlm_multiply_like_tiles(int32_t size, hlm_diagonal_tile tile,
             for (int32_t i = 0; i < size; i++) v[i] -= product.alpha * product.along[row + i];
             for (int32_t i = 0; i < size; i++) product.to[row + i] = v[i];
         }
-        hlm_multiply_tile(size, values, v, z, &sums);
-        for (int32_t i = 0; i < size; i++) k->z[row + i] = z[i];
-        values += HLM_TRIANGLE(size);
+        hlm_multiply_tile(size, tile.is_whole, values, v, z, &sums);
+        for (int32_t i = 0; i < size; i++) k->tiled[row + i] = z[i];
+        values += HLM_TILE_VALUES(tile.is_whole, size);
     }
     *dots = sums;
     return tile.number;
@@ -99,7 +117,8 @@ static inline int32_t hlm_multiply_any_tile(hlm_diagonal_tile tile, const hlm_kr
     const hlm_real *v = product.to ? product.to : product.from;
     for (int32_t row = tile.first; row < tile.first + tile.size && product.to; row++)
         product.to[row] = product.from[row] - product.alpha * product.along[row];
-    hlm_multiply_tile(tile.size, k->tiles + tile.value, v + tile.first, k->z + tile.first, dots);
+    hlm_multiply_tile(tile.size, tile.is_whole, k->tiles + tile.value, v + tile.first,
+                      k->tiled + tile.first, dots);
     return tile.number + 1;
 }
 
@@ -111,6 +130,8 @@ static inline void hlm_multiply_tiles(hlm_hand hand, const hlm_krylov *k, hlm_ti
         switch (tile.size) {
         case 1: next = hlm_multiply_like_tiles(1, tile, end, k, product, dots); break;
         case 3: next = hlm_multiply_like_tiles(3, tile, end, k, product, dots); break;
+        case 4: next = hlm_multiply_like_tiles(4, tile, end, k, product, dots); break;
+        case 5: next = hlm_multiply_like_tiles(5, tile, end, k, product, dots); break;
         case 6: next = hlm_multiply_like_tiles(6, tile, end, k, product, dots); break;
         default: next = hlm_multiply_any_tile(tile, k, product, dots); break;
         }

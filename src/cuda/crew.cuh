@@ -14,7 +14,7 @@ extern "C" {
 #define HLM_CREW_INLINE HLM_DEVICE
 
 enum { HLM_CREW_WARPS = HLM_GRID_THREADS / HLM_WARP };
-enum { HLM_SMALL_TEAM = HLM_WARP, HLM_LARGE_TEAM = HLM_GRID_THREADS };
+enum { HLM_SMALL_TEAM = HLM_WARP, HLM_LARGE_TEAM = HLM_GRID_THREADS, HLM_ROWS_AT_ONCE = 1 };
 
 /* A block's shared memory. */
 struct hlm_crew_room {

@@ -26,6 +26,8 @@ constexpr table list_methods() {
     BOTH(HLM_SOLVER_CHOLESKY, hlm_cuda_cholesky_method);
     BOTH(HLM_SOLVER_PCG, hlm_cuda_krylov_method);
     BOTH(HLM_SOLVER_CGLS, hlm_cuda_krylov_method);
+    BOTH(HLM_SOLVER_FGMRES, hlm_cuda_krylov_method);
+    BOTH(HLM_SOLVER_BICGSTAB, hlm_cuda_krylov_method);
     BOTH(HLM_SOLVER_DENSE_CHOLESKY, hlm_cuda_cholesky_method);
     BOTH(HLM_SOLVER_CUDSS, hlm_cuda_cudss_method);
     BOTH(HLM_SOLVER_QR, hlm_cuda_qr_method);

@@ -16,9 +16,7 @@ HLM_CREW_INLINE void hlm_cgls_gradient_row(const hlm_krylov *k, const hlm_progre
 }
 
 HLM_SWEEP(hlm_cgls_gradient) {
-    const hlm_operator *t = &k->transposed;
-    const hlm_product product = {&t->slicing, 0,       t->slicing.slice_count,
-                                 t->values,   k->r[0], {NULL}};
+    const hlm_product product = hlm_product_with(&k->transposed, k->r[0]);
     hlm_multiply_rows(hand, product, hlm_cgls_gradient_row, k, s, dots);
 }
 
@@ -37,8 +35,8 @@ HLM_CREW_INLINE void hlm_cgls_turn_row(const hlm_krylov *k, const hlm_progress *
 }
 
 HLM_SWEEP(hlm_cgls_turn) {
-    const hlm_product product = {&k->a.slicing, 0,    k->a.slicing.slice_count,
-                                 k->a.values,   k->z, {k->r[0], k->q, NULL}};
+    hlm_product product = hlm_product_with(&k->a, k->z);
+    product.soon[0] = k->r[0], product.soon[1] = k->q;
     hlm_multiply_rows(hand, product, hlm_cgls_turn_row, k, s, dots);
 }
 
@@ -59,7 +57,6 @@ HLM_SWEEP(hlm_cgls_descend) {
     dots->first += rr;
 }
 
-/* Returns how the solve ends, or HLM_ITERATING. */
 HLM_CREW_INLINE int32_t hlm_cgls_iterate(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
     const double most_disagreement = 0.1;
     if (s->rr <= s->goal) return HLM_SOLVED;
@@ -84,10 +81,7 @@ HLM_CREW_INLINE int32_t hlm_cgls_iterate(hlm_crew *crew, const hlm_krylov *k, hl
 }
 
 HLM_CREW_INLINE void hlm_cgls(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
-    if (!k->resumes) hlm_begin_solve(crew, k, s);
-    while (s->end == HLM_ITERATING && s->iterations != k->pause_at)
-        s->end = hlm_cgls_iterate(crew, k, s);
-    if (s->end != HLM_ITERATING) hlm_end_solve(crew, s);
+    hlm_solve_by(hlm_cgls_iterate, crew, k, s);
 }
 
 #endif

@@ -1,11 +1,10 @@
-/* Incomplete Cholesky without fill, on blocks: M = (D + L) D^-1 (D + L^T).
+/* Incomplete LU without fill, on blocks: M = (D + L) D^-1 (D + U). For a symmetric matrix U is L^T,
+ * and that is incomplete Cholesky.
  *
- * The tiles hold D^-1, and the factor holds D^-1 L and D^-1 L^T, laid out as krylov/levels.h says.
- * So M^-1 r is block-Jacobi's product, from which each level subtracts a product: upwards with the
- * factor's left half, and then downwards with its right half.
+ * The tiles hold D^-1, and the factor holds D^-1 L and D^-1 U, laid out as krylov/levels.h says.
  *
- * After a negative pivot it starts again with larger diagonal blocks (Manteuffel, Math. Comp. 34,
- * 1980). */
+ * After a negative pivot, Cholesky starts again with larger diagonal blocks (Manteuffel, Math.
+ * Comp. 34, 1980). */
 #ifndef HLM_KRYLOV_INCOMPLETE_H
 #define HLM_KRYLOV_INCOMPLETE_H
 
@@ -50,8 +49,8 @@ HLM_CREW_INLINE void hlm_add_at_spot(const hlm_krylov *k, const hlm_block_row *o
                                      int32_t i, hlm_real value) {
     if (spot.stride > 0)
         k->eliminated[spot.entry + i * spot.stride] += value;
-    else if (spot.entry <= i)
-        k->tiles[own->tile.value + HLM_TRIANGLE(i) + spot.entry] += value;
+    else if (spot.entry < hlm_kept_in_row(own->tile, i))
+        k->tiles[own->tile.value + hlm_in_tile(own->tile, i, spot.entry)] += value;
 }
 
 HLM_CREW_INLINE void hlm_load_block_row(const hlm_krylov *k, const hlm_progress *s,
@@ -60,7 +59,8 @@ HLM_CREW_INLINE void hlm_load_block_row(const hlm_krylov *k, const hlm_progress 
     const int32_t size = own->tile.size;
     HLM_FOR_MEMBER(e, share, size * own->left.length) k->eliminated[own->left.entry + e] = 0;
     HLM_FOR_MEMBER(e, share, size * own->right.length) k->eliminated[own->right.entry + e] = 0;
-    HLM_FOR_MEMBER(e, share, HLM_TRIANGLE(size)) k->tiles[own->tile.value + e] = 0;
+    HLM_FOR_MEMBER(e, share, HLM_TILE_VALUES(own->tile.is_whole, size))
+    k->tiles[own->tile.value + e] = 0;
     hlm_team_barrier(share.team);
     for (int32_t i = 0, row = own->tile.first; i < size; i++, row++)
         HLM_FOR_MEMBER(place, share, a->start[row + 1] - a->start[row]) {
@@ -79,7 +79,8 @@ HLM_CREW_INLINE void hlm_load_block_row(const hlm_krylov *k, const hlm_progress 
 HLM_CREW_INLINE int32_t hlm_eliminate_block(const hlm_krylov *k, const hlm_block_row *own,
                                             int32_t place, hlm_share share) {
     const int32_t rank = own->left.ranks[place];
-    const hlm_diagonal_tile earlier = hlm_tile_of_row(&k->tiling, k->levels.row[rank]);
+    const hlm_diagonal_tile earlier =
+        hlm_tile_of_row(&k->tiling, k->levels.unknown[k->tiling.order + rank]);
     const hlm_wing right = hlm_wing_of(k, earlier.number, rank, HLM_RIGHT);
     HLM_FOR_MEMBER(j, share, right.length) {
         const hlm_spot spot = hlm_spot_of(own, right.ranks[j]);
@@ -101,7 +102,7 @@ HLM_CREW_INLINE void hlm_divide_wing(const hlm_krylov *k, hlm_diagonal_tile tile
     for (int32_t i = 0; i < tile.size; i++) {
         hlm_real sum = 0;
         for (int32_t c = 0; c < tile.size; c++)
-            sum += k->tiles[tile.value + hlm_in_tile(i, c)] *
+            sum += k->tiles[tile.value + hlm_in_tile(tile, i, c)] *
                    k->eliminated[wing.entry + c * wing.length + j];
         k->factor[wing.entry + i * wing.length + j] = sum;
     }
@@ -118,6 +119,7 @@ HLM_SWEEP(hlm_factor_level) {
         const hlm_block_row own = {tile, rank, hlm_wing_of(k, tile.number, rank, HLM_LEFT),
                                    hlm_wing_of(k, tile.number, rank, HLM_RIGHT)};
         hlm_load_block_row(k, s, &own, share);
+        hlm_find_column_sizes(k, tile, share);
         for (int32_t place = 0; place < own.left.length;)
             place += hlm_eliminate_block(k, &own, place, share);
         dots->first += hlm_invert_tile(k, tile, share);
@@ -140,38 +142,6 @@ HLM_CREW_INLINE void hlm_build_incomplete(hlm_crew *crew, const hlm_krylov *k, h
         s->shift = fmax(first_shift, growth * s->shift);
         s->stage = 0;
     }
-}
-
-/* The residual that z is made from. */
-HLM_CREW_INLINE hlm_real *hlm_new_residual(const hlm_krylov *k, const hlm_progress *s) {
-    return s->iterations % 2 ? k->r[0] : k->r[1];
-}
-
-HLM_CREW_INLINE void hlm_substitute_row(const hlm_krylov *k, const hlm_progress *s, int32_t row,
-                                        hlm_real product, hlm_dots *dots) {
-    const int32_t i = k->levels.row[row];
-    const hlm_real before = k->z[i], after = before - product;
-    dots->first += (double)hlm_new_residual(k, s)[i] * ((double)after - (double)before);
-    k->z[i] = after;
-}
-
-HLM_SWEEP(hlm_substitute_stage) {
-    const int32_t *stage = k->levels.factor.stage_start + s->stage;
-    const hlm_product product = {&k->levels.factor, stage[0], stage[1], k->factor, k->z, {NULL}};
-    hlm_multiply_rows(hand, product, hlm_substitute_row, k, s, dots);
-}
-
-/* Turns z from D^-1 r into M^-1 r, and returns what that adds to r^T z. The first level has nothing
- * to its left, and the last nothing to its right. */
-HLM_CREW_INLINE double hlm_substitute_levels(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
-    const int32_t levels = k->levels.count, last = 2 * levels - 2;
-    for (int32_t step = 1; step <= last; step++) {
-        s->stage = step < levels ? step : levels + last - step;
-        HLM_DO_SWEEP(crew, hlm_substitute_stage, s, hlm_stage_work(&k->levels.factor, s->stage));
-        if (step == last) return hlm_meet_and_add(crew).first;
-        hlm_meet(crew);
-    }
-    return 0;
 }
 
 #endif

@@ -2,10 +2,7 @@
 #ifndef HLM_KRYLOV_JACOBI_H
 #define HLM_KRYLOV_JACOBI_H
 
-#include "krylov/scaling.h"
-
-/* As a part of the pivot's own diagonal entry. */
-#define HLM_PIVOT_FLOOR ((hlm_real)HLM_BY_PRECISION(1e-12, 1e-5))
+#include "krylov/inversion.h"
 
 /* The first place from `low` on whose entry is at least `wanted`, or `high`. */
 HLM_CREW_INLINE int32_t hlm_first_at_least(const int32_t *rising, int32_t low, int32_t high,
@@ -20,36 +17,6 @@ HLM_CREW_INLINE int32_t hlm_first_at_least(const int32_t *rising, int32_t low, i
     return low;
 }
 
-/* Factors a tile as L D L^T and builds its inverse in the same pass, by the sweep operator
- * (Goodnight, The American Statistician 33, 1979). A pivot under the floor becomes its diagonal
- * entry: the floor itself would magnify rounding along a singular direction, until it stalled the
- * iteration. So the inverse is always positive definite. Returns whether a pivot was negative. */
-HLM_CREW_INLINE bool hlm_invert_tile(const hlm_krylov *k, hlm_diagonal_tile tile, hlm_share share) {
-    hlm_real *t = k->tiles + tile.value;
-    bool was_negative = false;
-    for (int32_t c = 0; c < tile.size; c++) {
-        const hlm_real scale = hlm_abs(k->diagonal[tile.first + c]);
-        hlm_real pivot = t[hlm_in_tile(c, c)];
-        was_negative |= !(pivot >= -HLM_PIVOT_FLOOR * scale);
-        if (!(pivot > HLM_PIVOT_FLOOR * scale)) pivot = scale > 0 ? scale : 1;
-        const hlm_real inverse = 1 / pivot;
-        HLM_FOR_MEMBER(i, share, tile.size) {
-            const hlm_real multiplier = t[hlm_in_tile(i, c)] * inverse;
-            for (int32_t j = 0; j <= i && i != c; j++)
-                if (j != c) t[HLM_TRIANGLE(i) + j] -= multiplier * t[hlm_in_tile(j, c)];
-        }
-        hlm_team_barrier(share.team);
-        HLM_FOR_MEMBER(i, share, tile.size) {
-            hlm_real *entry = t + hlm_in_tile(i, c);
-            *entry = i == c ? -inverse : *entry * inverse;
-        }
-        hlm_team_barrier(share.team);
-    }
-    HLM_FOR_MEMBER(e, share, HLM_TRIANGLE(tile.size)) t[e] = -t[e];
-    hlm_team_barrier(share.team);
-    return was_negative;
-}
-
 HLM_SWEEP(hlm_invert_tiles) {
     (void)s, (void)dots;
     const int32_t size = k->tiling.largest;
@@ -57,7 +24,11 @@ HLM_SWEEP(hlm_invert_tiles) {
                                          size <= 6    ? 1
                                          : size <= 64 ? HLM_SMALL_TEAM
                                                       : HLM_LARGE_TEAM);
-    HLM_FOR_SHARE(t, share) hlm_invert_tile(k, hlm_tile_at(&k->tiling, (int32_t)t), share);
+    HLM_FOR_SHARE(t, share) {
+        const hlm_diagonal_tile tile = hlm_tile_at(&k->tiling, (int32_t)t);
+        hlm_find_column_sizes(k, tile, share);
+        hlm_invert_tile(k, tile, share);
+    }
 }
 
 HLM_SWEEP(hlm_gather_tiles) {
@@ -67,9 +38,9 @@ HLM_SWEEP(hlm_gather_tiles) {
     HLM_FOR_SHARE(row, share) {
         const hlm_diagonal_tile tile = hlm_tile_of_row(&k->tiling, (int32_t)row);
         const int32_t i = (int32_t)row - tile.first, end = a->start[row + 1];
-        hlm_real *to = k->tiles + tile.value + HLM_TRIANGLE(i);
+        hlm_real *to = k->tiles + tile.value + hlm_in_tile(tile, i, 0);
         int32_t e = hlm_first_at_least(a->column, a->start[row], end, tile.first);
-        for (int32_t j = 0; j <= i; j++)
+        for (int32_t j = 0; j < hlm_kept_in_row(tile, i); j++)
             to[j] = e < end && a->column[e] == tile.first + j ? hlm_gain(s) * k->a.values[e++] : 0;
         k->diagonal[row] = to[i];
     }

@@ -1,22 +1,24 @@
 #include "krylov/levels.h"
 
 #include "linear/csr.h"
+#include "linear/traits.h"
 #include "plan/orderings.h"
 
 typedef struct {
     hlm_queue *queue;
     const hlm_linear_system *system;
+    hlm_blocks blocks;
     hlm_arena scratch;
     hlm_block_graph graph;
     int32_t *level; /* per block */
     int32_t level_count;
-    int32_t *level_start, *block, *rank, *row, *list_start, *list;
+    int32_t *level_start, *block, *rank, *unknown, *list_start, *list;
 } planner;
 
 /* With `neighbours` NULL, this only counts them. */
 static void list_neighbours(planner *p, const int32_t *block_of, int32_t *seen_by) {
     const hlm_csr *a = &p->system->pattern;
-    const int32_t *offset = p->system->block_offset;
+    const int32_t *offset = p->blocks.offset;
     hlm_block_graph *graph = &p->graph;
     int32_t count = 0;
     for (int32_t b = 0; b < graph->count; b++) seen_by[b] = HLM_NONE;
@@ -33,18 +35,49 @@ static void list_neighbours(planner *p, const int32_t *block_of, int32_t *seen_b
     }
 }
 
-static bool build_graph(planner *p) {
-    const int32_t count = p->system->block_count, *offset = p->system->block_offset;
+/* Lists each link at both of its ends, and then drops the repeats. */
+static void add_mirrors(hlm_block_graph *graph, int32_t *seen_by, hlm_arena *arena) {
+    int32_t *start = HLM_NEW_ZEROED(arena, int32_t, graph->count + 2);
+    int32_t *both = HLM_NEW(arena, int32_t, 2 * (int64_t)graph->start[graph->count]);
+    if (arena->failed) return;
+    for (int32_t b = 0; b < graph->count; b++)
+        for (int32_t n = graph->start[b]; n < graph->start[b + 1]; n++)
+            start[b + 2]++, start[graph->neighbours[n] + 2]++;
+    hlm_open_buckets(start, graph->count);
+    for (int32_t b = 0; b < graph->count; b++) {
+        seen_by[b] = HLM_NONE;
+        for (int32_t n = graph->start[b]; n < graph->start[b + 1]; n++) {
+            both[start[b + 1]++] = graph->neighbours[n];
+            both[start[graph->neighbours[n] + 1]++] = b;
+        }
+    }
+    for (int32_t b = 0, kept = 0; b < graph->count; graph->start[++b] = kept)
+        for (int32_t n = start[b]; n < start[b + 1]; n++) {
+            if (seen_by[both[n]] == b) continue;
+            seen_by[both[n]] = b;
+            both[kept++] = both[n];
+        }
+    graph->neighbours = both;
+}
+
+static hlm_status build_graph(planner *p) {
+    const int32_t count = p->blocks.count, *offset = p->blocks.offset;
     int32_t *block_of = hlm_block_of_each(offset, count, &p->scratch);
     int32_t *seen_by = HLM_NEW(&p->scratch, int32_t, count);
     p->graph = (hlm_block_graph){count, HLM_NEW_ZEROED(&p->scratch, int32_t, count + 1), NULL,
                                  HLM_NEW(&p->scratch, int32_t, count)};
-    if (p->scratch.failed) return false;
+    hlm_error *error = p->queue->context->error;
+    if (p->scratch.failed) return HLM_FAIL_MEMORY(error);
     for (int32_t b = 0; b < count; b++) p->graph.weight[b] = offset[b + 1] - offset[b];
     list_neighbours(p, block_of, seen_by);
     p->graph.neighbours = HLM_NEW(&p->scratch, int32_t, p->graph.start[count]);
-    if (p->graph.neighbours) list_neighbours(p, block_of, seen_by);
-    return !p->scratch.failed;
+    if (!p->graph.neighbours) return HLM_FAIL_MEMORY(error);
+    list_neighbours(p, block_of, seen_by);
+    if (hlm_is_symmetric(p->system->solver)) return HLM_OK;
+    if (p->graph.start[count] > INT32_MAX / 2)
+        return HLM_FAIL_TOO_LARGE(error, "the incomplete factor");
+    add_mirrors(&p->graph, seen_by, &p->scratch);
+    return p->scratch.failed ? HLM_FAIL_MEMORY(error) : HLM_OK;
 }
 
 /* Each block takes the first level that none of its neighbours has. */
@@ -72,22 +105,27 @@ static void follow_order(planner *p, const int32_t *order) {
     }
 }
 
-/* A chain of levels costs the CPU nothing, and the natural order needs the fewest iterations. The
- * GPU pays a barrier for each level, which outweighs that. */
+/* The natural order needs the fewest iterations, and its chain of levels costs the CPU nothing. The
+ * GPU waits for each level, which outweighs that for Cholesky. But a flow has a direction, and an
+ * LU that does not follow it may never converge. */
+static hlm_ordering choose_ordering(const planner *p) {
+    const hlm_ordering asked = p->queue->context->options->linear.ordering;
+    if (asked != HLM_ORDERING_AUTO) return asked;
+    return p->queue->device->is_host || hlm_is_unsymmetric(p->system->solver)
+               ? HLM_ORDERING_NATURAL
+               : HLM_ORDERING_COLOURING;
+}
+
 static hlm_status assign_levels(planner *p, const char **name) {
     hlm_context *context = p->queue->context;
-    const int32_t *given = p->system->given_order;
-    hlm_ordering ordering = context->options->linear.ordering;
+    const hlm_ordering ordering = choose_ordering(p);
+    *name = HLM_ORDERING_NAMES[ordering];
     p->level = HLM_NEW_UNSET(&p->scratch, p->graph.count);
     if (p->scratch.failed) return HLM_FAIL_MEMORY(context->error);
-    if (!given && ordering == HLM_ORDERING_AUTO && !p->queue->device->is_host) {
-        *name = "colouring";
+    if (ordering == HLM_ORDERING_COLOURING)
         return colour(p) ? HLM_OK : HLM_FAIL_MEMORY(context->error);
-    }
-    if (given || ordering == HLM_ORDERING_AUTO) ordering = HLM_ORDERING_NATURAL;
-    *name = given ? "given" : HLM_ORDERING_NAMES[ordering];
     int32_t *order = NULL;
-    HLM_TRY(hlm_order_graph(&p->graph, ordering, given, context->pool, &p->scratch, &order,
+    HLM_TRY(hlm_order_graph(&p->graph, ordering, NULL, context->pool, &p->scratch, &order,
                             context->error));
     follow_order(p, order);
     return HLM_OK;
@@ -95,21 +133,25 @@ static hlm_status assign_levels(planner *p, const char **name) {
 
 static bool rank_rows(planner *p) {
     hlm_arena *arena = &p->queue->arena;
-    const int32_t count = p->graph.count, *offset = p->system->block_offset, n = offset[count];
+    const int32_t count = p->graph.count, *offset = p->blocks.offset, n = offset[count];
     for (int32_t b = 0; b < count; b++) p->level_count = HLM_MAX(p->level_count, p->level[b] + 1);
     p->level_start = HLM_NEW_ZEROED(arena, int32_t, p->level_count + 2);
     p->block = HLM_NEW(arena, int32_t, count);
     p->rank = HLM_NEW(arena, int32_t, n);
-    p->row = HLM_NEW(arena, int32_t, 2 * n);
+    p->unknown = HLM_NEW(arena, int32_t, 2 * n);
     if (arena->failed) return false;
     for (int32_t b = 0; b < count; b++) p->level_start[p->level[b] + 2]++;
     hlm_open_buckets(p->level_start, p->level_count);
     for (int32_t b = 0; b < count; b++) p->block[p->level_start[p->level[b] + 1]++] = b;
-    for (int32_t i = 0, rank = 0; i < count; i++)
+    for (int32_t i = 0, rank = 0; i < count; i++) {
+        const int32_t level = p->level[p->block[i]];
+        const int32_t forward = level == p->level_count - 1 ? 0 : level == 0 ? 2 * n : n;
         for (int32_t row = offset[p->block[i]]; row < offset[p->block[i] + 1]; row++, rank++) {
             p->rank[row] = rank;
-            p->row[rank] = p->row[n + rank] = row;
+            p->unknown[rank] = forward + row;
+            p->unknown[n + rank] = row;
         }
+    }
     return true;
 }
 
@@ -130,7 +172,7 @@ static bool list_ranks(planner *p) {
     p->list = HLM_NEW(&p->queue->arena, int32_t, start[2 * graph->count + 1]);
     if (!p->list) return false;
     for (int32_t i = 0; i < graph->count; i++) {
-        const int32_t b = p->block[i], first = p->rank[p->system->block_offset[b]];
+        const int32_t b = p->block[i], first = p->rank[p->blocks.offset[b]];
         for (int32_t n = graph->start[b]; n < graph->start[b + 1]; n++)
             for (int32_t j = 0; j < graph->weight[b]; j++)
                 p->list[start[list_of(p, graph->neighbours[n], b) + 1]++] = first + j;
@@ -162,12 +204,12 @@ static bool slice_factor(planner *p, int32_t entries, int32_t block_threads, hlm
             const int32_t b = p->block[i], *list = p->list_start + 2 * b + side;
             for (int32_t j = 0; j < p->graph.weight[b]; j++) {
                 for (int32_t at = list[0]; at < list[1]; at++)
-                    column[entry++] = p->row[p->list[at]];
+                    column[entry++] = p->unknown[side * n + p->list[at]];
                 start[++row] = entry;
             }
             stage_row[side * levels + p->level[b] + 1] = row;
         }
-    const hlm_csr pattern = {2 * n, n, entries, start, column, NULL};
+    const hlm_csr pattern = {2 * n, 3 * n, entries, start, column, NULL};
     const hlm_rows_to_slice rows = {&pattern, NULL, 2 * levels, stage_row, block_threads};
     return hlm_slice_rows(rows, &p->queue->arena, request, slicing);
 }
@@ -175,10 +217,10 @@ static bool slice_factor(planner *p, int32_t entries, int32_t block_threads, hlm
 static hlm_status plan(planner *p, int32_t block_threads, hlm_request *request, hlm_levels *levels,
                        const char **ordering) {
     hlm_error *error = p->queue->context->error;
-    const int32_t n = p->system->pattern.rows, blocks = p->system->block_count;
-    if (!build_graph(p)) return HLM_FAIL_MEMORY(error);
+    const int32_t n = p->system->pattern.rows, blocks = p->blocks.count;
+    HLM_TRY(build_graph(p));
     const int64_t entries = count_entries(&p->graph, &levels->most_entries);
-    if (entries > INT32_MAX || n >= INT32_MAX / 2)
+    if (entries > INT32_MAX || n >= INT32_MAX / 3)
         return HLM_FAIL_TOO_LARGE(error, "the incomplete factor");
     HLM_TRY(assign_levels(p, ordering));
     if (!rank_rows(p) || !list_ranks(p) ||
@@ -188,15 +230,16 @@ static hlm_status plan(planner *p, int32_t block_threads, hlm_request *request, 
     HLM_REQUEST_COPY(request, levels->level_start, p->level_count + 1, p->level_start);
     HLM_REQUEST_COPY(request, levels->block, blocks, p->block);
     HLM_REQUEST_COPY(request, levels->rank, n, p->rank);
-    HLM_REQUEST_COPY(request, levels->row, 2 * n, p->row);
+    HLM_REQUEST_COPY(request, levels->unknown, 2 * n, p->unknown);
     HLM_REQUEST_COPY(request, levels->list_start, 2 * blocks + 1, p->list_start);
     HLM_REQUEST_COPY(request, levels->list, p->list_start[2 * blocks], p->list);
     return HLM_OK;
 }
 
-hlm_status hlm_plan_levels(hlm_queue *queue, const hlm_linear_system *system, int32_t block_threads,
-                           hlm_request *request, hlm_levels *levels, const char **ordering) {
-    planner p = {.queue = queue, .system = system};
+hlm_status hlm_plan_levels(hlm_queue *queue, const hlm_linear_system *system, hlm_blocks blocks,
+                           int32_t block_threads, hlm_request *request, hlm_levels *levels,
+                           const char **ordering) {
+    planner p = {.queue = queue, .system = system, .blocks = blocks};
     const hlm_status status = plan(&p, block_threads, request, levels, ordering);
     hlm_arena_release(&p.scratch);
     return status;

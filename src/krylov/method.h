@@ -4,7 +4,13 @@
 
 #include "krylov/data.h"
 
-typedef enum { HLM_KRYLOV_PREPARE, HLM_KRYLOV_PCG, HLM_KRYLOV_CGLS } hlm_krylov_job;
+typedef enum {
+    HLM_KRYLOV_PREPARE,
+    HLM_KRYLOV_PCG,
+    HLM_KRYLOV_CGLS,
+    HLM_KRYLOV_FGMRES,
+    HLM_KRYLOV_BICGSTAB
+} hlm_krylov_job;
 
 enum { HLM_MOST_CREW_BLOCKS = 1024 };
 

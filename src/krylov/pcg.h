@@ -6,7 +6,7 @@
 #ifndef HLM_KRYLOV_PCG_H
 #define HLM_KRYLOV_PCG_H
 
-#include "krylov/incomplete.h"
+#include "krylov/substitution.h"
 
 HLM_SWEEP(hlm_pcg_descend) {
     const hlm_tile_product product = {s->iterations % 2 ? k->r[1] : k->r[0], k->q,
@@ -25,18 +25,17 @@ HLM_CREW_INLINE void hlm_pcg_turn_row(const hlm_krylov *k, const hlm_progress *s
 }
 
 HLM_SWEEP(hlm_pcg_turn) {
-    const hlm_product product = {&k->a.slicing, 0,    k->a.slicing.slice_count,
-                                 k->a.values,   k->z, {k->p, k->q, k->x}};
+    hlm_product product = hlm_product_with(&k->a, k->z);
+    product.soon[0] = k->p, product.soon[1] = k->q, product.soon[2] = k->x;
     hlm_multiply_rows(hand, product, hlm_pcg_turn_row, k, s, dots);
 }
 
-/* Returns how the solve ends, or HLM_ITERATING. */
 HLM_CREW_INLINE int32_t hlm_pcg_iterate(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
     const hlm_dots residual = HLM_CREW_RUN(crew, hlm_pcg_descend, s, hlm_tile_work(k));
     if (residual.first <= s->goal) return HLM_SOLVED;
     if (!hlm_is_finite(residual.first)) return HLM_BROKEN_DOWN;
     if (s->iterations >= k->limits.iterations) return HLM_CAPPED;
-    const double rz = residual.second + hlm_substitute_levels(crew, k, s);
+    const double rz = k->levels.count ? hlm_substitute(crew, k, s) : residual.second;
     s->beta = s->iterations ? rz / s->rz : 0;
     s->rz = rz;
 
@@ -49,10 +48,7 @@ HLM_CREW_INLINE int32_t hlm_pcg_iterate(hlm_crew *crew, const hlm_krylov *k, hlm
 }
 
 HLM_CREW_INLINE void hlm_pcg(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s) {
-    if (!k->resumes) hlm_begin_solve(crew, k, s);
-    while (s->end == HLM_ITERATING && s->iterations != k->pause_at)
-        s->end = hlm_pcg_iterate(crew, k, s);
-    if (s->end != HLM_ITERATING) hlm_end_solve(crew, s);
+    hlm_solve_by(hlm_pcg_iterate, crew, k, s);
 }
 
 #endif

@@ -80,7 +80,7 @@ HLM_CREW_INLINE void hlm_begin_solve(hlm_crew *crew, const hlm_krylov *k, hlm_pr
     s->rr = HLM_CREW_RUN(crew, hlm_start_from_zero, s, 4 * (int64_t)rows).first;
     const double absolute = k->limits.absolute * s->b_scale;
     s->goal = fmax(hlm_relative_goal(k, s->rr), absolute * absolute);
-    s->iterations = 0;
+    s->iterations = s->step = 0;
     s->alpha = 0;
     s->end = hlm_is_finite(s->a_scale + s->b_scale) ? HLM_ITERATING : (int32_t)HLM_BROKEN_DOWN;
 }
@@ -96,8 +96,16 @@ HLM_SWEEP(hlm_write_answer) {
     }
 }
 
-HLM_CREW_INLINE void hlm_end_solve(hlm_crew *crew, hlm_progress *s) {
-    if (HLM_CREW_RUN(crew, hlm_write_answer, s, 3 * (int64_t)crew->k->a.given.columns).first > 0)
+/* Returns how the solve ends, or HLM_ITERATING. */
+typedef int32_t (*hlm_iteration_step)(hlm_crew *crew, const hlm_krylov *k, hlm_progress *s);
+
+/* Begins a solve or resumes it, and goes on to its end or its next pause. */
+HLM_CREW_INLINE void hlm_solve_by(hlm_iteration_step iterate, hlm_crew *crew, const hlm_krylov *k,
+                                  hlm_progress *s) {
+    if (!k->resumes) hlm_begin_solve(crew, k, s);
+    while (s->end == HLM_ITERATING && s->iterations != k->pause_at) s->end = iterate(crew, k, s);
+    if (s->end == HLM_ITERATING) return;
+    if (HLM_CREW_RUN(crew, hlm_write_answer, s, 3 * (int64_t)k->a.given.columns).first > 0)
         s->end = HLM_BROKEN_DOWN;
 }
 

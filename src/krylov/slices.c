@@ -4,7 +4,7 @@
 
 #include "linear/csr.h"
 
-enum { LONG_ROW = 1024, ENTRIES_PER_CPU_SLICE = 512, FILLS_A_CARD = 1 << 21 };
+enum { LONGEST_RUN = 11, LONG_ROW = 1024, ENTRIES_PER_CPU_SLICE = 512, FILLS_A_CARD = 1 << 21 };
 
 typedef struct {
     hlm_rows_to_slice rows;
@@ -15,15 +15,17 @@ typedef struct {
 } slicer;
 
 /* Returns the length of all the groups' lists together. */
-static int32_t find_groups(slicer *s, int32_t tallest) {
-    static const uint8_t HEIGHT_FOR[HLM_TALLEST_GROUP + 1] = {0, 1, 2, 3, 2, 3, 6};
+static int32_t find_groups(slicer *s, int32_t most_alike) {
+    /* Groups of one height can share a slice, so longer runs are cut evenly where they can be. */
+    static const uint8_t HEIGHT_FOR[LONGEST_RUN + 1] = {0, 1, 2, 3, 4, 5, 6, 7, 4, 6, 5, 6};
     const hlm_csr *a = s->rows.pattern;
     int32_t listed = 0;
     for (int32_t stage = 0; stage < s->rows.stages; stage++) {
         const int32_t end = s->rows.stage_row[stage + 1];
         for (int32_t row = s->rows.stage_row[stage]; row < end; row += s->height[row]) {
             int32_t alike = 1;
-            while (alike < tallest && row + alike < end && hlm_row_repeats(a, row + alike)) alike++;
+            while (alike < most_alike && row + alike < end && hlm_row_repeats(a, row + alike))
+                alike++;
             s->height[row] = HEIGHT_FOR[alike];
             s->list[row] = listed;
             listed += hlm_row_length(a, row);
@@ -36,12 +38,12 @@ static bool is_long(const slicer *s, int32_t row) {
     return s->rows.block_threads && hlm_row_length(s->rows.pattern, row) >= LONG_ROW;
 }
 
-/* A small matrix waits for latency, so each lane loads once. A large one is quicker with smaller
+/* A small stage waits for latency, so each lane loads once. A large one is quicker with smaller
  * teams, which have less to add up. */
 static int32_t team_for(const slicer *s, int32_t row) {
     if (!s->rows.block_threads) return 1;
     const int32_t height = s->height[row], length = hlm_row_length(s->rows.pattern, row);
-    const int32_t loads = s->rows.pattern->entries < FILLS_A_CARD ? 1 : 2;
+    const int32_t loads = s->rows.pattern->entries / s->rows.stages < FILLS_A_CARD ? 1 : 2;
     int32_t team = 1;
     while (team < HLM_SLICE_LANES &&
            (team < height || team * loads * HLM_LANE_REACH(height) < length))
@@ -92,7 +94,7 @@ static void slice_stages(slicer *s, int32_t *stage_start) {
 /* Where few rows are alike, their lists are not worth a copy. */
 static bool list_columns(slicer *s, hlm_arena *arena, hlm_request *request, hlm_slicing *slicing) {
     const hlm_csr *a = s->rows.pattern;
-    const int32_t listed = find_groups(s, HLM_TALLEST_GROUP);
+    const int32_t listed = find_groups(s, LONGEST_RUN);
     if (s->rows.on_device && listed > a->entries / 4 * 3) {
         (void)find_groups(s, 1);
         slicing->column = s->rows.on_device->column;

@@ -8,14 +8,14 @@
 
 #include "linear/queue.h"
 
-enum { HLM_SLICE_LANES = 32, HLM_TALLEST_GROUP = 6 };
+enum { HLM_SLICE_LANES = 32, HLM_TALLEST_GROUP = 7 };
 
 /* How many columns a lane loads at once. */
 #define HLM_LANE_REACH(height) ((height) == 1 ? 8 : (height) == 2 ? 4 : (height) == 3 ? 3 : 2)
 
 typedef struct __attribute__((aligned(16))) {
     int32_t row, entry, column; /* the first of each */
-    uint8_t groups, height;     /* which is 1, 2, 3 or 6 */
+    uint8_t groups, height;
     /* Lanes to a group: a power of two, and no less than the height. A long group has a whole block
      * of threads, and a copy of its slice for each warp. Those come first in their stage. */
     uint16_t team;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "linear/csr.h"
+#include "linear/traits.h"
 
 enum { WIDEST_BLOCK = 16 };
 
@@ -34,19 +35,22 @@ static double padding(const hlm_csr *a, int32_t size, int32_t width, int32_t *se
 }
 
 /* Exporters drop a block's zeros, which leaves its rows unequal. Blocks of one size still show by
- * how little they have to be padded, and are then worth that. */
-int32_t hlm_find_blocks(const hlm_csr *a, bool square, int32_t *offset) {
+ * how little they have to be padded, and are then worth that. To an incomplete LU they are worth
+ * more, since it can pivot and fill only within them. */
+int32_t hlm_find_blocks(const hlm_csr *a, hlm_linear_solver solver, int32_t *offset) {
+    const bool square = !hlm_is_least_squares(solver);
+    const bool is_eager = hlm_is_krylov(solver) && hlm_is_unsymmetric(solver);
     const int32_t count = find_equal_rows(a, offset);
     if (2.5 * count <= a->rows) return count;
     hlm_arena scratch = {0};
     int32_t *seen_in = HLM_NEW(&scratch, int32_t, a->columns), best = 1;
     if (!seen_in) return HLM_NONE;
-    double least = 0.3; /* of padding per extra row, roughly */
+    double least = is_eager ? 0.45 : 0.3; /* of padding per extra row, roughly */
     for (int32_t size = 2; size <= 9; size++) {
         if (a->rows % size != 0 || a->rows / size >= count) continue;
         const double ratio = padding(a, size, square ? size : 1, seen_in);
         const double cost = (ratio - 1) / (size - 1);
-        if (ratio < 1.7 && cost < least) least = cost, best = size;
+        if ((is_eager || ratio < 1.7) && cost < least) least = cost, best = size;
     }
     hlm_arena_release(&scratch);
     if (best == 1 && count < 0.9 * a->rows) return count; /* or a few blocks are mere chance */

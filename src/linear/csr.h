@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/options.h"
 #include "math/operands.h"
 #include "plan/pattern.h"
 
@@ -39,7 +40,7 @@ hlm_status hlm_csr_expand(const hlm_pattern *pattern, hlm_arena *arena, hlm_csr 
 
 /* blocks.c: cuts the rows into runs with equal or nearly equal patterns. `offset` has room for one
  * more than the rows. Returns the number of runs, or HLM_NONE if memory ran out. */
-int32_t hlm_find_blocks(const hlm_csr *a, bool square, int32_t *offset);
+int32_t hlm_find_blocks(const hlm_csr *a, hlm_linear_solver solver, int32_t *offset);
 
 /* The offsets of blocks of one size, with wide ones cut up. NULL if memory ran out. */
 int32_t *hlm_even_blocks(int32_t order, int32_t size, hlm_arena *arena, int32_t *count);

@@ -65,7 +65,8 @@ static bool find_blocks(hlm_linear_system *system, hlm_arena *arena) {
     system->block_offset = offset;
     system->block_count = by_columns->rows;
     for (int32_t c = 0; c <= by_columns->rows; c++) offset[c] = c;
-    if (!system->given_order) system->block_count = hlm_find_blocks(by_columns, square, offset);
+    if (!system->given_order)
+        system->block_count = hlm_find_blocks(by_columns, system->solver, offset);
     return system->block_count != HLM_NONE;
 }
 

@@ -23,6 +23,22 @@ static bool is_flat_to_rounding(const hlm_driver *d, const hlm_distance *far) {
            far->normwise <= 256 * (hlm_stays_single(d) ? HLM_SINGLE_EPSILON : DBL_EPSILON);
 }
 
+/* Rounding alone would not stop an unsymmetric solver this far from a solution. */
+static hlm_verdict verdict_on_stall(const hlm_driver *d, const hlm_distance *far) {
+    if (is_flat_to_rounding(d, far)) return HLM_VERDICT_GOOD;
+    const bool is_far = far->residual > (hlm_stays_single(d) ? 1e-3 : 1e-6) * far->b;
+    return hlm_is_unsymmetric(d->system.solver) && is_far ? HLM_VERDICT_BROKEN_DOWN
+                                                          : HLM_VERDICT_STALLED;
+}
+
+/* An x that is worse than none, after more iterations than exact arithmetic takes, is no estimate.
+ */
+static hlm_verdict verdict_on_cap(const hlm_driver *d, const hlm_distance *far) {
+    const bool is_lost = far->residual > far->b && d->iterations > d->a.columns;
+    return hlm_is_unsymmetric(d->system.solver) && is_lost ? HLM_VERDICT_BROKEN_DOWN
+                                                           : HLM_VERDICT_CAPPED;
+}
+
 /* A recurrence's residual drifts from the true one, so the true one decides, and the method starts
  * again from it for as long as that helps. */
 hlm_status hlm_iterate(hlm_solve t) {
@@ -45,9 +61,9 @@ hlm_status hlm_iterate(hlm_solve t) {
         if (d->findings.end == HLM_BROKEN_DOWN || isnan(far.normwise)) return HLM_OK;
         d->verdict = HLM_VERDICT_STALLED;
         if (run > 0 && d->findings.iterations >= patience) return HLM_OK;
-        d->verdict = HLM_VERDICT_CAPPED;
+        d->verdict = verdict_on_cap(d, &far);
         if (d->findings.end == HLM_CAPPED || d->iterations >= asked.iterations) return HLM_OK;
-        d->verdict = is_flat_to_rounding(d, &far) ? HLM_VERDICT_GOOD : HLM_VERDICT_STALLED;
+        d->verdict = verdict_on_stall(d, &far);
         if (run > 1 && !(far.residual < before.residual / 2 || far.gradient < before.gradient / 2))
             return HLM_OK;
         d->verdict = HLM_VERDICT_GOOD;

@@ -32,6 +32,15 @@ static inline bool hlm_is_schur(hlm_linear_solver solver) {
            solver == HLM_SOLVER_ITERATIVE_SCHUR;
 }
 
+static inline bool hlm_is_incomplete(hlm_preconditioner preconditioner) {
+    return preconditioner == HLM_PRECONDITIONER_INCOMPLETE_CHOLESKY ||
+           preconditioner == HLM_PRECONDITIONER_ILU;
+}
+
+/* That of a Krylov solver, with `auto` settled. */
+hlm_preconditioner hlm_preconditioner_of(const hlm_linear_options *options,
+                                         hlm_linear_solver solver);
+
 /* Whether an option is set that only a Krylov solver reads, which makes that `auto`'s choice. */
 bool hlm_asks_for_krylov(const hlm_linear_options *options);
 

@@ -88,5 +88,6 @@ int run_schur_cases(void);
 int run_bundle_cases(void);
 int run_loss_cases(void);
 int run_krylov_cases(void);
+int run_unsymmetric_krylov_cases(void);
 
 #endif

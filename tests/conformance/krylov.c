@@ -1,5 +1,5 @@
 /* pcg and cgls, against dense solves. */
-#include "systems.h"
+#include "iterative.h"
 
 /* From the weakest to the strongest. cgls has all but the last. */
 static const char *const PRECONDITIONERS[] = {"none", "jacobi", "block-jacobi",
@@ -8,44 +8,6 @@ static const char *const PRECISIONS[] = {"double", "single"};
 
 #define PCG(s, ...) LINSOLVE((s), "solver", "pcg", __VA_ARGS__)
 #define CGLS(s, ...) LINSOLVE((s), "solver", "cgls", __VA_ARGS__)
-
-/* The emulator takes a thousand times as long over an iteration. */
-static int32_t sized(int32_t emulated, int32_t otherwise) {
-    return tested.emulated || tested.small ? emulated : otherwise;
-}
-
-static double length_of(const double *x, int32_t count) {
-    double length = 0;
-    for (int32_t i = 0; i < count; i++) length = hypot(length, x[i]);
-    return length;
-}
-
-static double relative_residual(const test_system *s) {
-    return system_residual(s) / length_of(s->b, s->rows);
-}
-
-/* Against Gaussian elimination in long double, on A or on its normal equations. */
-static double relative_error(test_system *s) {
-    const int32_t n = s->columns, width = n + 1;
-    long double *m = HLM_NEW_ZEROED(&s->arena, long double, (int64_t)n *width);
-    assert_non_null(m);
-    for (int32_t r = 0; r < s->rows; r++)
-        for (int32_t i = 0; i < n; i++) {
-            const long double weight = s->rows == n ? r == i : (long double)ENTRY(s, r, i);
-            for (int32_t j = 0; j < width && weight != 0; j++)
-                m[i * width + j] += weight * (long double)(j < n ? ENTRY(s, r, j) : s->b[r]);
-        }
-    for (int32_t c = 0; c < n; c++)
-        for (int32_t i = 0; i < n; i++) {
-            const long double multiple = i == c ? 0 : m[i * width + c] / m[c * width + c];
-            for (int32_t j = c; j < width && multiple != 0; j++)
-                m[i * width + j] -= multiple * m[c * width + j];
-        }
-    double error = 0;
-    for (int32_t i = 0; i < n; i++)
-        error = hypot(error, s->x[i] - (double)(m[i * width + n] / m[i * width + i]));
-    return error / length_of(s->x, n);
-}
 
 static void add_to_diagonal(test_system *s, double amount) {
     for (int32_t i = 0; i < s->rows; i++) ENTRY(s, i, i) += amount;
@@ -181,8 +143,8 @@ static void krylov_refuses_what_does_not_fit(void **state) {
 /* Nothing is dropped from a chain in its own order, nor from a full matrix in any. */
 static void krylov_pcg_incomplete_factor_is_exact_without_fill(void **state) {
     (void)state;
-    static const char *const orderings[] = {"natural", "auto",       "amd",
-                                            "colamd",  "dissection", "rcm"};
+    static const char *const orderings[] = {"natural",    "auto", "amd",      "colamd",
+                                            "dissection", "rcm",  "colouring"};
     for (int32_t i = 0; i < HLM_COUNT_OF(orderings); i++) {
         test_system s = i == 0 ? system_definite(20, 3, 0, 1) : system_definite(40, 1, 0, i);
         for (int32_t r = 0; r < s.rows && i > 0; r++)
@@ -237,14 +199,6 @@ static void krylov_pcg_gains_from_a_shifted_factor(void **state) {
                   HLM_OK);
     assert_in_range(s.summary.iterations, 1, plain / 3);
     system_close(&s);
-}
-
-static void make_consistent(test_system *s, uint64_t seed) {
-    for (int32_t c = 0; c < s->columns; c++) s->x[c] = random_normal(&seed);
-    for (int32_t r = 0; r < s->rows; r++) {
-        s->b[r] = 0;
-        for (int32_t c = 0; c < s->columns; c++) s->b[r] += ENTRY(s, r, c) * s->x[c];
-    }
 }
 
 /* Column 4 becomes a multiple of its neighbour in the same tile, column 9 one of a far column, and

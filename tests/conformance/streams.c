@@ -76,7 +76,8 @@ static void streams_never_wait_without_checks(void **state) {
     (void)state;
     card_case c = open_case();
     test_system *s = &c.system;
-    for (int32_t i = 3 * HLM_SOLVER_CHOLESKY; i < 3 * HLM_SOLVER_CUDSS; i++) {
+    for (int32_t i = 3 * HLM_SOLVER_CHOLESKY; i < 3 * HLM_SOLVER_DENSE_SCHUR; i++) {
+        if (i / 3 == HLM_SOLVER_CUDSS || i / 3 == HLM_SOLVER_LU) continue;
         const char *solver = HLM_SOLVER_NAMES[i / 3], *precision = HLM_PRECISION_NAMES[i % 3];
         assert_linear(
             s,

@@ -1,7 +1,9 @@
 /* The iterative solvers as a linear method. */
 #include "cpu/products.h"
 
+#include "krylov/bicgstab.h"
 #include "krylov/cgls.h"
+#include "krylov/fgmres.h"
 #include "krylov/method.h"
 #include "krylov/pcg.h"
 #include "krylov/prepare.h"
@@ -12,6 +14,8 @@ static void run(hlm_queue *queue, const hlm_krylov *k, hlm_krylov_job job) {
     case HLM_KRYLOV_PREPARE: hlm_prepare(&crew, k, k->progress); break;
     case HLM_KRYLOV_PCG: hlm_pcg(&crew, k, k->progress); break;
     case HLM_KRYLOV_CGLS: hlm_cgls(&crew, k, k->progress); break;
+    case HLM_KRYLOV_FGMRES: hlm_fgmres(&crew, k, k->progress); break;
+    case HLM_KRYLOV_BICGSTAB: hlm_bicgstab(&crew, k, k->progress); break;
     }
 }
 

@@ -2,7 +2,9 @@
 #include "cuda/products.cuh"
 #include "cuda/queue.cuh"
 
+#include "krylov/bicgstab.h"
 #include "krylov/cgls.h"
+#include "krylov/fgmres.h"
 #include "krylov/pcg.h"
 #include "krylov/prepare.h"
 
@@ -29,7 +31,8 @@ int32_t blocks_for(const hlm_stream *stream, const hlm_krylov *k) {
 
 void run(hlm_queue *queue, const hlm_krylov *k, hlm_krylov_job job) {
     hlm_stream *stream = hlm_stream_of(queue);
-    void (*const kernels[])(hlm_krylov) = {work<hlm_prepare>, work<hlm_pcg>, work<hlm_cgls>};
+    void (*const kernels[])(hlm_krylov) = {work<hlm_prepare>, work<hlm_pcg>, work<hlm_cgls>,
+                                           work<hlm_fgmres>, work<hlm_bicgstab>};
     hlm_stream_note(stream,
                     hlm_launch_grid(kernels[job], blocks_for(stream, k), stream->handle, *k));
 }

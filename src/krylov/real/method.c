@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "linear/csr.h"
+#include "linear/traits.h"
 
 typedef struct {
     hlm_krylov_device device;
@@ -24,26 +25,79 @@ static hlm_status plan_operator(method *m, const hlm_csr *pattern, const hlm_csr
 
 static hlm_status plan_preconditioner(method *m, hlm_request *request, hlm_linear_plan *plan) {
     hlm_krylov *k = &m->k;
-    k->preconditioner = m->queue->context->options->linear.preconditioner;
-    if (k->preconditioner == HLM_PRECONDITIONER_AUTO)
-        k->preconditioner = HLM_PRECONDITIONER_BLOCK_JACOBI;
-    const bool is_incomplete = k->preconditioner == HLM_PRECONDITIONER_INCOMPLETE_CHOLESKY;
-    if (is_incomplete && k->solver == HLM_SOLVER_CGLS)
-        return HLM_FAIL(m->queue->context->error, HLM_BAD_INPUT,
-                        "incomplete-cholesky needs the normal matrix, which cgls never forms; use "
-                        "solver pcg, or preconditioner block-jacobi, jacobi or none");
-    HLM_TRY(hlm_choose_tiling(m->queue, m->system, k->preconditioner, request, &k->tiling));
+    const bool is_unsymmetric = hlm_is_unsymmetric(k->solver);
+    k->preconditioner = hlm_preconditioner_of(&m->queue->context->options->linear, k->solver);
+    hlm_blocks blocks;
+    HLM_TRY(hlm_choose_blocks(m->queue, m->system, k->preconditioner, &blocks));
+    HLM_TRY(hlm_plan_tiling(m->queue, blocks, is_unsymmetric, request, &k->tiling));
     HLM_REQUEST(request, k->tiles, k->tiling.values);
     HLM_REQUEST(request, k->diagonal, k->tiling.order);
-    if (is_incomplete) {
-        HLM_TRY(hlm_plan_levels(m->queue, m->system, m->device.block_threads, request, &k->levels,
-                                &plan->ordering));
+    if (is_unsymmetric) {
+        HLM_REQUEST(request, k->row_size, k->tiling.order);
+        HLM_REQUEST(request, k->column_size, k->tiling.order);
+        HLM_REQUEST(request, k->pivot_row, k->tiling.order);
+    }
+    if (hlm_is_incomplete(k->preconditioner)) {
+        HLM_TRY(hlm_plan_levels(m->queue, m->system, blocks, m->device.block_threads, request,
+                                &k->levels, &plan->ordering));
         HLM_REQUEST(request, k->eliminated, k->levels.factor.entries);
         HLM_REQUEST(request, k->factor, k->levels.factor.entries);
     }
     plan->preconditioner = HLM_PRECONDITIONER_NAMES[k->preconditioner];
     if (k->preconditioner != HLM_PRECONDITIONER_NONE)
-        plan->nonzeros = (int64_t)k->tiling.values + k->levels.factor.entries / 2;
+        plan->nonzeros =
+            (int64_t)k->tiling.values + k->levels.factor.entries / (is_unsymmetric ? 1 : 2);
+    return HLM_OK;
+}
+
+/* With restart auto, a slow cycle may grow for as long as its vectors take little memory. */
+static hlm_status plan_subspace(method *m, hlm_request *request) {
+    enum { SHORTEST = 30, LONGEST = 300, SMALL_BASIS = 1 << 24 };
+    enum { MOST_PIECES = 2048, LEAST_PIECE_ROWS = 128 };
+    const int32_t asked = m->queue->context->options->linear.restart;
+    const int64_t n = HLM_MAX(m->system->pattern.rows, 1);
+    const int64_t affordable = HLM_MAX(SHORTEST, HLM_MIN(SMALL_BASIS / n, LONGEST));
+    const int64_t longest = HLM_MIN(asked > 0 ? asked : affordable, n);
+    HLM_TRY(hlm_queue_afford(m->queue, 2.0 * sizeof(hlm_real) * (double)(longest * n)));
+    hlm_subspace *v = &m->k.subspace;
+    v->longest = (int32_t)longest;
+    v->shortest = asked > 0 ? asked : SHORTEST;
+    v->piece_rows = (int32_t)HLM_ROUND_UP(HLM_CEIL_DIV(n, MOST_PIECES), LEAST_PIECE_ROWS);
+    v->pieces = (int32_t)HLM_CEIL_DIV(n, v->piece_rows);
+    HLM_REQUEST(request, v->basis, (longest + 1) * n);
+    HLM_REQUEST(request, v->directions, longest * n);
+    HLM_REQUEST(request, v->parts, longest * v->pieces);
+    HLM_REQUEST(request, v->projections, longest);
+    HLM_REQUEST(request, v->triangle, (longest + 1) * (longest + 1));
+    HLM_REQUEST(request, v->normal, longest);
+    HLM_REQUEST(request, v->weights, longest);
+    return HLM_OK;
+}
+
+static hlm_status allocate_vectors(method *m, hlm_request *request) {
+    hlm_krylov *k = &m->k;
+    const int64_t rows = m->system->pattern.rows, columns = m->system->pattern.columns;
+    const int64_t before_tiled = k->levels.count ? 2 * columns : 0;
+    if (k->solver == HLM_SOLVER_FGMRES) {
+        HLM_TRY(plan_subspace(m, request));
+    } else {
+        HLM_REQUEST(request, k->r[0], rows);
+        HLM_REQUEST(request, k->r[1], columns);
+    }
+    if (k->solver == HLM_SOLVER_BICGSTAB) {
+        HLM_REQUEST(request, k->direction, rows);
+        HLM_REQUEST(request, k->t, rows);
+    }
+    HLM_REQUEST(request, k->q, rows);
+    HLM_REQUEST(request, k->z, before_tiled + columns);
+    HLM_REQUEST(request, k->p, columns);
+    HLM_REQUEST(request, k->x, columns);
+    HLM_REQUEST_ZEROED(request, k->progress, 1);
+    HLM_REQUEST(request, k->partial_dots, 2 * HLM_MOST_CREW_BLOCKS);
+    HLM_REQUEST_ZEROED(request, k->arrivals, 1);
+    HLM_TRY(hlm_queue_allocate(m->queue, request));
+    k->tiled = k->z + before_tiled;
+    if (k->solver == HLM_SOLVER_FGMRES) k->r[0] = k->subspace.basis;
     return HLM_OK;
 }
 
@@ -62,17 +116,7 @@ hlm_status HLM_R(hlm_krylov_analyse)(hlm_krylov_device device, hlm_queue *queue,
                               &k->transposed));
         k->longest_column = hlm_longest_row(&system->transposed_pattern);
     }
-    const int32_t rows = system->pattern.rows, columns = system->pattern.columns;
-    HLM_REQUEST(&request, k->r[0], rows);
-    HLM_REQUEST(&request, k->q, rows);
-    HLM_REQUEST(&request, k->r[1], columns);
-    HLM_REQUEST(&request, k->z, columns);
-    HLM_REQUEST(&request, k->p, columns);
-    HLM_REQUEST(&request, k->x, columns);
-    HLM_REQUEST_ZEROED(&request, k->progress, 1);
-    HLM_REQUEST(&request, k->partial_dots, 2 * HLM_MOST_CREW_BLOCKS);
-    HLM_REQUEST_ZEROED(&request, k->arrivals, 1);
-    return hlm_queue_allocate(queue, &request);
+    return allocate_vectors(m, &request);
 }
 
 static void find_values(hlm_operator *a, const hlm_csr *given) {
@@ -90,6 +134,15 @@ hlm_status HLM_R(hlm_krylov_factor)(void *state, const double *b) {
     return HLM_OK;
 }
 
+static hlm_krylov_job job_of(hlm_linear_solver solver) {
+    switch (solver) {
+    case HLM_SOLVER_CGLS: return HLM_KRYLOV_CGLS;
+    case HLM_SOLVER_FGMRES: return HLM_KRYLOV_FGMRES;
+    case HLM_SOLVER_BICGSTAB: return HLM_KRYLOV_BICGSTAB;
+    default: return HLM_KRYLOV_PCG;
+    }
+}
+
 static hlm_status look(method *m) {
     HLM_TRY(hlm_queue_fetch(m->queue, &m->seen, m->k.progress, sizeof m->seen));
     m->has_seen_end = m->seen.end != HLM_ITERATING;
@@ -100,7 +153,6 @@ hlm_status HLM_R(hlm_krylov_solve)(void *state, const double *b, double *x,
                                    const hlm_iteration_limits *limits) {
     method *m = state;
     hlm_krylov *k = &m->k;
-    const hlm_krylov_job job = k->solver == HLM_SOLVER_CGLS ? HLM_KRYLOV_CGLS : HLM_KRYLOV_PCG;
     k->b = b;
     k->answer = x;
     k->limits = *limits;
@@ -110,7 +162,7 @@ hlm_status HLM_R(hlm_krylov_solve)(void *state, const double *b, double *x,
         const int64_t next = done + limits->poll_every;
         k->resumes = done > 0;
         k->pause_at = next > done && next < k->limits.iterations ? (int32_t)next : HLM_NONE;
-        m->device.run(m->queue, k, job);
+        m->device.run(m->queue, k, job_of(k->solver));
         if (k->pause_at == HLM_NONE) break;
         HLM_TRY(look(m));
         if (hlm_now() >= limits->deadline) k->limits.iterations = k->pause_at;
