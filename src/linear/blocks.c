@@ -34,6 +34,22 @@ static double padding(const hlm_csr *a, int32_t size, int32_t width, int32_t *se
     return (double)held / (double)HLM_MAX(entries, 1);
 }
 
+static int32_t cut_evenly(int32_t rows, int32_t size, int32_t *offset) {
+    for (int32_t block = 0; block <= rows / size; block++) offset[block] = block * size;
+    return rows / size;
+}
+
+/* Joins runs that make up blocks of one size, as runs of 1, 4, 1, 4 and so on do. */
+static int32_t join_runs(int32_t rows, int32_t count, int32_t *offset) {
+    for (int32_t size = 2; size <= WIDEST_BLOCK; size++) {
+        int32_t aligned = 0;
+        for (int32_t run = 0; run < count && rows % size == 0; run++)
+            aligned += offset[run] % size == 0;
+        if ((int64_t)aligned * size == rows) return cut_evenly(rows, size, offset);
+    }
+    return count;
+}
+
 /* Exporters drop a block's zeros, which leaves its rows unequal. Blocks of one size still show by
  * how little they have to be padded, and are then worth that. To an incomplete LU they are worth
  * more, since it can pivot and fill only within them. */
@@ -41,6 +57,7 @@ int32_t hlm_find_blocks(const hlm_csr *a, hlm_linear_solver solver, int32_t *off
     const bool square = !hlm_is_least_squares(solver);
     const bool is_eager = hlm_is_krylov(solver) && hlm_is_unsymmetric(solver);
     const int32_t count = find_equal_rows(a, offset);
+    if (is_eager && count <= a->rows / 2) return join_runs(a->rows, count, offset);
     if (2.5 * count <= a->rows) return count;
     hlm_arena scratch = {0};
     int32_t *seen_in = HLM_NEW(&scratch, int32_t, a->columns), best = 1;
@@ -54,8 +71,7 @@ int32_t hlm_find_blocks(const hlm_csr *a, hlm_linear_solver solver, int32_t *off
     }
     hlm_arena_release(&scratch);
     if (best == 1 && count < 0.9 * a->rows) return count; /* or a few blocks are mere chance */
-    for (int32_t block = 0; block <= a->rows / best; block++) offset[block] = block * best;
-    return a->rows / best;
+    return cut_evenly(a->rows, best, offset);
 }
 
 int32_t *hlm_even_blocks(int32_t order, int32_t size, hlm_arena *arena, int32_t *count) {

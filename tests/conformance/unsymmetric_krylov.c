@@ -141,6 +141,28 @@ static void unsymmetric_krylov_pivots_within_blocks(void **state) {
     }
 }
 
+/* The first equation of each block lacks an unknown, or the neighbours keep only their diagonals.
+ */
+static void unsymmetric_krylov_finds_blocks_whose_zeros_were_dropped(void **state) {
+    (void)state;
+    static const int32_t sizes[] = {4, 5, 7};
+    for (int32_t i = 0; i < 2 * HLM_COUNT_OF(sizes); i++) {
+        const int32_t size = sizes[i / 2];
+        test_system s = coupled(12, size, 0, 4, i);
+        for (int32_t r = 0; r < s.rows; r++)
+            for (int32_t c = 0; c < s.columns; c++)
+                if (i % 2 ? r / size != c / size && r % size != c % size
+                          : r % size == 0 && c % size == 1)
+                    ENTRY(&s, r, c) = 0;
+        const hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
+        assert_linear(&s, system_analyse(&s, &a, SETTINGS("solver", "fgmres")), HLM_OK);
+        s.summary.size = sizeof s.summary;
+        assert_linear(&s, hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+        assert_int_equal(s.summary.blocks, 12);
+        system_close(&s);
+    }
+}
+
 static void unsymmetric_krylov_takes_blocks_as_stated(void **state) {
     (void)state;
     test_system s = coupled(6, 4, 0, 4, 1);
@@ -335,6 +357,7 @@ int run_unsymmetric_krylov_cases(void) {
         cmocka_unit_test(unsymmetric_krylov_agrees_with_a_dense_solve),
         cmocka_unit_test(unsymmetric_krylov_ilu_is_the_plain_one),
         cmocka_unit_test(unsymmetric_krylov_pivots_within_blocks),
+        cmocka_unit_test(unsymmetric_krylov_finds_blocks_whose_zeros_were_dropped),
         cmocka_unit_test(unsymmetric_krylov_takes_blocks_as_stated),
         cmocka_unit_test(unsymmetric_krylov_restarts_as_asked),
         cmocka_unit_test(unsymmetric_krylov_keeps_its_basis_orthogonal),
