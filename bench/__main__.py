@@ -25,6 +25,7 @@ from bench.sections import (
     linear,
     photos,
     process,
+    refactor,
     scale,
     threads,
 )
@@ -41,6 +42,8 @@ SECTIONS = {
     "photos": (photos.measure, {"ceres", "caspar"}),
     "linear": (linear.measure, set()),
     "linear-gpu": (linear.measure_card, set()),
+    "refactor": (refactor.measure, set()),
+    "refactor-gpu": (refactor.measure_card, {"cudss"}),
     "bsr": (bsr.measure, set()),
 }
 ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"

@@ -18,16 +18,10 @@ HLM_DEVICE hlm_real hlm_quotient(hlm_real numerator, hlm_real denominator, hlm_r
     return fma(fma(-guess, denominator, numerator), reciprocal, guess);
 }
 
-#include <stdlib.h>
-static inline int tune(const char *name, int otherwise) {
-    const char *v = getenv(name);
-    return v ? atoi(v) : otherwise;
-}
-
 /* Blocks that run far ahead of the work only slow it down with their watching. */
 static inline int32_t hlm_lu_blocks(const hlm_stream *stream, int64_t tasks, int32_t levels,
                                     int32_t per_multiprocessor) {
-    const int64_t ahead = tune("LEAST", 64) + tune("AHEAD", 32) * tasks / HLM_MAX(levels, 1);
+    const int64_t ahead = 64 + 32 * tasks / HLM_MAX(levels, 1);
     return (int32_t)HLM_MIN(HLM_MIN(tasks, ahead), stream->multiprocessors * per_multiprocessor);
 }
 

@@ -75,12 +75,12 @@ hlm_status hlm_plan_lu_flow(hlm_queue *store, const hlm_lu_pattern *pattern, int
 
 typedef struct {
     const hlm_lu_pattern *pattern;
-    hlm_arena *arena, scratch;
     hlm_lu_flow *flow;
+    hlm_arena arena;
     hlm_request request;
 } hlm_flow_planner;
 
-/* False if memory ran out. */
-bool hlm_plan_flow_solve(hlm_flow_planner *planner);
+/* If memory runs out, the arena says so. */
+void hlm_plan_flow_solve(hlm_flow_planner *planner);
 
 #endif

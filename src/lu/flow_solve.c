@@ -123,28 +123,28 @@ static void add_unknown(scheduler *s, int32_t number, int32_t key, bool has_new_
     s->unknowns[s->unknown_count++].hands_over = is_in_chain(s, number);
 }
 
-bool hlm_plan_flow_solve(hlm_flow_planner *p) {
+void hlm_plan_flow_solve(hlm_flow_planner *p) {
     const hlm_csr *t = &p->pattern->t;
     hlm_lu_flow *flow = p->flow;
     const int32_t count = 2 * t->rows, most_tasks = count + count / SHORTEST_CHAIN;
     scheduler s = {.pattern = p->pattern,
                    .count = count,
-                   .members = HLM_NEW(&p->scratch, member, count),
-                   .groups = HLM_NEW_ZEROED(&p->scratch, group, count),
-                   .unknowns = HLM_NEW(p->arena, hlm_lu_unknown, count),
-                   .slices = HLM_NEW(p->arena, hlm_lu_slice, most_tasks),
-                   .links = HLM_NEW(p->arena, hlm_lu_link, count),
-                   .outer_column = HLM_NEW(p->arena, int32_t, t->entries),
-                   .inner = HLM_NEW(p->arena, int32_t, t->entries)};
-    int32_t *key = HLM_NEW(&p->scratch, int32_t, most_tasks);
-    int32_t *chains = HLM_NEW(&p->scratch, int32_t, most_tasks - count);
-    if (p->scratch.failed || p->arena->failed) return false;
+                   .members = HLM_NEW(&p->arena, member, count),
+                   .groups = HLM_NEW_ZEROED(&p->arena, group, count),
+                   .unknowns = HLM_NEW(&p->arena, hlm_lu_unknown, count),
+                   .slices = HLM_NEW(&p->arena, hlm_lu_slice, most_tasks),
+                   .links = HLM_NEW(&p->arena, hlm_lu_link, count),
+                   .outer_column = HLM_NEW(&p->arena, int32_t, t->entries),
+                   .inner = HLM_NEW(&p->arena, int32_t, t->entries)};
+    int32_t *key = HLM_NEW(&p->arena, int32_t, most_tasks);
+    int32_t *chains = HLM_NEW(&p->arena, int32_t, most_tasks - count);
+    if (p->arena.failed) return;
     if (t->entries > 0) memcpy(s.outer_column, t->column, t->entries * sizeof *t->column);
     flow->solve_levels = form_groups(&s);
     const int32_t tasks = list_tasks(&s, key, chains);
     const int32_t *order =
-        hlm_sort_by_key(key, tasks, flow->solve_levels * KEYS_PER_LEVEL, &p->scratch);
-    if (!order) return false;
+        hlm_sort_by_key(key, tasks, flow->solve_levels * KEYS_PER_LEVEL, &p->arena);
+    if (!order) return;
     for (int32_t i = 0; i < tasks; i++) {
         const group *chain = order[i] >= count ? &s.groups[chains[order[i] - count]] : NULL;
         if (chain)
@@ -159,5 +159,4 @@ bool hlm_plan_flow_solve(hlm_flow_planner *p) {
     HLM_REQUEST_COPY(&p->request, flow->links, s.link_count, s.links);
     HLM_REQUEST_COPY(&p->request, flow->inner, s.inner_count, s.inner);
     HLM_REQUEST_COPY(&p->request, flow->slices, s.slice_count, s.slices);
-    return true;
 }

@@ -10,7 +10,8 @@ enum { SETTLED = -2 }; /* in place of a row's place in the heap */
 
 typedef struct {
     const int32_t *start, *row;
-    double *cost, *row_price, *column_price;
+    int32_t order, shares;
+    double *values, *cost, *row_price, *column_price;
     int32_t *row_of, *column_of;
 
     /* Of one search, per row. */
@@ -122,10 +123,35 @@ static void start_greedily(matcher *m, int32_t order) {
             }
 }
 
-int32_t *hlm_match_and_scale(const hlm_csr *columns, hlm_arena *arena, int32_t *unmatched) {
+static int32_t first_column(const matcher *m, int32_t share) {
+    return (int32_t)((int64_t)m->order * share / m->shares);
+}
+
+static void find_costs(void *context, int32_t share, int32_t thread) {
+    (void)thread;
+    const matcher *m = context;
+    for (int32_t e = m->start[first_column(m, share)]; e < m->start[first_column(m, share + 1)];
+         e++)
+        m->cost[e] = m->values[e] != 0 ? -log(fabs(m->values[e])) : HUGE_VAL;
+}
+
+/* The scales themselves may be beyond the range of a double. */
+static void scale(void *context, int32_t share, int32_t thread) {
+    (void)thread;
+    const matcher *m = context;
+    for (int32_t column = first_column(m, share); column < first_column(m, share + 1); column++)
+        for (int32_t e = m->start[column]; e < m->start[column + 1]; e++)
+            m->values[e] = copysign(exp(-reduced_cost(m, e, column)), m->values[e]);
+}
+
+int32_t *hlm_match_and_scale(const hlm_csr *columns, hlm_pool *pool, hlm_arena *arena,
+                             int32_t *unmatched) {
     const int32_t order = columns->rows;
     matcher m = {.start = columns->start,
                  .row = columns->column,
+                 .order = order,
+                 .shares = hlm_pool_size(pool),
+                 .values = columns->values,
                  .cost = HLM_NEW(arena, double, columns->entries),
                  .row_price = HLM_NEW(arena, double, order),
                  .column_price = HLM_NEW(arena, double, order),
@@ -137,9 +163,7 @@ int32_t *hlm_match_and_scale(const hlm_csr *columns, hlm_arena *arena, int32_t *
                  .heap = HLM_NEW(arena, int32_t, order),
                  .reached = HLM_NEW(arena, int32_t, order)};
     if (arena->failed) return NULL;
-    double *values = columns->values;
-    for (int32_t e = 0; e < columns->entries; e++)
-        m.cost[e] = values[e] != 0 ? -log(fabs(values[e])) : HUGE_VAL;
+    hlm_pool_run(pool, m.shares, find_costs, &m);
     start_greedily(&m, order);
     for (*unmatched = 0; *unmatched < order; ++*unmatched) {
         if (m.row_of[*unmatched] != HLM_NONE) continue;
@@ -148,9 +172,6 @@ int32_t *hlm_match_and_scale(const hlm_csr *columns, hlm_arena *arena, int32_t *
         augment(&m, *unmatched, end);
     }
     *unmatched = HLM_NONE;
-    /* The scales themselves may be beyond the range of a double. */
-    for (int32_t column = 0; column < order; column++)
-        for (int32_t e = m.start[column]; e < m.start[column + 1]; e++)
-            values[e] = copysign(exp(-reduced_cost(&m, e, column)), values[e]);
+    hlm_pool_run(pool, m.shares, scale, &m);
     return m.row_of;
 }

@@ -72,10 +72,13 @@ static hlm_status fill_store(method *m) {
 }
 
 static hlm_status pivot(method *m) {
-    const hlm_context *context = m->queue->context;
+    hlm_context *context = m->queue->context;
     release(m);
     const int64_t before = context->device_bytes;
+    const bool lacks_pool = !context->pool; /* as a call on a GPU does */
+    if (lacks_pool) context->pool = hlm_pool_create(context->threads);
     const hlm_status status = fill_store(m);
+    if (lacks_pool) hlm_pool_destroy(context->pool), context->pool = NULL;
     m->device_bytes = context->device_bytes - before;
     m->plan->pivotings++;
     return status;

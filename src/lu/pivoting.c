@@ -187,7 +187,7 @@ static hlm_status choose(chooser *c, const hlm_csr *a, hlm_pool *pool, hlm_arena
         if (!isfinite(values[e])) pivots->singular_column = a->column[c->source[e]];
     }
     if (pivots->singular_column != HLM_NONE) return HLM_OK;
-    c->row_of = hlm_match_and_scale(&c->columns, &c->scratch, &pivots->singular_column);
+    c->row_of = hlm_match_and_scale(&c->columns, pool, &c->scratch, &pivots->singular_column);
     if (!c->row_of) return HLM_FAIL_MEMORY(c->error);
     if (pivots->singular_column != HLM_NONE) return HLM_OK;
     for (int32_t column = 0; column < a->rows; column++) c->column_of[column] = column;

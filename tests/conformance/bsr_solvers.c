@@ -28,7 +28,7 @@ static void bsr_is_solved_in_every_form(void **state) {
 
 static void bsr_suits_every_solver(void **state) {
     (void)state;
-    for (int32_t solver = HLM_SOLVER_CHOLESKY; solver <= HLM_SOLVER_LU; solver++) {
+    for (int32_t solver = HLM_SOLVER_CHOLESKY; solver <= HLM_SOLVER_BICGSTAB; solver++) {
         if (solver == HLM_SOLVER_CUDSS) continue; /* which may not be installed */
         const bool tall = hlm_is_least_squares(solver);
         test_system s = tall ? system_general(12, 8, 1, solver) : system_definite(4, 2, 1, solver);

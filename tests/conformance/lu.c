@@ -64,7 +64,7 @@ static void lu_matches_the_largest_product(void **state) {
         const hlm_csr columns = {
             N, N, (int32_t)a.entries, a.starts, a.row_indices, (double *)a.values};
         int32_t unmatched = 0;
-        const int32_t *row = hlm_match_and_scale(&columns, &s.arena, &unmatched);
+        const int32_t *row = hlm_match_and_scale(&columns, NULL, &s.arena, &unmatched);
         const double best = best_product(&s, 0, 0);
         assert_int_equal(unmatched == HLM_NONE, best > 0);
         double product = best > 0;

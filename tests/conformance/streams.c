@@ -77,7 +77,7 @@ static void streams_never_wait_without_checks(void **state) {
     card_case c = open_case();
     test_system *s = &c.system;
     for (int32_t i = 3 * HLM_SOLVER_CHOLESKY; i < 3 * HLM_SOLVER_DENSE_SCHUR; i++) {
-        if (i / 3 == HLM_SOLVER_CUDSS || i / 3 == HLM_SOLVER_LU) continue;
+        if (i / 3 == HLM_SOLVER_CUDSS) continue;
         const char *solver = HLM_SOLVER_NAMES[i / 3], *precision = HLM_PRECISION_NAMES[i % 3];
         assert_linear(
             s,
@@ -85,6 +85,8 @@ static void streams_never_wait_without_checks(void **state) {
                            SETTINGS("solver", solver, "precision", precision, "checks", "off")),
             HLM_OK);
         assert_linear(s, hlm_linear_set_stream(s->linear, c.stream), HLM_OK);
+        if (i / 3 == HLM_SOLVER_LU) /* the host chooses the pivots */
+            assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_OK);
         DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
         assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_OK);
         assert_linear(s, hlm_linear_solve(s->linear, &c.b, &c.x), HLM_OK);

@@ -69,9 +69,9 @@ HLM_DEVICE void find_places(const open_row &row, piece (&pieces)[AT_ONCE]) {
 }
 
 /* Until the piece is whole. Those after it are read again too, since they tend to come with it. */
-HLM_DEVICE void await_piece(piece (&pieces)[AT_ONCE], int number, bool is_urgent) {
+HLM_DEVICE void await_piece(piece (&pieces)[AT_ONCE], int number) {
     while (__ballot_sync(HLM_ALL_LANES, hlm_is_unsolved(pieces[number].value))) {
-        if (!is_urgent && hlm_lane_number() == 0) hlm_await_number(pieces[number].entry);
+        if (hlm_lane_number() == 0) hlm_await_number(pieces[number].entry);
         __syncwarp();
         HLM_UNROLL
         for (int later = number; later < AT_ONCE; later++)
@@ -82,7 +82,7 @@ HLM_DEVICE void await_piece(piece (&pieces)[AT_ONCE], int number, bool is_urgent
 }
 
 HLM_DEVICE void eliminate(const hlm_lu &lu, const hlm_real *t, const open_row &row,
-                          const hlm_lu_visit *visits, int32_t count, int urgent) {
+                          const hlm_lu_visit *visits, int32_t count) {
     const int lane = hlm_lane_number();
     hlm_lu_visit next = lane < count ? visits[lane] : hlm_lu_visit{};
     hlm_real multiple = 0;
@@ -96,7 +96,7 @@ HLM_DEVICE void eliminate(const hlm_lu &lu, const hlm_real *t, const open_row &r
             find_places(row, pieces);
             HLM_UNROLL
             for (int number = 0; number < AT_ONCE; number++) {
-                await_piece(pieces, number, first + at.visit + urgent >= count);
+                await_piece(pieces, number);
                 const piece &p = pieces[number];
                 if (p.multiple_at != HLM_NONE) {
                     const hlm_real pivot = __shfl_sync(HLM_ALL_LANES, p.value, 0);
@@ -122,7 +122,6 @@ struct arguments {
     hlm_lu_flow flow;
     const hlm_real *a;
     hlm_real *t;
-    int urgent;
 };
 
 HLM_DEVICE void factor_row(const arguments &given, hlm_lu_row task, shared_memory &shared,
@@ -143,7 +142,7 @@ HLM_DEVICE void factor_row(const arguments &given, hlm_lu_row task, shared_memor
         in_a = fmax(in_a, fabs(entry));
     }
     __syncwarp();
-    eliminate(lu, given.t, row, given.flow.visits + task.first_visit, lower, given.urgent);
+    eliminate(lu, given.t, row, given.flow.visits + task.first_visit, lower);
     for (int32_t e = lower + hlm_lane_number(); e < row.length; e += HLM_WARP) {
         const hlm_real entry = row.values[e];
         hlm_publish_number(row.in_t + e, entry);
@@ -178,12 +177,12 @@ __global__ void begin_kernel(const __grid_constant__ arguments given) {
 void factor(hlm_queue *queue, const hlm_lu *lu, const void *a, void *t) {
     const hlm_stream *stream = hlm_stream_of(queue);
     const arguments given = {*lu, *(const hlm_lu_flow *)lu->schedule, (const hlm_real *)a,
-                             (hlm_real *)t, tune("URGENT", 1)};
+                             (hlm_real *)t};
     hlm_launch(begin_kernel, lu->entries / HLM_MOST_THREADS + 1, HLM_MOST_THREADS, stream->handle,
                given);
     hlm_launch(rows_kernel,
                hlm_lu_blocks(stream, given.flow.row_groups, given.flow.factor_levels,
-                             tune("ROWB", BLOCKS_PER_MULTIPROCESSOR)),
+                             BLOCKS_PER_MULTIPROCESSOR),
                HLM_LU_THREADS, stream->handle, given);
 }
 

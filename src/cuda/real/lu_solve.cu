@@ -150,8 +150,7 @@ void HLM_R(hlm_queue_lu_solve)(hlm_queue *queue, const hlm_lu *lu, const void *t
         hlm_launch(begin_kernel, HLM_CEIL_DIV(lu->order * count, HLM_LU_THREADS), HLM_LU_THREADS,
                    stream->handle, given);
         hlm_launch(solve_kernel,
-                   hlm_lu_blocks(stream, groups, flow.solve_levels,
-                                 tune("SOLB", BLOCKS_PER_MULTIPROCESSOR)),
+                   hlm_lu_blocks(stream, groups, flow.solve_levels, BLOCKS_PER_MULTIPROCESSOR),
                    HLM_LU_THREADS, stream->handle, given);
     }
 }
