@@ -96,7 +96,10 @@ def measure_card(solvers: Solvers, plan: Plan) -> Report:
     for name, path in matrices(solvers).items():
         note(f"{name}: timing refactorizations")
         results = interleave(
-            {f"{c} {s}".strip(): partial(time_one, solvers, path, c, "cuda", s) for c, s in choices},
+            {
+                f"{c} {s}".strip(): partial(time_one, solvers, path, c, "cuda", s)
+                for c, s in choices
+            },
             1,
         )
         report.keep(name, results)

@@ -67,7 +67,9 @@ int32_t hlm_find_blocks(const hlm_csr *a, hlm_linear_solver solver, int32_t *off
         if (a->rows % size != 0 || a->rows / size >= count) continue;
         const double ratio = padding(a, size, square ? size : 1, seen_in);
         const double cost = (ratio - 1) / (size - 1);
-        if ((is_eager || ratio < 1.7) && cost < least) least = cost, best = size;
+        /* Where neighbours keep only their diagonals, a size ties with its divisors. */
+        const bool is_better = is_eager ? cost < 1.01 * least : ratio < 1.7 && cost < least;
+        if (is_better) least = cost, best = size;
     }
     hlm_arena_release(&scratch);
     if (best == 1 && count < 0.9 * a->rows) return count; /* or a few blocks are mere chance */
