@@ -44,7 +44,7 @@ def test_spoilt_pivots_are_replaced_and_each_b_holds_until_the_next(helmert, dev
     [
         (N, ring(1, 0) | {(0, 20): 1}, 2, "the pattern is not that of"),
         (N + 1, ring(1, 0), 2, "give matrices of one size"),
-        (N, {place: place[1] != 4 and v or 0.0 for place, v in ring(9, 0).items()}, 3, "column 5"),
+        (N, {place: v * (place[1] != 4) for place, v in ring(9, 0).items()}, 3, "column 5"),
     ],
 )
 def test_a_bad_matrix_ends_a_sequence_by_name(helmert, tmp_path, x, size, entries, status, words):
