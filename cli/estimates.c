@@ -64,6 +64,11 @@ static double variable_distance(const hlm_variable_info *variable, const double 
     switch (variable->manifold) {
     case HLM_SE2: return hypot(sqrt(squared_gap(a, b, 2, 1)), remainder(a[2] - b[2], 2 * M_PI));
     case HLM_SE3: return hypot(sqrt(squared_gap(a, b, 3, 1)), angle_between(a + 3, b + 3));
+    case HLM_SIM3:
+        return hypot(hypot(sqrt(squared_gap(a, b, 3, 1)), angle_between(a + 3, b + 3)),
+                     log(a[7] / b[7]));
+    case HLM_SO2: return fabs(remainder(a[0] - b[0], 2 * M_PI));
+    case HLM_SO3: return angle_between(a, b);
     default: return sqrt(squared_gap(a, b, variable->value_size, 1));
     }
 }

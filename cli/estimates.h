@@ -16,7 +16,8 @@ hlm_status list_variables(hlm_problem *problem, variable_list *list);
 void release_variables(variable_list *list);
 
 /* The largest over the variables. For a pose it is the root of the squared distance between the
- * positions plus the squared angle between the orientations. */
+ * positions plus the squared angle between the orientations, and any squared log of the scales'
+ * ratio. */
 double estimate_distance(const variable_list *list, const double *a, const double *b);
 
 #endif

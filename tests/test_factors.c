@@ -22,15 +22,17 @@ static double some_angle(uint64_t *seed, int trial) {
 /* About a random axis, and with either sign of the quaternion. */
 static void random_pose_turned_by(uint64_t *seed, hlm_space space, double angle, double *value) {
     random_value(seed, space, value);
-    if (space.manifold == HLM_SE2) value[2] = angle;
-    if (space.manifold != HLM_SE3) return;
-    const double length = hypot(hypot(value[3], value[4]), value[5]);
+    double *turn = value + hlm_position_size(space.manifold, space.value_size);
+    if (has_heading(space)) *turn = angle;
+    if (!has_quaternion(space)) return;
+    const double length = hypot(hypot(turn[0], turn[1]), turn[2]);
     const double sign = random_below(seed, 2) ? 1 : -1;
-    for (int i = 3; i < 6; i++) value[i] *= sign * sin(angle / 2) / length;
-    value[6] = sign * cos(angle / 2);
+    for (int i = 0; i < 3; i++) turn[i] *= sign * sin(angle / 2) / length;
+    turn[3] = sign * cos(angle / 2);
 }
 
-/* Both the poses and the error turn by special angles, in all combinations. */
+/* Both the poses and the error turn by special angles, in all combinations with the error's scale.
+ */
 static factor random_factor(uint64_t *seed, hlm_factor_type type, int trial) {
     const hlm_factor_shape shape = hlm_shape_of(type);
     const hlm_space space = measured_space(type);
@@ -39,8 +41,10 @@ static factor random_factor(uint64_t *seed, hlm_factor_type type, int trial) {
         random_pose_turned_by(seed, shape.spaces[i],
                               trial % 13 ? some_angle(seed, trial / 12 + i) : HLM_PI, f.x + at);
     exact_measurement(seed, type, f.x, f.z);
-    double error[7];
+    static const double log_scales[] = {0, 1e-13, -1e-8, 1e-5, -1e-2, 0.5, -1};
+    double error[HLM_MAX_POSE_VALUES];
     random_pose_turned_by(seed, space, some_angle(seed, trial), error);
+    error[HLM_SCALE_AT] = exp(log_scales[trial % HLM_COUNT_OF(log_scales)]);
     transform_value(transform_product(transform_of(space, f.z), transform_of(space, error)), space,
                     f.z);
     return f;
@@ -56,7 +60,8 @@ static void residuals_match_matrices(void **unused) {
             double expected[7] = {0};
             hlm_evaluate(type, f.x, f.z, e, j);
             reference_residual(type, f.x, f.z, expected);
-            for (int32_t r = 0; r < HLM_MAX_RESIDUALS; r++) assert_near(e[r], expected[r], 1e-13);
+            for (int32_t r = 0; r < hlm_shape_of(type).residual_size; r++)
+                assert_near(e[r], expected[r], 1e-13);
         }
 }
 
@@ -100,15 +105,16 @@ static void edges_lose_no_digits_far_from_the_origin(void **unused) {
     uint64_t seed = 3;
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         const hlm_factor_shape shape = hlm_shape_of(type);
-        if (shape.arity < 2) continue;
+        if (shape.arity < 2 || hlm_position_size(shape.spaces[0].manifold, 0) == 0) continue;
         factor f = random_factor(&seed, type, 7);
         double *const xs[2] = {f.x, f.x + shape.spaces[0].value_size};
-        double near[6] = {0}, far[6] = {0}, j[HLM_MAX_RESIDUALS * HLM_MAX_STEPS];
+        double near[HLM_MAX_RESIDUALS] = {0}, far[HLM_MAX_RESIDUALS] = {0},
+               j[HLM_MAX_RESIDUALS * HLM_MAX_STEPS];
         for (int i = 0; i < 2; i++) *xs[i] = round(*xs[i] * 0x1p20) * 0x1p-20;
         hlm_evaluate(type, f.x, f.z, near, j);
         for (int i = 0; i < 2; i++) *xs[i] += 0x1p22;
         hlm_evaluate(type, f.x, f.z, far, j);
-        for (int r = 0; r < 6; r++) assert_near(far[r], near[r], 1e-14);
+        for (int r = 0; r < HLM_MAX_RESIDUALS; r++) assert_near(far[r], near[r], 1e-14);
     }
 }
 
@@ -163,6 +169,31 @@ static void steps_turn_about_the_axes_of_the_world(void **unused) {
     }
 }
 
+/* exp(n v) is exp(v) n times over, which reaches beyond the reference's plain series. */
+static void long_logarithms_keep_their_digits(void **unused) {
+    (void)unused;
+    uint64_t seed = 8;
+    const hlm_space space = HLM_SIMILARITY;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        double value[8], logarithm[7], expected[7], again[8];
+        random_pose_turned_by(&seed, space, some_angle(&seed, trial), value);
+        const transform one = transform_of(space, value);
+        transform power = one;
+        const int times = 1 + random_below(&seed, 25);
+        for (int i = 1; i < times; i++) power = transform_product(power, one);
+        hlm_sim3_log(value, logarithm);
+        transform_log(one, expected);
+        for (int i = 0; i < 7; i++) assert_near(logarithm[i], expected[i], 1e-14);
+        for (int i = 0; i < 7; i++) logarithm[i] *= times;
+        hlm_sim3_exp(logarithm, again);
+        const transform found = transform_of(space, again);
+        assert_near(found.log_scale, power.log_scale, 1e-13);
+        for (int i = 0; i < 12; i++)
+            assert_near(found.m[i / 4][i % 4], power.m[i / 4][i % 4],
+                        1e-12 * (i % 4 == 3 ? 1 + again[7] : 1));
+    }
+}
+
 /* The terms are the triangle of [-e J]^T W [-e J], and chi2 is its corner. */
 static void check_terms(uint64_t *seed, int32_t n, int32_t steps) {
     enum { N = HLM_MAX_RESIDUALS };
@@ -209,6 +240,7 @@ int main(void) {
         cmocka_unit_test(sincos_matches_libm),
         cmocka_unit_test(wrapping_matches_libm),
         cmocka_unit_test(steps_turn_about_the_axes_of_the_world),
+        cmocka_unit_test(long_logarithms_keep_their_digits),
         cmocka_unit_test(terms_match_a_plain_product),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,7 +21,7 @@ static gauge choose(const world *w) {
 /* ---- The dense normal matrix, over the step components that are not held ---- */
 
 typedef struct {
-    int32_t order, column_of[WORLD_VARIABLES][6];
+    int32_t order, column_of[WORLD_VARIABLES][HLM_MAX_POSE_STEPS];
     double entries[MOST_STEPS][MOST_STEPS];
 } normal_matrix;
 
@@ -83,7 +83,7 @@ static void add_weights(uint64_t *seed, int32_t n, int32_t first, int32_t end, i
                         double *information) {
     const bool along_axes = random_below(seed, 2);
     for (int32_t k = 0; k < rank; k++) {
-        double v[6] = {0};
+        double v[HLM_MAX_RESIDUALS] = {0};
         for (int32_t i = first; i < end; i++)
             v[i] = (i == end - 1 - k) + (along_axes ? 0 : 0.3 * random_normal(seed));
         for (int32_t r = 0; r < n; r++)
@@ -174,6 +174,42 @@ static void holding_takes_away_just_the_null_space(void **unused) {
 static void holding_never_lowers_the_rank(void **unused) {
     (void)unused;
     check_random_worlds(2, true);
+}
+
+/* Returns whether it weighs a position. */
+static bool add_group_prior(world *w, int32_t v, bool awkward) {
+    const int32_t n = hlm_variable_steps(&w->problem->variables[v]), turns = HLM_MIN(n, 3);
+    double information[HLM_TRIANGLE(HLM_MAX_RESIDUALS)] = {0};
+    const int32_t positions = awkward ? random_below(w->seed, 4) : 3 * random_below(w->seed, 2);
+    add_weights(w->seed, n, 0, turns, random_below(w->seed, turns + 1), information);
+    if (n == 7) add_weights(w->seed, n, 3, 6, positions, information);
+    if (n == 7) add_weights(w->seed, n, 6, 7, random_below(w->seed, 2), information);
+    if (awkward) add_weights(w->seed, n, 0, n, random_below(w->seed, 2), information);
+    world_measure(w, HLM_SE2_PRIOR, v, v, information);
+    return n == 7 && positions > 0;
+}
+
+static void rotations_and_similarities_lose_just_their_null_space(void **unused) {
+    (void)unused;
+    uint64_t seed = 9;
+    int32_t partly_held = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        world w = group_world(&seed, GROUPS[trial % GROUP_COUNT]);
+        for (int32_t v = 0; v < POSES; v++) world_add(&w, 20 - (uint64_t)v, true, true);
+        for (int32_t v = 1; v < POSES; v++)
+            world_measure(&w, HLM_SE2_BETWEEN, random_below(&seed, v), v, NULL);
+        if (trial % 10 == 0) world_fix(&w, 0);
+        int32_t positions = 0, order = 0;
+        for (int32_t k = random_below(&seed, 3); k > 0; k--)
+            positions += add_group_prior(&w, k, trial % 2);
+        const gauge g = choose(&w);
+        partly_held += g.holds[POSES - 1] != 0 && g.holds[POSES - 1] != HLM_HOLD_ALL;
+        const int32_t rank = normal_rank(&w, NULL, &order);
+        assert_int_equal(normal_rank(&w, g.holds, &order), rank);
+        if (trial % 2 == 0 && positions < 2) assert_int_equal(order, rank);
+        hlm_problem_destroy(w.problem);
+    }
+    assert_true(partly_held > TRIALS / 8);
 }
 
 /* ---- Particular cases ---- */
@@ -303,6 +339,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holding_takes_away_just_the_null_space),
         cmocka_unit_test(holding_never_lowers_the_rank),
+        cmocka_unit_test(rotations_and_similarities_lose_just_their_null_space),
         cmocka_unit_test(priors_in_map_coordinates),
         cmocka_unit_test(heights_leave_the_horizontal_free),
         cmocka_unit_test(priors_on_tilt_do_not_share_their_free_axis),

@@ -88,10 +88,10 @@ static const double *random_numbers(uint64_t *seed) {
     return numbers;
 }
 
-/* Adds factors of every type on new variables, and changes some of what is there. */
+/* Adds factors of every rigid type on new variables, and changes some of what is there. */
 static void change_at_random(hlm_problem *problem, uint64_t *seed) {
     for (int32_t step = 0; step < 100; step++) {
-        const hlm_batch *batch = &problem->batches[step % HLM_BUILT_IN_TYPES];
+        const hlm_batch *batch = &problem->batches[step % (HLM_POINT3_PRIOR + 1)];
         uint64_t ids[HLM_MAX_ARITY];
         for (int32_t i = 0; i < batch->arity; i++) {
             ids[i] = (uint64_t)(random_uniform(seed) * 0x1p64);
@@ -149,6 +149,40 @@ static void what_g2o_cannot_hold_is_refused(void **state) {
     hlm_problem_destroy(problem);
 }
 
+static void rotations_and_priors_on_similarities_are_refused(void **state) {
+    (void)state;
+    const double identity[8] = {[6] = 1, 1};
+    for (int prior = 0; prior < 2; prior++) {
+        hlm_problem *problem = new_problem();
+        hlm_problem_add_variables(problem, prior ? HLM_SIM3 : HLM_SO3, prior ? 8 : 4, 1,
+                                  (uint64_t[]){12}, NULL);
+        hlm_problem_add_factors(problem, HLM_SIM3_PRIOR, prior, (uint64_t[]){12}, identity, NULL);
+        assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_BAD_INPUT);
+        assert_contains(hlm_problem_message(problem), prior ? "of type 11" : "12, a rotation");
+        hlm_problem_destroy(problem);
+    }
+}
+
+#define IDENTITY_7 " 1 0 0 0 0 0 0 1 0 0 0 0 0 1 0 0 0 0 1 0 0 0 1 0 0 1 0 1"
+
+static void similarities_are_written_as_logarithms(void **state) {
+    (void)state;
+    hlm_problem *problem =
+        problem_from_text("VERTEX_SIM3:EXPMAP 1 .1 .2 .3 4 5 6 .7 5e2 5e2 3 4\n"
+                          "VERTEX_SIM3:EXPMAP 2 .1 .2 .3 4 5 6 .7 5e2 5e2 3 4\n"
+                          "EDGE_SIM3:EXPMAP 1 2 .1 .2 .3 4 5 6 .7" IDENTITY_7 "\n"
+                          "EDGE_SIM3:EXPMAP 2 3 .1 .2 .3 4 5 6 .7" IDENTITY_7 "\n");
+    const double shift[8] = {1, 2, 3, 0, 0, 0, 2, 1};
+    for (uint64_t id = 2; id <= 3; id++) set_value(problem, id, shift);
+    assert_int_equal(hlm_problem_set_factors(problem, HLM_SIM3_BETWEEN, 1, 1, shift, NULL), HLM_OK);
+    assert_writes(problem, "VERTEX_SIM3:EXPMAP 1 .1 .2 .3 4 5 6 .7 5e2 5e2 3 4\n"
+                           "VERTEX_SIM3:EXPMAP 2 0 0 0 1 2 3 0 5e2 5e2 3 4\n"
+                           "VERTEX_SIM3:EXPMAP 3 0 0 0 1 2 3 0 1 1 0 0\n"
+                           "EDGE_SIM3:EXPMAP 1 2 .1 .2 .3 4 5 6 .7" IDENTITY_7 "\n"
+                           "EDGE_SIM3:EXPMAP 2 3 0 0 0 1 2 3 0" IDENTITY_7 "\n");
+    hlm_problem_destroy(problem);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_changed_numbers_change),
@@ -157,6 +191,8 @@ int main(void) {
         cmocka_unit_test(changed_and_added_factors_are_written),
         cmocka_unit_test(built_and_changed_problems_read_back),
         cmocka_unit_test(what_g2o_cannot_hold_is_refused),
+        cmocka_unit_test(rotations_and_priors_on_similarities_are_refused),
+        cmocka_unit_test(similarities_are_written_as_logarithms),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -90,6 +90,13 @@ static void bad_variables_are_refused(void **state) {
             "variable 11 has a value that is not finite");
     REFUSED(hlm_problem_add_variables(p, HLM_SE3, 7, 1, IDS(10), NUMBERS(1, 2, 3, 0, 0, 0, 0)),
             "quaternion");
+    REFUSED(hlm_problem_add_variables(p, HLM_SO3, 4, 1, IDS(10), NUMBERS(0, 0, 0, 0)),
+            "quaternion");
+    REFUSED(hlm_problem_add_variables(p, HLM_SIM3, 7, 1, IDS(10), NULL), "HLM_SIM3 with 8");
+    const double flat[8] = {[6] = 1};
+    REFUSED(hlm_problem_add_variables(p, HLM_SIM3, 8, 1, IDS(10), flat), "scale");
+    REFUSED(hlm_problem_add_factors(p, HLM_SIM3_PRIOR, 1, IDS(10), flat, NULL), "scale");
+    REFUSED(hlm_problem_add_factors(p, HLM_SO3_PRIOR, 1, IDS(10), flat, NULL), "quaternion");
     OK(hlm_problem_add_variables(p, HLM_SE2, 3, 2, IDS(10, 11), NULL));
 }
 

@@ -6,7 +6,7 @@
 static const hlm_init BOTH_INITS[] = {HLM_INIT_FILE, HLM_INIT_TREE};
 
 typedef struct {
-    double numbers[7 * WORLD_VARIABLES];
+    double numbers[HLM_MAX_POSE_VALUES * WORLD_VARIABLES];
 } state;
 
 static state start(const world *w, hlm_init init) {
@@ -23,7 +23,7 @@ static bool is_at(const world *w, const state *s, int32_t v, const double *expec
     if (space.manifold == HLM_SE3)
         assert_near(hypot(hypot(value[3], value[4]), hypot(value[5], value[6])), 1, 1e-15);
     const transform a = transform_of(space, value), b = transform_of(space, expected);
-    double distance = 0;
+    double distance = fabs(a.log_scale - b.log_scale);
     for (int i = 0; i < 12; i++) distance += fabs(a.m[i / 4][i % 4] - b.m[i / 4][i % 4]);
     return distance < 1e-11;
 }
@@ -38,10 +38,11 @@ static void expect(const world *w, hlm_init init, const char *pattern) {
 }
 
 static void set_value(world *w, int32_t v, double error) {
-    double value[7];
+    double value[HLM_MAX_POSE_VALUES];
     memcpy(value, w->truth[v], sizeof value);
     value[0] += error;
-    for (int i = 3; i < 7; i++) value[i] *= 1.5;
+    const int32_t at = hlm_quaternion_at(world_space(w, v).manifold);
+    for (int i = 0; i < 4 && at != HLM_NONE; i++) value[at + i] *= 1.5;
     assert_int_equal(hlm_problem_set_values(w->problem, 1, &w->problem->variables[v].id, value), 0);
 }
 
@@ -76,7 +77,10 @@ static void one_known_pose_per_component_gives_the_truth(void **unused) {
         world w = world_create(&seed, 2);
         for (int component = 0; component < 3; component++) {
             w.dimension = 2 + random_below(&seed, 2);
-            const int32_t known = add_random_component(&w, 9, 3), how = random_below(&seed, 3);
+            w.group = trial % 2 ? GROUPS[random_below(&seed, GROUP_COUNT)] : 0;
+            const int32_t points = w.group ? 0 : 3;
+            const int32_t known = add_random_component(&w, 12 - points, points),
+                          how = random_below(&seed, 3);
             if (how == 0) world_measure(&w, HLM_SE2_PRIOR, known, known, NULL);
             if (how > 0) set_value(&w, known, 0);
             if (how > 1) world_fix(&w, known);

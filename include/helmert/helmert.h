@@ -69,16 +69,22 @@ HLM_API hlm_status hlm_option_describe(int32_t index, hlm_option_info *info);
 typedef struct hlm_problem hlm_problem;
 
 /* Poses map body to world. Steps, and so Jacobians, are in the world frame: they add to every
- * value, except that SE(3)'s rotation becomes exp(r) q for a rotation vector r. */
+ * value, except that a quaternion becomes exp(r) q for a rotation vector r, and a scale exp(g) s.
+ */
 typedef int32_t hlm_manifold;
 enum {
     HLM_VECTOR = 0, /* any number of values; a landmark has 2 or 3 */
     HLM_SE2 = 1,    /* x y theta */
-    HLM_SE3 = 2     /* x y z qx qy qz qw; the step is x y z rx ry rz */
+    HLM_SE3 = 2,    /* x y z qx qy qz qw; the step is x y z rx ry rz */
+    HLM_SIM3 = 3,   /* x y z qx qy qz qw s, for p -> s R p + t; the step is x y z rx ry rz g */
+    HLM_SO2 = 4,    /* theta */
+    HLM_SO3 = 5     /* qx qy qz qw; the step is rx ry rz */
 };
 
 /* The residuals are g2o's. The error of a pose D is (x, y, wrapped theta) in the plane, and
- * (x, y, z, qx, qy, qz) with qw >= 0 in space. O is the pose of a sensor on the body. */
+ * (x, y, z, qx, qy, qz) with qw >= 0 in space. O is the pose of a sensor on the body. The log
+ * of a rotation is its wrapped angle or its rotation vector. That of a similarity is the rotation
+ * vector w, then u, then g = ln s, where [sR t; 0 1] is the exponential of [[w]x + gI, u; 0 0]. */
 typedef int32_t hlm_factor_type;
 enum {
     /*                             variables    measurement   residual                  */
@@ -91,7 +97,13 @@ enum {
     HLM_SE3_POINT = 6,          /* SE3 A, p     z, O (10)     (A O)^-1 p - z        (3) */
     HLM_SE3_PRIOR = 7,          /* SE3 A        Z, O (14)     error of Z^-1 A O     (6) */
     HLM_SE3_POSITION_PRIOR = 8, /* SE3 A        z (3)         A's position - z      (3) */
-    HLM_POINT3_PRIOR = 9        /* p            z (3)         p - z                 (3) */
+    HLM_POINT3_PRIOR = 9,       /* p            z (3)         p - z                 (3) */
+    HLM_SIM3_BETWEEN = 10,      /* SIM3 A, B    Z (8)         log of Z^-1 A^-1 B    (7) */
+    HLM_SIM3_PRIOR = 11,        /* SIM3 A       Z (8)         log of Z^-1 A         (7) */
+    HLM_SO2_BETWEEN = 12,       /* SO2 A, B     Z (1)         log of Z^-1 A^-1 B    (1) */
+    HLM_SO2_PRIOR = 13,         /* SO2 A        Z (1)         log of Z^-1 A         (1) */
+    HLM_SO3_BETWEEN = 14,       /* SO3 A, B     Z (4)         log of Z^-1 A^-1 B    (3) */
+    HLM_SO3_PRIOR = 15          /* SO3 A        Z (4)         log of Z^-1 A         (3) */
 };
 
 /* Camera models. Those from 0 are COLMAP's, with its numbers and its order of intrinsics, and look
@@ -123,8 +135,8 @@ HLM_API hlm_status hlm_problem_create(hlm_problem **problem);
 HLM_API void hlm_problem_destroy(hlm_problem *problem);
 HLM_API const char *hlm_problem_message(const hlm_problem *problem);
 
-/* Adds `count` variables of `value_size` numbers each (3 for SE2, 7 for SE3). Ids are any distinct
- * labels. With NULL for `values`, the solver derives a start from the factors. */
+/* Adds `count` variables of `value_size` numbers each (as listed with the manifolds). Ids are any
+ * distinct labels. With NULL for `values`, the solver derives a start from the factors. */
 HLM_API hlm_status hlm_problem_add_variables(hlm_problem *problem, hlm_manifold manifold,
                                              int32_t value_size, int64_t count, const uint64_t *ids,
                                              const double *values);

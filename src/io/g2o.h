@@ -11,7 +11,7 @@
 
 enum {
     HLM_G2O_MAX_IDS = 3,
-    HLM_G2O_MAX_NUMBERS = 28,
+    HLM_G2O_MAX_NUMBERS = 35,
     HLM_G2O_OFFSET_SIZE = 7 /* a sensor's pose on the body, which ends a measurement */
 };
 
@@ -26,7 +26,9 @@ typedef enum {
 } hlm_g2o_role;
 
 /* A line is the tag, the ids, the values, and for an edge the triangle of its information. An
- * edge's ids are its variables', and then possibly an offset's. */
+ * edge's ids are its variables', and then possibly an offset's. A similarity is given as its log,
+ * and its vertex ends with four intrinsics, which take the place of information and are not used.
+ */
 typedef struct {
     const char *tag;
     size_t tag_length;
@@ -53,9 +55,23 @@ const hlm_g2o_record *hlm_g2o_offset_record(void);
 hlm_status hlm_g2o_scan_fields(hlm_scanner *scanner, const hlm_g2o_record *record,
                                hlm_g2o_fields *fields);
 
+static inline bool hlm_g2o_is_logarithm(const hlm_g2o_record *record) {
+    return (record->role == HLM_G2O_VERTEX && record->kind == HLM_SIM3) ||
+           (record->role == HLM_G2O_EDGE && record->kind == HLM_SIM3_BETWEEN);
+}
+
+/* How many numbers a record's values are in a problem. */
+static inline int32_t hlm_g2o_value_size(const hlm_g2o_record *record) {
+    return record->value_count + hlm_g2o_is_logarithm(record);
+}
+
+/* The record's values as a problem holds them: `numbers` themselves, or else `room`. */
+const double *hlm_g2o_values(const hlm_g2o_record *record, const double *numbers,
+                             double room[HLM_MAX_POSE_VALUES]);
+
 /* Whether the edge's measurement ends with the offset that its last id names. */
 static inline bool hlm_g2o_uses_offset(const hlm_g2o_record *edge, const hlm_batch *batch) {
-    return batch->measurement_size > edge->value_count;
+    return batch->measurement_size > hlm_g2o_value_size(edge);
 }
 
 static inline bool hlm_g2o_is_self_edge(const hlm_batch *batch, const hlm_g2o_fields *fields) {

@@ -107,7 +107,8 @@ static hlm_status name_variable(g2o_reader *reader, uint64_t id, hlm_space space
             id, hlm_g2o_vertex_record(space.manifold, space.value_size)->tag,
             hlm_g2o_vertex_record(variable->manifold, variable->value_size)->tag);
     if (!value) return HLM_OK;
-    if (!variable->has_value) return hlm_problem_set_values(problem, 1, &id, value);
+    if (!variable->has_value)
+        return at_this_line(reader, hlm_problem_set_values(problem, 1, &id, value));
     if (same_numbers(value, problem->values + variable->offset, space.value_size)) return HLM_OK;
     return hlm_scan_refuse(reader->scanner,
                            "vertex %" PRIu64 " has other values further up; remove one of the "
@@ -154,10 +155,11 @@ static hlm_status read_edge(g2o_reader *reader, const hlm_g2o_record *edge,
     for (int32_t i = 0; i < batch->arity; i++)
         HLM_TRY(name_variable(reader, fields->ids[i], batch->spaces[i], NULL));
     double *information = fields->numbers + edge->value_count;
-    if (!hlm_g2o_uses_offset(edge, batch))
-        return add_factor(reader, edge, fields->ids, fields->numbers, information);
-
     double measurement[HLM_MAX_MEASUREMENT];
+    if (!hlm_g2o_uses_offset(edge, batch))
+        return add_factor(reader, edge, fields->ids,
+                          hlm_g2o_values(edge, fields->numbers, measurement), information);
+
     memcpy(measurement, fields->numbers, (size_t)edge->value_count * sizeof(double));
     const uint64_t offset_id = fields->ids[batch->arity];
     name_parameter(reader->notes, offset_id);
@@ -232,8 +234,10 @@ static hlm_status read_line(g2o_reader *reader) {
     if (hlm_scan_has_field(scanner)) HLM_TRY(check_extra_fields(reader, record));
     if (record->role == HLM_G2O_EDGE) return read_edge(reader, record, &fields);
     if (record->role == HLM_G2O_OFFSET) return read_offset(reader, &fields);
-    const hlm_space space = {record->kind, record->value_count};
-    return name_variable(reader, fields.ids[0], space, fields.numbers);
+    const hlm_space space = {record->kind, hlm_g2o_value_size(record)};
+    double room[HLM_MAX_POSE_VALUES];
+    return name_variable(reader, fields.ids[0], space,
+                         hlm_g2o_values(record, fields.numbers, room));
 }
 
 static hlm_status settle(g2o_reader *reader, const reference *wanted) {

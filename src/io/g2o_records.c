@@ -22,6 +22,8 @@ static const hlm_g2o_record RECORDS[] = {
     {TAG("EDGE_SE3_PRIOR"),      HLM_G2O_EDGE,   2, 7, 21, HLM_SE3_PRIOR},
     {TAG("EDGE_SE3_XYZ_PRIOR"),  HLM_G2O_EDGE,   2, 3, 6,  HLM_SE3_POSITION_PRIOR},
     {TAG("EDGE_POINTXYZ_PRIOR"), HLM_G2O_EDGE,   1, 3, 6,  HLM_POINT3_PRIOR},
+    {TAG("EDGE_SIM3:EXPMAP"),    HLM_G2O_EDGE,   2, 7, 28, HLM_SIM3_BETWEEN},
+    {TAG("VERTEX_SIM3:EXPMAP"),  HLM_G2O_VERTEX, 1, 7, 4,  HLM_SIM3},
     {TAG("PARAMS_SE3OFFSET"),    HLM_G2O_OFFSET, 1, 7, 0,  0},
     {TAG("FIX"),                 HLM_G2O_FIX,    0, 0, 0,  0},
 };
@@ -56,11 +58,11 @@ const hlm_g2o_record *hlm_g2o_record_of_tag(hlm_word tag) {
     return is_carried(tag) ? &carried : &unknown;
 }
 
-/* With HLM_NONE for `value_count`, any will do. */
-static const hlm_g2o_record *find_record(hlm_g2o_role role, int32_t kind, int32_t value_count) {
+/* With HLM_NONE for `value_size`, any will do. */
+static const hlm_g2o_record *find_record(hlm_g2o_role role, int32_t kind, int32_t value_size) {
     for (const hlm_g2o_record *record = RECORDS; record < RECORDS + HLM_COUNT_OF(RECORDS); record++)
         if (record->role == role && record->kind == kind &&
-            (value_count == HLM_NONE || record->value_count == value_count))
+            (value_size == HLM_NONE || hlm_g2o_value_size(record) == value_size))
             return record;
     return NULL;
 }
@@ -92,6 +94,25 @@ static hlm_status refuse_field(hlm_scanner *scanner, const hlm_g2o_record *recor
                            quote.text, record->tag);
 }
 
+const double *hlm_g2o_values(const hlm_g2o_record *record, const double *numbers,
+                             double room[HLM_MAX_POSE_VALUES]) {
+    if (!hlm_g2o_is_logarithm(record)) return numbers;
+    hlm_sim3_exp(numbers, room);
+    return room;
+}
+
+static hlm_status check_logarithm(const hlm_scanner *scanner, const hlm_g2o_record *record,
+                                  const double numbers[7]) {
+    if (sqrt(hlm_dot3(numbers, numbers) + numbers[6] * numbers[6]) <= HLM_LONGEST_LOGARITHM)
+        return HLM_OK;
+    return hlm_scan_refuse(
+        scanner,
+        "%s has a rotation and log scale of more than %d together; give the "
+        "rotation vector, the translation part and the log of the scale, in that "
+        "order",
+        record->tag, HLM_LONGEST_LOGARITHM);
+}
+
 hlm_status hlm_g2o_scan_fields(hlm_scanner *scanner, const hlm_g2o_record *record,
                                hlm_g2o_fields *fields) {
     const int32_t numbers = record->value_count + record->information_count;
@@ -99,6 +120,7 @@ hlm_status hlm_g2o_scan_fields(hlm_scanner *scanner, const hlm_g2o_record *recor
     fields->after_ids = scanner->at;
     if (found == record->id_count) found += hlm_scan_reals(scanner, numbers, fields->numbers);
     if (found < record->id_count + numbers) return refuse_field(scanner, record, found);
+    if (hlm_g2o_is_logarithm(record)) return check_logarithm(scanner, record, fields->numbers);
     if (record->value_count == 7 && !hlm_is_rotation(fields->numbers + 3))
         return hlm_scan_refuse(
             scanner, "%s has a quaternion that cannot be normalised; the identity is 0 0 0 1",

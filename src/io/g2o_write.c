@@ -39,19 +39,22 @@ hlm_status hlm_g2o_check_writable(const hlm_problem *problem, const char *name, 
         return HLM_FAIL(
             error, HLM_BAD_INPUT,
             "%s: g2o has no record for a bundle's cameras; write BAL, Bundler or COLMAP", name);
-    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
-        if (problem->batches[b].count > 0)
+    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
+         batch++)
+        if (batch->count > 0 && !hlm_g2o_edge_record(batch->type))
             return HLM_FAIL(error, HLM_BAD_INPUT,
-                            "%s: g2o has no record for factors of your own type %d; save the "
-                            "estimate with hlm_problem_get_values",
-                            name, problem->batches[b].type);
+                            "%s: g2o has no record for factors of %stype %d; save the estimate "
+                            "with hlm_problem_get_values",
+                            name, batch->evaluate ? "your own " : "", batch->type);
     for (int32_t v = 0; v < problem->variable_count; v++) {
         const hlm_variable *variable = &problem->variables[v];
         if (!hlm_g2o_vertex_record(variable->manifold, variable->value_size))
             return HLM_FAIL(error, HLM_BAD_INPUT,
-                            "%s: g2o has no record for variable %" PRIu64 ", a vector of %d; save "
-                            "the estimate with hlm_problem_get_values",
-                            name, variable->id, variable->value_size);
+                            "%s: g2o has no record for variable %" PRIu64 ", a %s of %d; save the "
+                            "estimate with hlm_problem_get_values",
+                            name, variable->id,
+                            hlm_variable_is_pose(variable) ? "rotation" : "vector",
+                            variable->value_size);
     }
     return HLM_OK;
 }
@@ -73,19 +76,32 @@ static void begin_line(g2o_writer *writer, const char *tag) {
     hlm_put_text(writer->output, tag);
 }
 
-static void put_line(g2o_writer *writer, const char *tag, uint64_t id, const double *numbers,
-                     int32_t count) {
-    begin_line(writer, tag);
+/* From the values that a problem holds. */
+static void put_values(g2o_writer *writer, char separator, const hlm_g2o_record *record,
+                       const double *values) {
+    double logarithm[HLM_MAX_POSE_STEPS];
+    if (hlm_g2o_is_logarithm(record)) {
+        hlm_sim3_log(values, logarithm);
+        values = logarithm;
+    }
+    put_reals(writer, separator, values, record->value_count);
+}
+
+/* Of a vertex or an offset. */
+static void put_line(g2o_writer *writer, const hlm_g2o_record *record, uint64_t id,
+                     const double *values) {
+    begin_line(writer, record->tag);
     hlm_put_unsigned(writer->output, ' ', id);
-    put_reals(writer, ' ', numbers, count);
+    put_values(writer, ' ', record, values);
+    if (hlm_g2o_is_logarithm(record)) hlm_put_text(writer->output, " 1 1 0 0"); /* g2o's default */
     hlm_put_text(writer->output, writer->line_ending);
 }
 
 static void put_missing_vertices(g2o_writer *writer) {
     for (int32_t i = 0; i < writer->missing_count; i++) {
         const hlm_variable *variable = writer->missing[i];
-        put_line(writer, hlm_g2o_vertex_record(variable->manifold, variable->value_size)->tag,
-                 variable->id, writer->problem->values + variable->offset, variable->value_size);
+        put_line(writer, hlm_g2o_vertex_record(variable->manifold, variable->value_size),
+                 variable->id, writer->problem->values + variable->offset);
     }
     writer->missing_count = 0;
 }
@@ -103,8 +119,7 @@ static uint64_t offset_id_for(g2o_writer *writer, const double *pose) {
         if (same_bits(writer->known[i].pose, pose, HLM_G2O_OFFSET_SIZE)) return writer->known[i].id;
     while (hlm_id_map_find(&writer->notes->offset_ids, writer->next_offset_id) != HLM_NONE)
         writer->next_offset_id++;
-    put_line(writer, hlm_g2o_offset_record()->tag, writer->next_offset_id, pose,
-             HLM_G2O_OFFSET_SIZE);
+    put_line(writer, hlm_g2o_offset_record(), writer->next_offset_id, pose);
     return remember_offset(writer, writer->next_offset_id++, pose)->id;
 }
 
@@ -123,7 +138,7 @@ static void put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
                                                                    : unused_offset);
     begin_line(writer, edge->tag);
     for (int32_t i = 0; i < edge->id_count; i++) hlm_put_unsigned(writer->output, ' ', ids[i]);
-    put_reals(writer, ' ', measurement, edge->value_count);
+    put_values(writer, ' ', edge, measurement);
     put_reals(writer, ' ', batch->information + factor * edge->information_count,
               edge->information_count);
 }
@@ -138,9 +153,12 @@ static void put_additions(g2o_writer *writer) {
             hlm_put_text(writer->output, writer->line_ending);
         }
     }
-    for (int32_t v = 0; v < problem->variable_count; v++)
-        if (problem->variables[v].fixed && !(writer->flags[v] & HAS_FIX_LINE))
-            put_line(writer, "FIX", problem->variables[v].id, NULL, 0);
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        if (!problem->variables[v].fixed || writer->flags[v] & HAS_FIX_LINE) continue;
+        begin_line(writer, "FIX");
+        hlm_put_unsigned(writer->output, ' ', problem->variables[v].id);
+        hlm_put_text(writer->output, writer->line_ending);
+    }
 }
 
 /* ---- Lines of the text. `*rest` is where the part that has not been written begins. ---- */
@@ -153,13 +171,17 @@ static void copy_until(g2o_writer *writer, const char **rest, const char *end) {
 static hlm_status update_vertex(g2o_writer *writer, const hlm_g2o_record *record,
                                 const char **rest) {
     const hlm_problem *problem = writer->problem;
+    hlm_g2o_record up_to_values = *record;
+    up_to_values.information_count = 0;
     hlm_g2o_fields fields;
-    HLM_TRY(hlm_g2o_scan_fields(writer->scanner, record, &fields));
+    HLM_TRY(hlm_g2o_scan_fields(writer->scanner, &up_to_values, &fields));
     const double *value =
         problem->values + problem->variables[hlm_problem_find(problem, fields.ids[0])].offset;
-    if (same_bits(value, fields.numbers, record->value_count)) return HLM_OK;
+    double room[HLM_MAX_POSE_VALUES];
+    if (same_bits(value, hlm_g2o_values(record, fields.numbers, room), hlm_g2o_value_size(record)))
+        return HLM_OK;
     copy_until(writer, rest, fields.after_ids);
-    put_reals(writer, *fields.after_ids, value, record->value_count);
+    put_values(writer, *fields.after_ids, record, value);
     *rest = writer->scanner->at;
     return HLM_OK;
 }
@@ -170,13 +192,13 @@ static bool edge_is_current(const g2o_writer *writer, const hlm_g2o_record *edge
     const hlm_batch *batch = &writer->problem->batches[edge->kind];
     const int64_t factor = writer->factors_written[edge->kind];
     double measurement[HLM_MAX_MEASUREMENT], scratch[HLM_TRIANGLE(HLM_MAX_RESIDUALS)];
-    memcpy(measurement, fields->numbers, (size_t)edge->value_count * sizeof(double));
+    memmove(measurement, hlm_g2o_values(edge, fields->numbers, measurement),
+            (size_t)hlm_g2o_value_size(edge) * sizeof(double));
     if (hlm_g2o_uses_offset(edge, batch))
         hlm_g2o_find_offset(writer->notes, fields->ids[batch->arity],
                             measurement + edge->value_count);
     const hlm_factor_shape shape = hlm_shape_of(edge->kind);
-    for (int32_t i = 0; i < HLM_MAX_QUATERNIONS && shape.quaternion_at[i]; i++)
-        hlm_quat_normalise(measurement + shape.quaternion_at[i]);
+    hlm_normalise_measurement(&shape, measurement);
     double *information = fields->numbers + edge->value_count;
     if (!hlm_information_is_semidefinite(batch->residual_size, information, scratch))
         hlm_information_repair(batch->residual_size, information);

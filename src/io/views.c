@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "problem/bundle_ids.h"
+#include "problem/placement.h"
 #include "problem/reprojections.h"
 
 enum { NOT_A_POINT = -2 };
@@ -112,12 +113,7 @@ hlm_status hlm_write_views(hlm_problem *problem, hlm_views_writer write, hlm_out
 
 void hlm_view_pose(const hlm_views *list, const hlm_view *view, double pose[7]) {
     const double *body = hlm_values_of(list->problem, view->pose);
-    if (list->problem->variables[view->pose].manifold == HLM_SE2) {
-        const double lifted[7] = {body[0], body[1], 0, 0, 0, sin(body[2] / 2), cos(body[2] / 2)};
-        memcpy(pose, lifted, sizeof lifted);
-        return;
-    }
-    memcpy(pose, body, 7 * sizeof *pose);
+    hlm_pose_in_space(list->problem->variables[view->pose].manifold, body, pose);
     if (view->sensor == HLM_NONE) return;
     const double *sensor = hlm_values_of(list->problem, view->sensor);
     double turn[4] = {body[3], body[4], body[5], body[6]}, lever[3];

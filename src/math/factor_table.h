@@ -7,12 +7,14 @@
 /* The largest sizes in the table, for arrays on the stack. */
 enum {
     HLM_MAX_ARITY = 2,
-    HLM_MAX_RESIDUALS = 6,
+    HLM_MAX_RESIDUALS = 7,
     HLM_MAX_MEASUREMENT = 14,
-    HLM_MAX_VALUES = 14, /* of all of a factor's variables together */
-    HLM_MAX_STEPS = 12,
-    HLM_MAX_QUATERNIONS = 2
+    HLM_MAX_VALUES = 16, /* of all of a factor's variables together */
+    HLM_MAX_STEPS = 14,
+    HLM_MAX_PARTS = 2
 };
+
+enum { HLM_MANIFOLDS = HLM_SO3 + 1 };
 
 typedef struct {
     hlm_manifold manifold;
@@ -21,7 +23,7 @@ typedef struct {
 
 typedef struct {
     int32_t residual_size, measurement_size;
-    int32_t quaternion_at[HLM_MAX_QUATERNIONS]; /* in the measurement; 0 for none */
+    hlm_space parts[HLM_MAX_PARTS]; /* of the measurement; one that is absent has no values */
     int32_t arity;
     hlm_space spaces[HLM_MAX_ARITY];
 } hlm_factor_shape;
@@ -29,21 +31,30 @@ typedef struct {
 // clang-format off
 #define HLM_POSE2 {HLM_SE2, 3}
 #define HLM_POSE3 {HLM_SE3, 7}
+#define HLM_SIMILARITY {HLM_SIM3, 8}
+#define HLM_ROTATION2 {HLM_SO2, 1}
+#define HLM_ROTATION3 {HLM_SO3, 4}
 #define HLM_POINT2 {HLM_VECTOR, 2}
 #define HLM_POINT3 {HLM_VECTOR, 3}
 
 /* ROW(type, function, the fields of hlm_factor_shape), in the order of the types' values. */
-#define HLM_FACTOR_TABLE(ROW)                                                                      \
-    ROW(HLM_SE2_BETWEEN,        hlm_se2_between,        3, 3,  {0},     2, {HLM_POSE2, HLM_POSE2})  \
-    ROW(HLM_SE2_POINT,          hlm_se2_point,          2, 2,  {0},     2, {HLM_POSE2, HLM_POINT2}) \
-    ROW(HLM_SE2_PRIOR,          hlm_se2_prior,          3, 3,  {0},     1, {HLM_POSE2})             \
-    ROW(HLM_SE2_POSITION_PRIOR, hlm_se2_position_prior, 2, 2,  {0},     1, {HLM_POSE2})             \
-    ROW(HLM_POINT2_PRIOR,       hlm_point2_prior,       2, 2,  {0},     1, {HLM_POINT2})            \
-    ROW(HLM_SE3_BETWEEN,        hlm_se3_between,        6, 7,  {3},     2, {HLM_POSE3, HLM_POSE3})  \
-    ROW(HLM_SE3_POINT,          hlm_se3_point,          3, 10, {6},     2, {HLM_POSE3, HLM_POINT3}) \
-    ROW(HLM_SE3_PRIOR,          hlm_se3_prior,          6, 14, {3, 10}, 1, {HLM_POSE3})             \
-    ROW(HLM_SE3_POSITION_PRIOR, hlm_se3_position_prior, 3, 3,  {0},     1, {HLM_POSE3})             \
-    ROW(HLM_POINT3_PRIOR,       hlm_point3_prior,       3, 3,  {0},     1, {HLM_POINT3})
+#define HLM_FACTOR_TABLE(ROW)                                                                                                \
+    ROW(HLM_SE2_BETWEEN,        hlm_se2_between,        3, 3,  {HLM_POSE2},             2, {HLM_POSE2, HLM_POSE2})           \
+    ROW(HLM_SE2_POINT,          hlm_se2_point,          2, 2,  {HLM_POINT2},            2, {HLM_POSE2, HLM_POINT2})          \
+    ROW(HLM_SE2_PRIOR,          hlm_se2_prior,          3, 3,  {HLM_POSE2},             1, {HLM_POSE2})                      \
+    ROW(HLM_SE2_POSITION_PRIOR, hlm_se2_position_prior, 2, 2,  {HLM_POINT2},            1, {HLM_POSE2})                      \
+    ROW(HLM_POINT2_PRIOR,       hlm_point2_prior,       2, 2,  {HLM_POINT2},            1, {HLM_POINT2})                     \
+    ROW(HLM_SE3_BETWEEN,        hlm_se3_between,        6, 7,  {HLM_POSE3},             2, {HLM_POSE3, HLM_POSE3})           \
+    ROW(HLM_SE3_POINT,          hlm_se3_point,          3, 10, {HLM_POINT3, HLM_POSE3}, 2, {HLM_POSE3, HLM_POINT3})          \
+    ROW(HLM_SE3_PRIOR,          hlm_se3_prior,          6, 14, {HLM_POSE3, HLM_POSE3},  1, {HLM_POSE3})                      \
+    ROW(HLM_SE3_POSITION_PRIOR, hlm_se3_position_prior, 3, 3,  {HLM_POINT3},            1, {HLM_POSE3})                      \
+    ROW(HLM_POINT3_PRIOR,       hlm_point3_prior,       3, 3,  {HLM_POINT3},            1, {HLM_POINT3})                     \
+    ROW(HLM_SIM3_BETWEEN,       hlm_sim3_between,       7, 8,  {HLM_SIMILARITY},        2, {HLM_SIMILARITY, HLM_SIMILARITY}) \
+    ROW(HLM_SIM3_PRIOR,         hlm_sim3_prior,         7, 8,  {HLM_SIMILARITY},        1, {HLM_SIMILARITY})                 \
+    ROW(HLM_SO2_BETWEEN,        hlm_so2_between,        1, 1,  {HLM_ROTATION2},         2, {HLM_ROTATION2, HLM_ROTATION2})   \
+    ROW(HLM_SO2_PRIOR,          hlm_so2_prior,          1, 1,  {HLM_ROTATION2},         1, {HLM_ROTATION2})                  \
+    ROW(HLM_SO3_BETWEEN,        hlm_so3_between,        3, 4,  {HLM_ROTATION3},         2, {HLM_ROTATION3, HLM_ROTATION3})   \
+    ROW(HLM_SO3_PRIOR,          hlm_so3_prior,          3, 4,  {HLM_ROTATION3},         1, {HLM_ROTATION3})
 // clang-format on
 
 #define HLM_COUNT_ROW(type, ...) HLM_PASTE(type, _ROW),
@@ -71,6 +82,19 @@ HLM_INLINE void hlm_evaluate(hlm_factor_type type, const hlm_lane *x, const hlm_
     default: __builtin_unreachable();
     }
 #undef HLM_EVALUATE_ROW
+}
+
+/* A manifold's between factor and its prior, or HLM_NONE for HLM_VECTOR. */
+HLM_INLINE hlm_factor_type hlm_between_type(hlm_manifold manifold) {
+    const hlm_factor_type types[] = {HLM_NONE,         HLM_SE2_BETWEEN, HLM_SE3_BETWEEN,
+                                     HLM_SIM3_BETWEEN, HLM_SO2_BETWEEN, HLM_SO3_BETWEEN};
+    return types[manifold];
+}
+
+HLM_INLINE hlm_factor_type hlm_prior_type(hlm_manifold manifold) {
+    const hlm_factor_type types[] = {HLM_NONE,       HLM_SE2_PRIOR, HLM_SE3_PRIOR,
+                                     HLM_SIM3_PRIOR, HLM_SO2_PRIOR, HLM_SO3_PRIOR};
+    return types[manifold];
 }
 
 HLM_INLINE int32_t hlm_space_steps(hlm_space space) {

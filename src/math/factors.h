@@ -6,7 +6,7 @@
 #ifndef HLM_MATH_FACTORS_H
 #define HLM_MATH_FACTORS_H
 
-#include "math/lie.h"
+#include "math/logarithms.h"
 
 /* ---- In the plane ---- */
 
@@ -147,6 +147,100 @@ HLM_INLINE void hlm_se3_prior(const hlm_lane x[7], const hlm_lane z[14], hlm_lan
         hlm_cross(lever, axis, j + 6 * r + 3);
         HLM_UNROLL
         for (int c = 0; c < 3; c++) j[6 * r + c] = axis[c], j[6 * r + 21 + c] = turn[3 * r + c];
+    }
+}
+
+/* ---- Rotations and similarities, whose residuals are logarithms ---- */
+
+HLM_INLINE void hlm_so2_between(const hlm_lane x[2], const hlm_lane z[1], hlm_lane e[1],
+                                hlm_lane j[2]) {
+    e[0] = hlm_wrap_angle(x[1] - x[0] - z[0]);
+    j[0] = hlm_splat(-1), j[1] = hlm_splat(1);
+}
+
+HLM_INLINE void hlm_so2_prior(const hlm_lane x[1], const hlm_lane z[1], hlm_lane e[1],
+                              hlm_lane j[1]) {
+    e[0] = hlm_wrap_angle(x[0] - z[0]);
+    j[0] = hlm_splat(1);
+}
+
+HLM_INLINE void hlm_so3_prior(const hlm_lane x[4], const hlm_lane z[4], hlm_lane e[3],
+                              hlm_lane j[9]) {
+    hlm_lane into_frame[9];
+    hlm_quat_inverse_matrix(z, into_frame);
+    hlm_rotation_log(z, into_frame, x, e, j);
+}
+
+HLM_INLINE void hlm_so3_between(const hlm_lane x[8], const hlm_lane z[4], hlm_lane e[3],
+                                hlm_lane j[18]) {
+    hlm_lane frame[4], turn[9];
+    hlm_quat_multiply(x, z, frame);
+    hlm_so3_prior(x + 4, frame, e, turn);
+    HLM_UNROLL
+    for (int i = 0; i < 9; i++) j[i / 3 * 3 + i] = -turn[i], j[i / 3 * 3 + i + 3] = turn[i];
+}
+
+/* The log of the similarity `pose` in a frame with the given rotation and scale, where its position
+ * is `offset` in the world's axes and units, less `expected` in the frame's. Fills seven rows of
+ * the Jacobian, `stride` apart, with respect to the pose. */
+HLM_INLINE void hlm_similarity_error(const hlm_lane frame[4], hlm_lane scale,
+                                     const hlm_lane pose[8], const hlm_lane offset[3],
+                                     const hlm_lane expected[3], hlm_lane e[7], hlm_lane *j,
+                                     int stride) {
+    const hlm_lane shrink = 1 / scale, ratio = pose[7] / scale;
+    hlm_lane into_frame[9], turn[9], t[3], g = hlm_splat(0);
+    hlm_quat_inverse_matrix(frame, into_frame);
+    hlm_rotation_log(frame, into_frame, pose + 3, e, turn);
+    for (int32_t i = 0; i < HLM_LANES; i++) HLM_LANE(g, i) = log(HLM_LANE(ratio, i));
+    HLM_UNROLL
+    for (int r = 0; r < 3; r++) t[r] = shrink * hlm_dot3(into_frame + 3 * r, offset) - expected[r];
+    hlm_velocity v;
+    hlm_velocity_of(e, t, g, &v);
+    HLM_UNROLL
+    for (int r = 0; r < 7; r++) hlm_zero(7, j + stride * r);
+    HLM_UNROLL
+    for (int r = 0; r < 3; r++) {
+        hlm_lane *row = j + stride * (3 + r);
+        e[3 + r] = v.u[r], row[6] = v.by_g[r];
+        HLM_UNROLL
+        for (int c = 0; c < 3; c++) {
+            const hlm_lane axis[3] = {into_frame[c], into_frame[3 + c], into_frame[6 + c]};
+            const hlm_lane turned[3] = {turn[c], turn[3 + c], turn[6 + c]};
+            j[stride * r + 3 + c] = turned[r];
+            row[c] = shrink * hlm_dot3(v.by_t + 3 * r, axis);
+            row[3 + c] = hlm_dot3(v.by_w + 3 * r, turned);
+        }
+    }
+    e[6] = g, j[stride * 6 + 6] = hlm_splat(1);
+}
+
+HLM_INLINE void hlm_sim3_prior(const hlm_lane x[8], const hlm_lane z[8], hlm_lane e[7],
+                               hlm_lane j[49]) {
+    const hlm_lane offset[3] = {x[0] - z[0], x[1] - z[1], x[2] - z[2]};
+    hlm_lane nothing[3];
+    hlm_zero(3, nothing);
+    hlm_similarity_error(z + 3, z[7], x, offset, nothing, e, j, 7);
+}
+
+/* A step of the first pose counts as the opposite step of the second, about the first. */
+HLM_INLINE void hlm_sim3_between(const hlm_lane x[16], const hlm_lane z[8], hlm_lane e[7],
+                                 hlm_lane j[98]) {
+    const hlm_lane offset[3] = {x[8] - x[0], x[9] - x[1], x[10] - x[2]}, shrink = 1 / z[7];
+    const hlm_lane shrunk[3] = {shrink * z[0], shrink * z[1], shrink * z[2]};
+    hlm_lane frame[4], expected[3];
+    hlm_quat_multiply(x + 3, z + 3, frame);
+    hlm_quat_unrotate(z + 3, shrunk, expected);
+    hlm_similarity_error(frame, x[7] * z[7], x + 8, offset, expected, e, j + 7, 14);
+    HLM_UNROLL
+    for (int r = 0; r < 7; r++) {
+        hlm_lane *first = j + 14 * r, *second = first + 7, lever[3];
+        HLM_UNROLL
+        for (int c = 0; c < 7; c++) first[c] = -second[c];
+        if (r < 3 || r == 6) continue;
+        hlm_cross(second, offset, lever);
+        HLM_UNROLL
+        for (int c = 0; c < 3; c++) first[3 + c] += lever[c];
+        first[6] -= hlm_dot3(second, offset);
     }
 }
 

@@ -77,8 +77,23 @@ HLM_INLINE void hlm_quat_unrotate(const hlm_lane q[4], const hlm_lane v[3], hlm_
     hlm_quat_rotate(inverse, v, local);
 }
 
+/* The most values and steps of a manifold other than HLM_VECTOR, and the place of a scale. */
+enum { HLM_MAX_POSE_VALUES = 8, HLM_MAX_POSE_STEPS = 7, HLM_SCALE_AT = 7 };
+
+/* Where a value's quaternion begins, or HLM_NONE. */
+HLM_INLINE int32_t hlm_quaternion_at(hlm_manifold manifold) {
+    return manifold == HLM_SE3 || manifold == HLM_SIM3 ? 3 : manifold == HLM_SO3 ? 0 : HLM_NONE;
+}
+
 HLM_INLINE int32_t hlm_step_size(hlm_manifold manifold, int32_t value_size) {
-    return manifold == HLM_SE3 ? 6 : value_size;
+    return value_size - (hlm_quaternion_at(manifold) != HLM_NONE);
+}
+
+/* Values and steps both begin with this many coordinates, which angles and a scale follow. */
+HLM_INLINE int32_t hlm_position_size(hlm_manifold manifold, int32_t value_size) {
+    if (manifold == HLM_SE2) return 2;
+    if (manifold == HLM_SE3 || manifold == HLM_SIM3) return 3;
+    return manifold == HLM_VECTOR ? value_size : 0;
 }
 
 #if !defined(HLM_VECTOR_BYTES) /* one variable at a time from here on */
@@ -86,6 +101,31 @@ HLM_INLINE int32_t hlm_step_size(hlm_manifold manifold, int32_t value_size) {
 HLM_INLINE void hlm_quat_normalise(double q[4]) {
     const double scale = 1 / sqrt(hlm_dot3(q, q) + q[3] * q[3]);
     for (int i = 0; i < 4; i++) q[i] *= scale;
+}
+
+/* Gives the value's quaternion, if it has one, unit length. */
+HLM_INLINE void hlm_normalise(hlm_manifold manifold, double *value) {
+    const int32_t at = hlm_quaternion_at(manifold);
+    if (at != HLM_NONE) hlm_quat_normalise(value + at);
+}
+
+HLM_INLINE void hlm_set_identity(hlm_manifold manifold, int32_t value_size, double *value) {
+    const int32_t at = hlm_quaternion_at(manifold);
+    for (int32_t i = 0; i < value_size; i++) value[i] = at != HLM_NONE && i >= at + 3;
+}
+
+HLM_INLINE void hlm_quat_exp(const double rotation_vector[3], double q[4]) {
+    const double angle = sqrt(hlm_dot3(rotation_vector, rotation_vector));
+    double sine = 0;
+    hlm_sincos(angle / 2, &sine, &q[3]);
+    for (int i = 0; i < 3; i++) q[i] = rotation_vector[i] * (angle > 0 ? sine / angle : 0.5);
+}
+
+HLM_INLINE void hlm_so3_retract(const double q[4], const double step[3], double moved[4]) {
+    double turn[4];
+    hlm_quat_exp(step, turn);
+    hlm_quat_multiply(turn, q, moved);
+    hlm_quat_normalise(moved);
 }
 
 /* Moves an SE(3) pose by a step in the world frame. The turn is (r/2, 1) normalised: that equals
@@ -104,8 +144,13 @@ HLM_INLINE void hlm_retract(hlm_manifold manifold, int32_t step_size, const doub
         hlm_se3_retract(value, step, moved);
         return;
     }
-    for (int32_t i = 0; i < step_size; i++) moved[i] = value[i] + step[i];
-    if (manifold == HLM_SE2) moved[2] = hlm_wrap_angle(moved[2]);
+    const int32_t at = hlm_quaternion_at(manifold), added = at == HLM_NONE ? step_size : at;
+    for (int32_t i = 0; i < added; i++) moved[i] = value[i] + step[i];
+    if (manifold == HLM_SE2 || manifold == HLM_SO2)
+        moved[added - 1] = hlm_wrap_angle(moved[added - 1]);
+    if (at == HLM_NONE) return;
+    if (manifold == HLM_SIM3) moved[HLM_SCALE_AT] = value[HLM_SCALE_AT] * exp(step[6]);
+    hlm_so3_retract(value + at, step + at, moved + at);
 }
 
 #endif

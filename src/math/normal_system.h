@@ -4,14 +4,16 @@
 
 #include "base/common.h"
 
+enum { HLM_HELD_BITS = 13 };
+
 /* A variable that the solve moves. */
 typedef struct {
     int32_t value;    /* where its numbers begin in the state */
     int32_t row;      /* its first row of H */
     int32_t diagonal; /* where its diagonal block begins in H's numbers */
     int16_t size;     /* of its step */
-    uint16_t manifold : 2;
-    uint16_t held : 14; /* bit i: component i of the step is held */
+    uint16_t manifold : 3;
+    uint16_t held : HLM_HELD_BITS; /* bit i: component i of the step is held */
 } hlm_unknown;
 
 /* The normal equations H x = b at the current estimate, where b = -J^T W e. */

@@ -21,7 +21,7 @@ enum {
 };
 
 HLM_INLINE bool hlm_is_held(hlm_unknown unknown, int32_t component) {
-    return component < 14 && (unknown.held >> component & 1);
+    return component < HLM_HELD_BITS && (unknown.held >> component & 1);
 }
 
 /* An entry of D, from that of H's diagonal. For a held direction it is a spring so stiff that it
@@ -45,9 +45,7 @@ HLM_INLINE void hlm_take_step(hlm_unknown unknown, hlm_normal_system system, hlm
                               const double *state, double *trial, double sums[HLM_SUM_COUNT]) {
     const double *value = state + unknown.value;
     double *moved = trial + unknown.value;
-    const int32_t angles_from = unknown.manifold == HLM_SE2   ? 2
-                                : unknown.manifold == HLM_SE3 ? 3
-                                                              : unknown.size;
+    const int32_t angles_from = hlm_position_size(unknown.manifold, unknown.size);
     for (int32_t i = 0; i < unknown.size; i++) {
         moved[i] = 0; /* holds the step until it is taken */
         if (hlm_is_held(unknown, i)) continue;

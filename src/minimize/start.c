@@ -37,23 +37,25 @@ static const double *measurement_of(const hlm_batch *batch, int32_t factor) {
 }
 
 static const hlm_batch *edges_of(const walk *w, int32_t pose) {
-    const bool planar = w->problem->variables[pose].manifold == HLM_SE2;
-    return &w->problem->batches[planar ? HLM_SE2_BETWEEN : HLM_SE3_BETWEEN];
+    return &w->problem->batches[hlm_between_type(w->problem->variables[pose].manifold)];
 }
 
 static void list_links(walk *w, hlm_arena *arena) {
-    const hlm_batch *edges[] = {&w->problem->batches[HLM_SE2_BETWEEN],
-                                &w->problem->batches[HLM_SE3_BETWEEN]};
     const int32_t count = w->problem->variable_count;
     int64_t *start = w->link_start = HLM_NEW_ZEROED(arena, int64_t, count + 1);
-    w->links = HLM_NEW(arena, int32_t, 2 * ((int64_t)edges[0]->count + edges[1]->count));
     if (arena->failed) return;
-    for (int b = 0; b < 2; b++)
-        for (int32_t end = 0; end < 2 * edges[b]->count; end++) start[edges[b]->variables[end]]++;
+    for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++) {
+        const hlm_batch *edges = &w->problem->batches[hlm_between_type(manifold)];
+        for (int32_t end = 0; end < 2 * edges->count; end++) start[edges->variables[end]]++;
+    }
     for (int32_t v = 0; v < count; v++) start[v + 1] += start[v];
-    for (int b = 0; b < 2; b++)
-        for (int32_t end = 2 * edges[b]->count - 1; end >= 0; end--)
-            w->links[--start[edges[b]->variables[end]]] = end ^ 1;
+    w->links = HLM_NEW(arena, int32_t, start[count]);
+    if (arena->failed) return;
+    for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++) {
+        const hlm_batch *edges = &w->problem->batches[hlm_between_type(manifold)];
+        for (int32_t end = 2 * edges->count - 1; end >= 0; end--)
+            w->links[--start[edges->variables[end]]] = end ^ 1;
+    }
 }
 
 static void mark_placed(walk *w, int32_t v) {
@@ -126,7 +128,7 @@ static int32_t find_root(walk *w, int32_t pose) {
 }
 
 static void apply_priors(walk *w, const hlm_batch *priors) {
-    const bool whole_pose = priors->type == HLM_SE2_PRIOR || priors->type == HLM_SE3_PRIOR;
+    const bool whole_pose = priors->type == hlm_prior_type(priors->spaces[0].manifold);
     const origin offered = whole_pose ? FROM_POSE_PRIOR : FROM_POSITION_PRIOR;
     for (int32_t f = 0; f < priors->count; f++) {
         const int32_t v = priors->variables[f];
@@ -170,8 +172,7 @@ hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, h
     if (count == 0) return HLM_OK;
     memcpy(state, problem->values, (size_t)problem->value_count * sizeof *state);
     for (int32_t v = 0; v < count; v++)
-        if (problem->variables[v].manifold == HLM_SE3)
-            hlm_quat_normalise(state + problem->variables[v].offset + 3);
+        hlm_normalise(problem->variables[v].manifold, state + problem->variables[v].offset);
     const bool from_file = init != HLM_INIT_TREE;
     if (from_file && hlm_has_all_values(problem)) return HLM_OK;
 

@@ -82,6 +82,11 @@ static direction_set weighted_directions(const double *information, int32_t n, i
     return set;
 }
 
+static void jitter_axes(direction_set *turns, int32_t factor) {
+    for (int32_t i = 0; i < 3 * turns->count; i++)
+        turns->along[i / 3][i % 3] += AXIS_JITTER * arbitrary((uint64_t)factor, 16 + i);
+}
+
 /* Weights that couple position and rotation are taken as restraining each of the two. */
 static restraint restraint_of_prior(const hlm_batch *batch, int32_t factor, int32_t dimension) {
     const int32_t n = batch->residual_size;
@@ -98,8 +103,7 @@ static restraint restraint_of_prior(const hlm_batch *batch, int32_t factor, int3
     prior.shifts = weighted_directions(information, n, 0, dimension, frame);
     prior.turns = weighted_directions(information, n, dimension, n - dimension, frame);
     prior.measured = prior.shifts.count == dimension;
-    for (int32_t i = 0; i < 3 * prior.turns.count; i++)
-        prior.turns.along[i / 3][i % 3] += AXIS_JITTER * arbitrary((uint64_t)factor, 16 + i);
+    jitter_axes(&prior.turns, factor);
     return prior;
 }
 
@@ -209,9 +213,14 @@ static void keep_only_turns(echelon *system) {
     }
 }
 
-uint8_t hlm_free_motions(const hlm_problem *problem, hlm_manifold manifold,
-                         const hlm_anchor *anchors) {
-    const int32_t dimension = manifold == HLM_SE2 ? 2 : 3;
+static unsigned motions_without_pivot(const echelon *system) {
+    unsigned unconstrained = (1U << MOTIONS) - 1;
+    for (int32_t r = 0; r < system->count; r++) unconstrained &= ~(1U << system->pivots[r]);
+    return unconstrained;
+}
+
+static unsigned free_rigid_motions(const hlm_problem *problem, int32_t dimension,
+                                   const hlm_anchor *anchors) {
     const restraint plane = {.shifts = {1, {{0, 0, 1}}}, .turns = {2, {{1, 0, 0}, {0, 1, 0}}}};
     survey known = {0};
     if (!survey_points(problem, anchors, dimension, &known)) return 0;
@@ -229,8 +238,42 @@ uint8_t hlm_free_motions(const hlm_problem *problem, hlm_manifold manifold,
             apply_restraint(&system, &next, position);
         }
     }
-    unsigned unconstrained = (1U << MOTIONS) - 1;
-    for (int32_t r = 0; r < system.count; r++) unconstrained &= ~(1U << system.pivots[r]);
-    if (dimension == 2) unconstrained = (unconstrained & 3) | (unconstrained >> 5 << 2);
-    return (uint8_t)unconstrained;
+    const unsigned motions = motions_without_pivot(&system);
+    return dimension == 2 ? (motions & 3) | (motions >> 5 << 2) : motions;
+}
+
+/* For rotations and similarities, whose residuals begin with the rotation. The translation in a
+ * similarity's log also changes with its rotation and scale. A shift of the whole makes up for that
+ * in one prior, but not in two. */
+static unsigned free_log_motions(const hlm_problem *problem, hlm_manifold manifold,
+                                 const hlm_anchor *anchors) {
+    static const double identity[4] = {0, 0, 0, 1};
+    const int32_t at = hlm_quaternion_at(manifold);
+    echelon system = {0};
+    int32_t positions = 0, scales = 0;
+    for (const hlm_anchor *anchor = anchors; anchor; anchor = anchor->next) {
+        const hlm_batch *batch = &problem->batches[anchor->type];
+        if (batch->arity == 2) return 0;
+        const int32_t n = batch->residual_size;
+        const double *z = batch->measurements + (int64_t)anchor->factor * batch->measurement_size;
+        const double *information = batch->information + (int64_t)anchor->factor * HLM_TRIANGLE(n);
+        restraint prior = {.turns = weighted_directions(information, n, 0, HLM_MIN(n, 3),
+                                                        at == HLM_NONE ? identity : z + at)};
+        jitter_axes(&prior.turns, anchor->factor);
+        apply_restraint(&system, &prior, prior.position);
+        if (manifold != HLM_SIM3) continue;
+        positions += weighted_directions(information, n, 3, 3, identity).count > 0;
+        scales += weighted_directions(information, n, 6, 1, identity).count;
+    }
+    const unsigned turns = motions_without_pivot(&system) >> TURN;
+    if (manifold != HLM_SIM3) return manifold == HLM_SO2 ? turns >> 2 : turns;
+    if (positions > 1) return 0;
+    return (positions ? 0 : 7U) | turns << TURN | (scales ? 0 : 1U << MOTIONS);
+}
+
+uint8_t hlm_free_motions(const hlm_problem *problem, hlm_manifold manifold,
+                         const hlm_anchor *anchors) {
+    if (manifold == HLM_SE2 || manifold == HLM_SE3)
+        return (uint8_t)free_rigid_motions(problem, manifold == HLM_SE2 ? 2 : 3, anchors);
+    return (uint8_t)free_log_motions(problem, manifold, anchors);
 }

@@ -11,7 +11,7 @@ typedef struct hlm_anchor {
     const struct hlm_anchor *next;
 } hlm_anchor;
 
-/* Which step components of any one pose to hold, as bits, in order to stop the rigid motions that
+/* Which step components of any one pose to hold, as bits, in order to stop the motions that
  * a component's anchors leave free. In doubt it names too few, which does not move the optimum. */
 uint8_t hlm_free_motions(const hlm_problem *problem, hlm_manifold manifold,
                          const hlm_anchor *anchors);

@@ -22,12 +22,7 @@ static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_bat
 }
 
 static hlm_status refuse_factor(hlm_error *error, int64_t factor, const char *cause) {
-    return HLM_FAIL(error, HLM_BAD_INPUT, "factor %" PRId64 " of this call %s", factor, cause);
-}
-
-/* Where a measurement's quaternion number `which` lies, or 0. */
-static int32_t quaternion_at(const hlm_batch *batch, int32_t which) {
-    return batch->evaluate ? 0 : hlm_shape_of(batch->type).quaternion_at[which];
+    return HLM_FAIL(error, HLM_BAD_INPUT, "factor %" PRId64 " of this call has %s", factor, cause);
 }
 
 static hlm_status check_measurements(const hlm_batch *batch, int64_t count,
@@ -35,15 +30,14 @@ static hlm_status check_measurements(const hlm_batch *batch, int64_t count,
     const int32_t size = batch->measurement_size;
     for (int64_t f = 0; f < count; f++)
         if (!hlm_all_finite(measurements + f * size, size))
-            return refuse_factor(error, f, "has a measurement that is not finite; correct it");
-    for (int32_t which = 0; which < HLM_MAX_QUATERNIONS; which++) {
-        const int32_t at = quaternion_at(batch, which);
-        for (int64_t f = 0; at && f < count; f++)
-            if (!hlm_is_rotation(measurements + f * size + at))
-                return refuse_factor(
-                    error, f,
-                    "has a quaternion that cannot be normalised; the identity is 0 0 0 1");
-    }
+            return refuse_factor(error, f, "a measurement that is not finite; correct it");
+    if (batch->evaluate) return HLM_OK;
+    const hlm_factor_shape shape = hlm_shape_of(batch->type);
+    for (int64_t f = 0; f < count; f++)
+        for (int32_t i = 0; i < HLM_MAX_PARTS; measurements += shape.parts[i++].value_size) {
+            const char *fault = hlm_fault_of_value(shape.parts[i].manifold, measurements);
+            if (fault) return refuse_factor(error, f, fault);
+        }
     return HLM_OK;
 }
 
@@ -56,10 +50,10 @@ static hlm_status check_information(const hlm_batch *batch, int64_t count,
     for (int64_t f = 0; f < count && status == HLM_OK; f++) {
         const double *matrix = information + f * size;
         if (!hlm_all_finite(matrix, size))
-            status = refuse_factor(error, f, "has information that is not finite; correct it");
+            status = refuse_factor(error, f, "information that is not finite; correct it");
         else if (!hlm_information_is_semidefinite(n, matrix, scratch))
             status = refuse_factor(error, f,
-                                   "has an indefinite information matrix; pass the upper triangle "
+                                   "an indefinite information matrix; pass the upper triangle "
                                    "of the inverse covariance, by rows");
     }
     free(scratch);
@@ -72,6 +66,11 @@ static hlm_status check_numbers(const hlm_batch *batch, int64_t count, const dou
     return information ? check_information(batch, count, information, error) : HLM_OK;
 }
 
+void hlm_normalise_measurement(const hlm_factor_shape *shape, double *measurement) {
+    for (int32_t i = 0; i < HLM_MAX_PARTS; measurement += shape->parts[i++].value_size)
+        hlm_normalise(shape->parts[i].manifold, measurement);
+}
+
 static void store_numbers(hlm_batch *batch, int64_t first, int64_t count,
                           const double *measurements, const double *information) {
     const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
@@ -81,10 +80,9 @@ static void store_numbers(hlm_batch *batch, int64_t first, int64_t count,
     if (!measurements || size == 0) return;
     double *stored = batch->measurements + first * size;
     memcpy(stored, measurements, (size_t)(count * size) * sizeof(double));
-    for (int32_t which = 0; which < HLM_MAX_QUATERNIONS; which++) {
-        const int32_t at = quaternion_at(batch, which);
-        for (int64_t f = 0; at && f < count; f++) hlm_quat_normalise(stored + f * size + at);
-    }
+    if (batch->evaluate) return;
+    const hlm_factor_shape shape = hlm_shape_of(batch->type);
+    for (int64_t f = 0; f < count; f++) hlm_normalise_measurement(&shape, stored + f * size);
 }
 
 static void store_identities(hlm_batch *batch, int64_t first, int64_t count) {

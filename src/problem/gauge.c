@@ -1,5 +1,6 @@
-/* The built-in edges do not notice a rigid motion of a whole component. For each component of the
- * variables that are not fixed, the motions that its anchors leave free are held on one pose. */
+/* The built-in edges do not notice a motion of a whole component by its own group. For each
+ * component of the variables that are not fixed, the motions that its anchors leave free are held
+ * on one pose. */
 #include "problem/gauge.h"
 
 #include <inttypes.h>
@@ -79,12 +80,14 @@ static hlm_hold choose_hold(const hlm_problem *problem, const component *part) {
                    sizeof(summary)->text - strlen((summary)->text), __VA_ARGS__)
 
 static void name_hold(const hlm_variable *pose, hlm_hold hold, hlm_gauge_summary *summary) {
-    static const char *const names[] = {"x", "y", "z", "rx", "ry", "rz"};
+    static const char *const names[] = {"x", "y", "z", "rx", "ry", "rz", "scale"};
+    const int32_t first = pose->manifold == HLM_SO3 ? 3 : 0;
     APPEND(summary, "%s", summary->text[0] ? ", " : "held ");
     if (hold != HLM_HOLD_ALL) {
-        for (int32_t i = 0; i < HLM_COUNT_OF(names); i++)
+        for (int32_t i = 0; first + i < HLM_COUNT_OF(names); i++)
             if (hold >> i & 1)
-                APPEND(summary, "%s ", pose->manifold == HLM_SE2 && i == 2 ? "theta" : names[i]);
+                APPEND(summary, "%s ",
+                       pose->manifold == HLM_SE2 && i == 2 ? "theta" : names[first + i]);
         APPEND(summary, "of ");
     }
     APPEND(summary, "pose %" PRIu64, pose->id);

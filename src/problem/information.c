@@ -30,7 +30,7 @@ bool hlm_information_is_semidefinite(int32_t n, const double *information, doubl
     for (int32_t i = 0; i < HLM_TRIANGLE(n); i++) scratch[i] = information[i] / largest;
     for (int32_t i = 0; i < n; i++) {
         double *diagonal = &scratch[hlm_information_index(n, i, i)];
-        *diagonal += HLM_MIN(n, 6) * ROUNDING * fabs(*diagonal) + NOISE;
+        *diagonal += HLM_MIN(n, HLM_MAX_RESIDUALS) * ROUNDING * fabs(*diagonal) + NOISE;
     }
     for (int32_t i = 0; i < n; i++) {
         const double *row = &scratch[hlm_information_index(n, i, i)];

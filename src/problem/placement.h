@@ -15,4 +15,8 @@ void hlm_place_first(hlm_factor_type type, const double *second, const double *m
 /* For a prior: its variable. A prior on a position leaves the orientation as it is. */
 void hlm_place_at_prior(hlm_factor_type type, const double *measurement, double *value);
 
+/* Any pose as an SE(3) pose. The plane is z = 0, a rotation is at the origin, a scale is dropped,
+ * and a quaternion keeps its length. */
+void hlm_pose_in_space(hlm_manifold manifold, const double *value, double pose[7]);
+
 #endif

@@ -102,6 +102,12 @@ hlm_status hlm_check_space(hlm_space space, hlm_error *error);
 bool hlm_all_finite(const double *numbers, int64_t count);
 bool hlm_is_rotation(const double quaternion[4]);
 
+/* Why finite numbers are no value of the manifold, in words that follow "has". NULL if they are. */
+const char *hlm_fault_of_value(hlm_manifold manifold, const double *value);
+
+/* Gives the quaternions in a measurement of a built-in type unit length. */
+void hlm_normalise_measurement(const hlm_factor_shape *shape, double *measurement);
+
 /* The index of the variable with this id, or HLM_NONE. */
 static inline int32_t hlm_problem_find(const hlm_problem *problem, uint64_t id) {
     return hlm_id_map_find(&problem->ids, id);

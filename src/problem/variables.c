@@ -15,27 +15,36 @@ bool hlm_is_rotation(const double quaternion[4]) {
     return isnormal(hlm_dot3(quaternion, quaternion) + quaternion[3] * quaternion[3]);
 }
 
+const char *hlm_fault_of_value(hlm_manifold manifold, const double *value) {
+    const int32_t at = hlm_quaternion_at(manifold);
+    if (at != HLM_NONE && !hlm_is_rotation(value + at))
+        return "a quaternion that cannot be normalised; the identity is 0 0 0 1";
+    if (manifold == HLM_SIM3 && !(value[HLM_SCALE_AT] >= DBL_MIN))
+        return "a scale that is not positive; give the scale itself, after the quaternion";
+    return NULL;
+}
+
 hlm_status hlm_check_space(hlm_space space, hlm_error *error) {
-    const int32_t size = space.value_size;
-    if ((space.manifold == HLM_VECTOR && size >= 1 && size <= HLM_MAX_BLOCK) ||
-        (space.manifold == HLM_SE2 && size == 3) || (space.manifold == HLM_SE3 && size == 7))
+    static const int32_t sizes[HLM_MANIFOLDS] = {
+        [HLM_SE2] = 3, [HLM_SE3] = 7, [HLM_SIM3] = 8, [HLM_SO2] = 1, [HLM_SO3] = 4};
+    const int32_t manifold = space.manifold, size = space.value_size;
+    if (manifold == HLM_VECTOR
+            ? size >= 1 && size <= HLM_MAX_BLOCK
+            : manifold > 0 && manifold < HLM_MANIFOLDS && size == sizes[manifold])
         return HLM_OK;
-    return HLM_FAIL(error, HLM_BAD_INPUT,
-                    "manifold %d with %d values does not exist; use HLM_SE2 with 3, HLM_SE3 with "
-                    "7, or HLM_VECTOR with 1 to %d",
-                    space.manifold, size, HLM_MAX_BLOCK);
+    return HLM_FAIL(
+        error, HLM_BAD_INPUT,
+        "manifold %d with %d values does not exist; use HLM_SE2 with 3, HLM_SE3 with "
+        "7, HLM_SIM3 with 8, HLM_SO2 with 1, HLM_SO3 with 4, or HLM_VECTOR with 1 to %d",
+        manifold, size, HLM_MAX_BLOCK);
 }
 
 static hlm_status check_value(uint64_t id, hlm_space space, const double *value, hlm_error *error) {
-    if (!hlm_all_finite(value, space.value_size))
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "variable %" PRIu64 " has a value that is not finite; correct it", id);
-    if (space.manifold == HLM_SE3 && !hlm_is_rotation(value + 3))
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "variable %" PRIu64 " has a quaternion that cannot be normalised; the "
-                        "identity is 0 0 0 1",
-                        id);
-    return HLM_OK;
+    const char *fault = hlm_all_finite(value, space.value_size)
+                            ? hlm_fault_of_value(space.manifold, value)
+                            : "a value that is not finite; correct it";
+    if (!fault) return HLM_OK;
+    return HLM_FAIL(error, HLM_BAD_INPUT, "variable %" PRIu64 " has %s", id, fault);
 }
 
 static hlm_status check_list(hlm_problem *problem, int64_t count, bool arrays_given) {
@@ -67,8 +76,8 @@ static hlm_status claim_ids(hlm_problem *problem, int32_t count, const uint64_t 
 static void append_variable(hlm_problem *problem, uint64_t id, hlm_space space,
                             const double *value) {
     double *stored = problem->values + problem->value_count;
-    for (int32_t i = 0; i < space.value_size; i++) stored[i] = value ? value[i] : 0;
-    if (!value && space.manifold == HLM_SE3) stored[6] = 1;
+    for (int32_t i = 0; value && i < space.value_size; i++) stored[i] = value[i];
+    if (!value) hlm_set_identity(space.manifold, space.value_size, stored);
     problem->variables[problem->variable_count++] =
         (hlm_variable){.id = id,
                        .offset = problem->value_count,

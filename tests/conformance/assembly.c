@@ -2,12 +2,16 @@
 #include "reference.h"
 #include "support/scenes.h"
 
-/* All ten types in one problem. The priors leave no gauge to hold. */
+/* All types in one problem. The priors leave no gauge to hold. */
 static session open_mixed(uint64_t *seed, int32_t extra_edges, int32_t fixed) {
     world w = world_create(seed, 2);
     for (; w.dimension <= 3; w.dimension++)
         scene_add(&w, (scene_recipe){4 + random_below(seed, 8), 1 + random_below(seed, 8),
                                      extra_edges, 0.1, true});
+    for (int32_t g = 0; g < GROUP_COUNT; g++) {
+        w.group = GROUPS[g];
+        scene_add(&w, (scene_recipe){3, 0, extra_edges / 4, 0.1, true});
+    }
     for (int32_t type = 0; type < HLM_BUILT_IN_TYPES; type++)
         assert_true(w.problem->batches[type].count > 0);
     scene_displace(&w, 0.1);

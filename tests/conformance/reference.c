@@ -119,7 +119,7 @@ static int32_t rows_before(const hlm_problem *problem, int32_t variable) {
 static residual derivative(const hlm_problem *problem, const hlm_batch *batch, int32_t f, int32_t a,
                            int32_t component) {
     const double h = 1e-5;
-    double step[6] = {0};
+    double step[HLM_MAX_POSE_STEPS] = {0};
     step[component] = h;
     residual slope = residual_of(problem, problem->values, batch, f, a, step);
     step[component] = -h;

@@ -86,7 +86,7 @@ static inline void assert_same_factors(const hlm_problem *a, const hlm_problem *
         for (int64_t i = 0; i < count * x->arity; i++)
             assert_int_equal(a->variables[x->variables[i]].id, b->variables[y->variables[i]].id);
         assert_near(x->measurements, y->measurements, count * x->measurement_size,
-                    hlm_shape_of(type).quaternion_at[0] ? 5e-16 : 0);
+                    x->measurement_size > 3 ? 5e-16 : 0);
         assert_near(x->information, y->information, count * HLM_TRIANGLE(x->residual_size), 0);
     }
 }

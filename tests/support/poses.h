@@ -8,31 +8,42 @@
 
 typedef struct {
     double m[3][4]; /* rotation, then translation */
+    double log_scale;
 } transform;
 
-/* Of 2 or 3 coordinates, an SE(2) pose or an SE(3) pose. */
+static inline bool has_heading(hlm_space space) {
+    return space.manifold == HLM_SE2 || space.manifold == HLM_SO2;
+}
+
+static inline bool has_quaternion(hlm_space space) {
+    return space.manifold != HLM_VECTOR && !has_heading(space);
+}
+
+/* Of 2 or 3 coordinates, or of a value of any other manifold. */
 static inline transform transform_of(hlm_space space, const double *value) {
-    const bool spatial = space.manifold != HLM_SE2 && space.value_size > 2;
-    double axis[3] = {0, 0, 1}, angle = space.manifold == HLM_SE2 ? value[2] : 0;
-    if (space.manifold == HLM_SE3) {
-        const double length = hypot(hypot(value[3], value[4]), value[5]);
-        for (int i = 0; i < 3 && length > 0; i++) axis[i] = value[3 + i] / length;
-        angle = 2 * atan2(length, value[6]);
+    const int32_t coordinates = hlm_position_size(space.manifold, space.value_size);
+    const double *turn = value + coordinates;
+    double axis[3] = {0, 0, 1}, angle = has_heading(space) ? *turn : 0;
+    if (has_quaternion(space)) {
+        const double length = hypot(hypot(turn[0], turn[1]), turn[2]);
+        for (int i = 0; i < 3 && length > 0; i++) axis[i] = turn[i] / length;
+        angle = 2 * atan2(length, turn[3]);
     }
     const double cross[3][3] = {
         {0, -axis[2], axis[1]}, {axis[2], 0, -axis[0]}, {-axis[1], axis[0], 0}};
-    transform t;
+    transform t = {.log_scale = space.manifold == HLM_SIM3 ? log(value[7]) : 0};
     for (int r = 0; r < 3; r++) { /* Rodrigues' formula */
         for (int c = 0; c < 3; c++)
             t.m[r][c] = (r == c) * cos(angle) + sin(angle) * cross[r][c] +
                         (1 - cos(angle)) * axis[r] * axis[c];
-        t.m[r][3] = r < 2 || spatial ? value[r] : 0;
+        t.m[r][3] = r < coordinates ? value[r] : 0;
     }
     return t;
 }
 
 static inline transform transform_product(transform a, transform b) {
-    transform ab;
+    transform ab = {.log_scale = a.log_scale + b.log_scale};
+    for (int r = 0; r < 3; r++) b.m[r][3] *= exp(a.log_scale);
     for (int r = 0; r < 3; r++)
         for (int c = 0; c < 4; c++) {
             ab.m[r][c] = c == 3 ? a.m[r][3] : 0;
@@ -43,19 +54,22 @@ static inline transform transform_product(transform a, transform b) {
 
 /* a^-1 b */
 static inline transform transform_between(transform a, transform b) {
-    transform between = {{{0}}};
+    transform between = {.log_scale = b.log_scale - a.log_scale};
     for (int r = 0; r < 3; r++)
         for (int c = 0; c < 4; c++)
             for (int k = 0; k < 3; k++)
                 between.m[r][c] += a.m[k][r] * (b.m[k][c] - (c == 3 ? a.m[k][3] : 0));
+    for (int r = 0; r < 3; r++) between.m[r][3] /= exp(a.log_scale);
     return between;
 }
 
 /* The inverse of transform_of, with qw >= 0. A vector gets the translation. */
 static inline void transform_value(transform t, hlm_space space, double *value) {
-    for (int i = 0; i < HLM_MIN(3, space.value_size); i++) value[i] = t.m[i][3];
-    if (space.manifold == HLM_SE2) value[2] = atan2(t.m[1][0], t.m[0][0]);
-    if (space.manifold != HLM_SE3) return;
+    const int32_t coordinates = hlm_position_size(space.manifold, space.value_size);
+    for (int i = 0; i < HLM_MIN(3, coordinates); i++) value[i] = t.m[i][3];
+    if (has_heading(space)) value[coordinates] = atan2(t.m[1][0], t.m[0][0]);
+    if (space.manifold == HLM_SIM3) value[7] = exp(t.log_scale);
+    if (!has_quaternion(space)) return;
     const double trace = t.m[0][0] + t.m[1][1] + t.m[2][2];
     double products[4][4]; /* 4 q q^T, whose best row gives q */
     int best = 3;
@@ -67,23 +81,59 @@ static inline void transform_value(transform t, hlm_space space, double *value) 
         if (products[r][r] > products[best][best]) best = r;
     }
     const double scale = copysign(2 * sqrt(products[best][best]), products[best][3]);
-    for (int i = 0; i < 4; i++) value[3 + i] = products[best][i] / scale;
+    for (int i = 0; i < 4; i++) value[coordinates + i] = products[best][i] / scale;
+}
+
+/* The rotation vector of a transform. */
+static inline void transform_turn(transform t, double w[3]) {
+    double q[4];
+    transform_value(t, (hlm_space)HLM_ROTATION3, q);
+    const double sine = hypot(hypot(q[0], q[1]), q[2]);
+    for (int i = 0; i < 3; i++) w[i] = sine > 0 ? 2 * atan2(sine, q[3]) * q[i] / sine : 0;
+}
+
+static inline long double determinant(long double a[3][3]) {
+    long double sum = 0;
+    for (int c = 0; c < 3; c++)
+        sum += a[0][c] *
+               (a[1][(c + 1) % 3] * a[2][(c + 2) % 3] - a[1][(c + 2) % 3] * a[2][(c + 1) % 3]);
+    return sum;
+}
+
+/* (w, u, g), by the plain series of the matrix that takes u to the translation, and Cramer's rule.
+ */
+static inline void transform_log(transform t, double e[7]) {
+    transform_turn(t, e);
+    const double g = e[6] = t.log_scale;
+    const double s[3][3] = {{g, -e[2], e[1]}, {e[2], g, -e[0]}, {-e[1], e[0], g}};
+    long double sum[3][3] = {{0}}, next[3][3];
+    for (int n = 20 + (int)(4 * (fabs(g) + hypot(hypot(e[0], e[1]), e[2]))); n > 1; n--) {
+        for (int r = 0; r < 3; r++)
+            for (int c = 0; c < 3; c++)
+                next[r][c] = (r == c) +
+                             (s[r][0] * sum[0][c] + s[r][1] * sum[1][c] + s[r][2] * sum[2][c]) / n;
+        memcpy(sum, next, sizeof sum);
+    }
+    for (int c = 0; c < 3; c++) {
+        memcpy(next, sum, sizeof sum);
+        for (int r = 0; r < 3; r++) next[r][c] = t.m[r][3];
+        e[3 + c] = (double)(determinant(next) / determinant(sum));
+    }
 }
 
 static inline void random_value(uint64_t *seed, hlm_space space, double *value) {
     for (int32_t i = 0; i < space.value_size; i++) value[i] = random_normal(seed);
-    if (space.manifold == HLM_SE2) value[2] = HLM_PI * (2 * random_uniform(seed) - 1);
-    if (space.manifold != HLM_SE3) return;
-    const double length = hypot(hypot(value[3], value[4]), hypot(value[5], value[6]));
-    for (int i = 3; i < 7; i++) value[i] /= length;
+    double *turn = value + hlm_position_size(space.manifold, space.value_size);
+    if (has_heading(space)) *turn = HLM_PI * (2 * random_uniform(seed) - 1);
+    if (space.manifold == HLM_SIM3) value[7] = exp(0.4 * value[7]);
+    if (!has_quaternion(space)) return;
+    const double length = hypot(hypot(turn[0], turn[1]), hypot(turn[2], turn[3]));
+    for (int i = 0; i < 4; i++) turn[i] /= length;
 }
 
 /* What the first numbers of a measurement are. A sensor's pose may follow them. */
 static inline hlm_space measured_space(hlm_factor_type type) {
-    const hlm_factor_shape shape = hlm_shape_of(type);
-    if (type == HLM_SE2_POSITION_PRIOR || type == HLM_SE3_POSITION_PRIOR)
-        return (hlm_space){HLM_VECTOR, shape.residual_size};
-    return shape.spaces[shape.arity - 1];
+    return hlm_shape_of(type).parts[0];
 }
 
 /* What a factor would measure without error. Only the sensor's pose is read from `z`. */
@@ -101,7 +151,13 @@ static inline transform predicted(hlm_factor_type type, const double *x, const d
 static inline void reference_residual(hlm_factor_type type, const double *x, const double *z,
                                       double *e) {
     const hlm_space space = measured_space(type);
-    transform_value(transform_between(transform_of(space, z), predicted(type, x, z)), space, e);
+    const transform error = transform_between(transform_of(space, z), predicted(type, x, z));
+    if (space.manifold == HLM_SIM3)
+        transform_log(error, e);
+    else if (space.manifold == HLM_SO3)
+        transform_turn(error, e);
+    else
+        transform_value(error, space, e);
 }
 
 /* Fills `z` with what the values `x` give without error, through a random sensor if it has one. */

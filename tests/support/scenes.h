@@ -17,8 +17,9 @@ static inline uint64_t scene_id(int32_t v) {
 }
 
 static inline void jostle(uint64_t *seed, hlm_space space, double size, double *value) {
-    double step[6], moved[7];
-    for (int i = 0; i < 6; i++) step[i] = size * random_normal(seed);
+    double step[HLM_MAX_POSE_STEPS], moved[HLM_MAX_POSE_VALUES];
+    for (int i = 0; i < HLM_MAX(6, hlm_space_steps(space)); i++)
+        step[i] = size * random_normal(seed);
     hlm_retract(space.manifold, hlm_space_steps(space), value, step, moved);
     memcpy(value, moved, space.value_size * sizeof(double));
 }
@@ -69,7 +70,7 @@ static inline void scene_displace(world *w, double size) {
     for (int32_t v = 0; v < w->problem->variable_count; v++) {
         const hlm_variable *variable = &w->problem->variables[v];
         if (variable->fixed) continue;
-        double value[7];
+        double value[HLM_MAX_POSE_VALUES];
         memcpy(value, w->truth[v], sizeof value);
         jostle(w->seed, world_space(w, v), size, value);
         assert_int_equal(hlm_problem_set_values(w->problem, 1, &variable->id, value), HLM_OK);

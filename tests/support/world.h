@@ -6,7 +6,7 @@
 #include "support/near.h"
 #include "support/poses.h"
 
-enum { WORLD_VARIABLES = 40 };
+enum { WORLD_VARIABLES = 48 };
 
 /* Variables go by their index in the problem. Factors go by their planar type, which a world in
  * space replaces with its own. */
@@ -15,7 +15,8 @@ typedef struct {
     uint64_t *seed;
     int32_t dimension;
     double centre, scale; /* of the positions of variables yet to be added */
-    double truth[WORLD_VARIABLES][7];
+    double truth[WORLD_VARIABLES][HLM_MAX_POSE_VALUES];
+    hlm_manifold group; /* HLM_SIM3, HLM_SO2 or HLM_SO3 for poses of that kind, with no points */
 } world;
 
 static inline world world_create(uint64_t *seed, int32_t dimension) {
@@ -24,20 +25,32 @@ static inline world world_create(uint64_t *seed, int32_t dimension) {
     return w;
 }
 
+static const hlm_manifold GROUPS[] = {HLM_SIM3, HLM_SO2, HLM_SO3};
+enum { GROUP_COUNT = HLM_COUNT_OF(GROUPS) };
+
+static inline world group_world(uint64_t *seed, hlm_manifold group) {
+    world w = world_create(seed, 3);
+    w.group = group;
+    return w;
+}
+
 static inline hlm_space world_space(const world *w, int32_t v) {
     return (hlm_space){w->problem->variables[v].manifold, w->problem->variables[v].value_size};
 }
 
 static inline hlm_factor_type world_type(const world *w, hlm_factor_type planar) {
+    if (w->group)
+        return planar == HLM_SE2_BETWEEN ? hlm_between_type(w->group) : hlm_prior_type(w->group);
     return w->dimension == 2 ? planar : planar - HLM_SE2_BETWEEN + HLM_SE3_BETWEEN;
 }
 
 static inline int32_t world_add(world *w, uint64_t id, bool is_pose, bool with_value) {
-    const hlm_space space = hlm_shape_of(world_type(w, HLM_SE2_POINT)).spaces[!is_pose];
+    const hlm_space space =
+        measured_space(world_type(w, is_pose ? HLM_SE2_BETWEEN : HLM_SE2_POINT));
     const int32_t v = w->problem->variable_count;
     assert_true(v < WORLD_VARIABLES);
     random_value(w->seed, space, w->truth[v]);
-    for (int32_t i = 0; i < w->dimension; i++)
+    for (int32_t i = 0; i < hlm_position_size(space.manifold, space.value_size); i++)
         w->truth[v][i] = w->centre + w->scale * w->truth[v][i];
     assert_int_equal(hlm_problem_add_variables(w->problem, space.manifold, space.value_size, 1, &id,
                                                with_value ? w->truth[v] : NULL),
