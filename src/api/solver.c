@@ -206,12 +206,12 @@ static void write_estimate(hlm_solver *solver) {
     hlm_problem *problem = solver->problem;
     for (int32_t v = 0; v < problem->variable_count; v++) {
         hlm_variable *variable = &problem->variables[v];
-        double *value = problem->values + variable->offset, own[7];
+        double *value = problem->values + variable->offset, own[HLM_MAX_POSE_VALUES];
         const double *estimate = solver->state + variable->offset;
         const size_t bytes = variable->value_size * sizeof(double);
-        if (solver->holds[v] == HLM_HOLD_ALL && variable->manifold == HLM_SE3) {
-            memcpy(own, value, sizeof own);
-            hlm_quat_normalise(own + 3);
+        if (solver->holds[v] == HLM_HOLD_ALL && hlm_quaternion_at(variable->manifold) != HLM_NONE) {
+            memcpy(own, value, bytes);
+            hlm_normalise(variable->manifold, own);
             if (variable->has_value && memcmp(own, estimate, bytes) == 0) continue;
         }
         memcpy(value, estimate, bytes);
