@@ -22,8 +22,7 @@ template <hlm_factor_type type>
 __global__ void __launch_bounds__(TERMS_THREADS)
     terms_kernel(hlm_batch_view view, int32_t count, hlm_real *terms) {
     const int32_t factor = (int32_t)hlm_thread_number();
-    const hlm_factor_shape shape = hlm_shape_of(type);
-    const int32_t steps = hlm_steps_before(shape.spaces, shape.arity);
+    const int32_t steps = hlm_shape_steps(hlm_shape_of(type));
     if (factor < count)
         hlm_batch_terms(type, view, &factor, terms + (int64_t)factor * HLM_TERM_COUNT(steps));
 }

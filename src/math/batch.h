@@ -40,20 +40,24 @@ HLM_INLINE void hlm_gather_rows(const double *table, int32_t size, const int32_t
     hlm_gather(rows, size, lanes);
 }
 
+HLM_INLINE void hlm_gather_values(hlm_batch_view view, const int32_t factors[HLM_LANES],
+                                  int32_t arity, int32_t which, int32_t size, hlm_lane *lanes) {
+    const double *rows[HLM_LANES];
+    HLM_UNROLL
+    for (int32_t i = 0; i < HLM_LANES; i++)
+        rows[i] = view.state + view.value_of[view.variables[factors[i] * arity + which]];
+    hlm_gather(rows, size, lanes);
+}
+
 HLM_INLINE void hlm_evaluate_batch(hlm_factor_type type, hlm_batch_view view,
                                    const int32_t factors[HLM_LANES], hlm_evaluated *result) {
     const hlm_factor_shape shape = hlm_shape_of(type);
     hlm_lane x[HLM_MAX_VALUES], z[HLM_MAX_MEASUREMENT];
-    int32_t filled = 0;
-    HLM_UNROLL
-    for (int32_t a = 0; a < shape.arity; a++) {
-        const double *rows[HLM_LANES];
-        HLM_UNROLL
-        for (int32_t i = 0; i < HLM_LANES; i++)
-            rows[i] = view.state + view.value_of[view.variables[factors[i] * shape.arity + a]];
-        hlm_gather(rows, shape.spaces[a].value_size, x + filled);
-        filled += shape.spaces[a].value_size;
-    }
+    hlm_zero(HLM_MAX_VALUES, x), hlm_zero(HLM_MAX_MEASUREMENT, z); /* dropped for a constant type */
+    const int32_t first_size = shape.spaces[0].value_size;
+    hlm_gather_values(view, factors, shape.arity, 0, first_size, x);
+    if (shape.arity == 2)
+        hlm_gather_values(view, factors, 2, 1, shape.spaces[1].value_size, x + first_size);
     hlm_gather_rows(view.measurements, shape.measurement_size, factors, z);
     hlm_evaluate(type, x, z, result->e, result->j);
     hlm_gather_rows(view.information, HLM_TRIANGLE(shape.residual_size), factors, result->w);
@@ -88,8 +92,8 @@ HLM_INLINE void hlm_batch_terms(hlm_factor_type type, hlm_batch_view view,
         HLM_UNROLL
         for (int32_t i = 0; i < HLM_TRIANGLE(shape.residual_size); i++) at.w[i] *= weight;
     }
-    hlm_normal_terms(shape.residual_size, hlm_steps_before(shape.spaces, shape.arity), at.w, at.e,
-                     at.j, at.scratch, terms);
+    hlm_normal_terms(shape.residual_size, hlm_shape_steps(shape), at.w, at.e, at.j, at.scratch,
+                     terms);
 }
 
 #endif

@@ -101,6 +101,12 @@ HLM_INLINE int32_t hlm_space_steps(hlm_space space) {
     return hlm_step_size(space.manifold, space.value_size);
 }
 
+/* Of all of a factor's variables. With a loop over a shape's spaces, nvcc learns its sizes too late
+ * to unroll, and keeps the factor's arrays in memory. */
+HLM_INLINE int32_t hlm_shape_steps(hlm_factor_shape shape) {
+    return hlm_space_steps(shape.spaces[0]) + hlm_space_steps(shape.spaces[1]);
+}
+
 /* The Jacobian's columns that belong to the first `count` of a factor's variables. */
 HLM_INLINE int32_t hlm_steps_before(const hlm_space *spaces, int32_t count) {
     int32_t steps = 0;
