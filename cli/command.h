@@ -13,6 +13,7 @@ typedef enum {
     FLAG_RHS,
     FLAG_ORDER,
     FLAG_SEQUENCE,
+    FLAG_WORST,
     FLAG_JSON,
     FLAG_QUIET,
     FLAG_HELP,

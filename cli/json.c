@@ -91,6 +91,11 @@ void json_integer(json_writer *json, const char *key, int64_t value) {
     (void)fprintf(json->stream, "%" PRId64, value);
 }
 
+void json_id(json_writer *json, const char *key, uint64_t id) {
+    put_key(json, key);
+    (void)fprintf(json->stream, "%" PRIu64, id);
+}
+
 void json_boolean(json_writer *json, const char *key, bool value) {
     put_literal(json, key, value ? "true" : "false");
 }

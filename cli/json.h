@@ -24,6 +24,7 @@ void json_close_list(json_writer *json);
 void json_text(json_writer *json, const char *key, const char *text);
 void json_real(json_writer *json, const char *key, double value);
 void json_integer(json_writer *json, const char *key, int64_t value);
+void json_id(json_writer *json, const char *key, uint64_t id);
 void json_boolean(json_writer *json, const char *key, bool value);
 
 #endif

@@ -24,6 +24,7 @@ static const special_flag COMPARE_FLAGS[] = {
     {.name = "tolerance"},
     {.name = "init"},
     {.name = "loss"},
+    {.name = "loss-on"},
     {.name = "measure-steps"},
     {0}};
 
@@ -40,7 +41,7 @@ static const special_flag CONVERT_FLAGS[] = {AS_FOR_SOLVE("init"),
 
 static const command COMMANDS[] = {
     {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph or a bundle.",
-     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER,
+     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_WORST,
      HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE, run_solve, NO_SECOND, NULL},
     {"info", "a file", "FILE", "Give counts, components and chi2, or a Matrix Market file's sizes.",
      COMMON_FLAGS, HLM_FOR_READ, run_info, NO_SECOND, NULL},

@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "console.h"
+#include "edges.h"
 #include "json.h"
 #include "order.h"
 
 typedef struct {
     hlm_summary summary;
+    edge_lists edges;
     double read_seconds, write_seconds;
 } solve_report;
 
@@ -56,6 +58,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_integer(&json, "factor_nonzeros", summary->factor_nonzeros);
     json_real(&json, "factor_flops", summary->factor_flops);
     json_integer(&json, "device_bytes", summary->device_bytes);
+    json_edge_lists(&json, &report->edges);
 
     json_open(&json, "seconds");
     json_real(&json, "read", report->read_seconds);
@@ -87,6 +90,7 @@ static void print_words(const invocation *call, const solve_report *report) {
     if (summary->observations_behind > 0)
         (void)fprintf(stream, "behind  %" PRId64 " observation%s of points behind the camera\n",
                       summary->observations_behind, plural(summary->observations_behind));
+    print_edge_lists(stream, &report->edges);
     (void)fprintf(stream, "device  %s (%s), %d thread%s\n", summary->device, summary->device_name,
                   summary->threads, plural(summary->threads));
     (void)fprintf(stream, "method  %s, ", summary->method);
@@ -121,6 +125,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
     const hlm_status status = hlm_solver_solve(solver, call->options);
     if (status != HLM_OK) fail(status, "%s", hlm_solver_message(solver));
     if (status > HLM_NOT_CONVERGED) return status;
+    TRY(fill_edge_lists(&report->edges));
 
     if (call->flags[FLAG_OUTPUT]) {
         const double start = now();
@@ -137,6 +142,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
 
 static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     solve_report report = {.summary.size = sizeof report.summary};
+    TRY(plan_edge_lists(call, problem, &report.edges));
     const double start = now();
     TRY(read_problem(call, problem));
     report.read_seconds = now() - start;
@@ -145,6 +151,7 @@ static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
     const hlm_status status = solve(call, problem, solver, &report);
     hlm_solver_destroy(solver);
+    free(report.edges.edges);
     return status;
 }
 

@@ -134,11 +134,11 @@ static void a_range_of_factors_takes_a_loss_or_nothing_changes(void **state) {
 static void a_full_table_refuses_only_new_losses(void **state) {
     (void)state;
     hlm_problem *problem = generated_problem("manhattan", "10");
-    for (int scale = 1; scale <= HLM_MAX_LOSSES; scale++) {
+    for (int scale = 1; scale <= 255; scale++) {
         char name[32];
         snprintf(name, sizeof name, "huber:%d", scale);
         assert_int_equal(hlm_problem_set_loss(problem, HLM_SE2_BETWEEN, 0, 1, name),
-                         scale < HLM_MAX_LOSSES ? HLM_OK : HLM_BAD_INPUT);
+                         scale < 255 ? HLM_OK : HLM_BAD_INPUT);
     }
     assert_int_equal(hlm_problem_set_loss(problem, HLM_SE2_BETWEEN, 0, 1, "huber:2"), HLM_OK);
     assert_near(cost_of_nine(problem, 0), 8, 0);

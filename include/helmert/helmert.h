@@ -154,7 +154,8 @@ HLM_API hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type
                                            const double *information);
 
 /* Gives a robust loss, written as for the option `loss`, to `count` factors, starting with the
- * `first` that was added of this type. Factors that have none of their own take the option's. */
+ * `first` that was added of this type. Factors that have none of their own take the option's.
+ * So "none" has gnc trust a loop closure, and "gnc" has it doubt any factor of a pose graph. */
 HLM_API hlm_status hlm_problem_set_loss(hlm_problem *problem, hlm_factor_type type, int64_t first,
                                         int64_t count, const char *loss);
 
@@ -192,6 +193,25 @@ typedef struct {
 } hlm_problem_info;
 
 HLM_API hlm_status hlm_problem_describe(hlm_problem *problem, hlm_problem_info *info);
+
+typedef struct {
+    uint32_t size;
+    hlm_factor_type type;
+    int64_t number; /* among those of its type */
+    int64_t line;   /* in the pose graph's file that it was read from, or 0 */
+    int32_t variable_count;
+    int32_t reserved;
+    uint64_t ids[4]; /* of its first variables */
+} hlm_factor_info;
+
+/* Describes factor `index`, counted from 0 through one type after the other. */
+HLM_API hlm_status hlm_problem_factor(hlm_problem *problem, int64_t index, hlm_factor_info *info);
+
+/* Fills a number for each of the problem's `count` factors, by that index and at the problem's
+ * values. A weight is the slope of the factor's loss, with the `loss` of the last solve: 1 without
+ * one, and 0 for a factor that gnc rejected. Either array may be NULL. */
+HLM_API hlm_status hlm_problem_score_factors(hlm_problem *problem, int64_t count, double *chi2,
+                                             double *weights);
 
 /* ---- Factors that the caller evaluates ---- */
 

@@ -6,9 +6,11 @@
 
 #include "base/clock.h"
 #include "minimize/alignment.h"
+#include "minimize/chordal.h"
 #include "minimize/minimizer.h"
 #include "minimize/start.h"
 #include "problem/chi2.h"
+#include "problem/closures.h"
 #include "problem/reprojections.h"
 
 static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {
@@ -93,8 +95,9 @@ hlm_status hlm_solver_set_ordering(hlm_solver *solver, int64_t count, const uint
 }
 
 /* Takes the options, and drops a plan that they or the problem have outdated. */
-static void adopt_options(hlm_solver *solver, hlm_options given) {
+static hlm_status adopt_options(hlm_solver *solver, hlm_options given) {
     const hlm_options *old = &solver->options, *options = &given;
+    const hlm_status status = hlm_apply_loss_option(solver->problem, options, &solver->error);
     if (given.precision == HLM_PRECISION_AUTO) given.precision = HLM_PRECISION_DOUBLE;
     if (solver->structure_revision != solver->problem->structure_revision ||
         options->device.kind != old->device.kind || options->device.index != old->device.index ||
@@ -104,8 +107,8 @@ static void adopt_options(hlm_solver *solver, hlm_options given) {
         strcmp(options->cuda_plugin, old->cuda_plugin) != 0)
         forget_plan(solver);
     solver->options = *options;
-    solver->problem->losses[0] = options->loss;
     solver->structure_revision = solver->problem->structure_revision;
+    return status;
 }
 
 static hlm_status choose_start(hlm_solver *solver) {
@@ -114,7 +117,7 @@ static hlm_status choose_start(hlm_solver *solver) {
     bool any_value = false;
     for (int32_t v = 0; v < problem->variable_count && !any_value; v++)
         any_value = problem->variables[v].has_value && !problem->variables[v].fixed;
-    const bool tree = init == HLM_INIT_TREE || (init == HLM_INIT_AUTO && !any_value);
+    const bool tree = init == HLM_INIT_AUTO ? !any_value : init != HLM_INIT_FILE;
     solver->summary.init = tree ? "tree" : "file";
     HLM_TRY(hlm_start(problem, HLM_INIT_FILE, solver->state, &solver->error));
     if (!tree) return HLM_OK;
@@ -141,10 +144,14 @@ static hlm_status align_bundle(hlm_solver *solver) {
 
 static hlm_status check_options_suit(hlm_solver *solver, bool is_bundle) {
     const hlm_options *o = &solver->options;
-    if (is_bundle && o->init == HLM_INIT_TREE)
+    if (is_bundle && (o->init == HLM_INIT_TREE || o->init == HLM_INIT_CHORDAL))
         return HLM_FAIL(
             &solver->error, HLM_BAD_INPUT,
             "no spanning tree places the cameras and points of a bundle; use init file");
+    if (o->init == HLM_INIT_CHORDAL && solver->problem->batches[HLM_SO2_BETWEEN].count > 0)
+        return HLM_FAIL(
+            &solver->error, HLM_BAD_INPUT,
+            "there is no chordal start for SO(2) variables; use init tree, or SE(2) poses");
     if (!is_bundle && solver->problem->variable_count > 0 &&
         (o->hold_poses || o->hold_points || o->hold_rigs || o->hold_focal_length ||
          o->hold_distortion || o->refine_principal_point))
@@ -152,6 +159,14 @@ static hlm_status check_options_suit(hlm_solver *solver, bool is_bundle) {
                         "the hold and refine options are for bundles, and this problem has no "
                         "camera; fix variables instead, as FIX lines do");
     return HLM_OK;
+}
+
+void hlm_warn_of_loose_components(const hlm_solver *solver) {
+    if (solver->gauge.held_poses > 1)
+        hlm_problem_warn(solver->problem,
+                         "%d components are not tied to each other or to the world, so each stays "
+                         "where its first pose starts; add edges or priors to place them",
+                         solver->gauge.held_poses);
 }
 
 static hlm_status choose_start_and_gauge(hlm_solver *solver) {
@@ -172,11 +187,7 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
     } else {
         HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
     }
-    if (solver->gauge.held_poses > 1)
-        hlm_problem_warn(problem,
-                         "%d components are not tied to each other or to the world, so each stays "
-                         "where its first pose starts; add edges or priors to place them",
-                         solver->gauge.held_poses);
+    hlm_warn_of_loose_components(solver);
     if (memcmp(solver->holds, solver->fresh_holds, bytes) != 0) hlm_engine_release(&solver->engine);
     memcpy(solver->holds, solver->fresh_holds, bytes);
     return HLM_OK;
@@ -184,7 +195,10 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
 
 hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options) {
     hlm_options defaults;
-    adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
+    HLM_TRY(adopt_options(solver, *hlm_options_or_defaults(options, &defaults)));
+    if (solver->options.init == HLM_INIT_CHORDAL)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "only a solve makes a chordal start; solve with max-iterations 0 first");
     return choose_start_and_gauge(solver);
 }
 
@@ -201,15 +215,23 @@ static hlm_status begin(hlm_solver *solver, hlm_score *score) {
     return hlm_engine_begin(engine, solver->state, score);
 }
 
+static hlm_status improve_start(hlm_solver *solver, hlm_minimizer *run) {
+    hlm_chordal start = {&solver->engine, solver->holds, solver->state, .score = &run->score};
+    if (solver->options.init == HLM_INIT_CHORDAL) HLM_TRY(hlm_start_chordally(&start));
+    if (solver->options.init == HLM_INIT_AUTO) HLM_TRY(hlm_try_chordal_start(&start));
+    if (start.is_chordal) solver->summary.init = "chordal";
+    run->factorizations = start.factorizations;
+    return HLM_OK;
+}
+
 /* Variables that were held at values of their own keep them bit for bit. */
-static void write_estimate(hlm_solver *solver) {
-    hlm_problem *problem = solver->problem;
+void hlm_write_estimate(hlm_problem *problem, const hlm_hold *holds, const double *state) {
     for (int32_t v = 0; v < problem->variable_count; v++) {
         hlm_variable *variable = &problem->variables[v];
         double *value = problem->values + variable->offset, own[HLM_MAX_POSE_VALUES];
-        const double *estimate = solver->state + variable->offset;
+        const double *estimate = state + variable->offset;
         const size_t bytes = variable->value_size * sizeof(double);
-        if (solver->holds[v] == HLM_HOLD_ALL && hlm_quaternion_at(variable->manifold) != HLM_NONE) {
+        if (holds[v] == HLM_HOLD_ALL && hlm_quaternion_at(variable->manifold) != HLM_NONE) {
             memcpy(own, value, bytes);
             hlm_normalise(variable->manifold, own);
             if (variable->has_value && memcmp(own, estimate, bytes) == 0) continue;
@@ -227,6 +249,7 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     HLM_TRY(begin(solver, &run->score));
     if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
         summary->initial_chi2 = run->score.chi2;
+    HLM_TRY(improve_start(solver, run));
     summary->solver = HLM_SOLVER_NAMES[engine->solver];
     const hlm_linear_plan plan = hlm_engine_plan(engine);
     summary->ordering = plan.ordering;
@@ -242,16 +265,14 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     run->state = solver->state;
     run->audit = solver->options.measure_steps ? &engine->audit : NULL;
     HLM_TRY(hlm_minimize(run));
-    write_estimate(solver);
+    hlm_write_estimate(solver->problem, solver->holds, solver->state);
     summary->device_bytes = engine->context.device_bytes;
     summary->promoted = engine->driver.promoted;
     summary->final_chi2 = run->score.chi2;
     summary->final_cost = run->score.cost;
     summary->observations_behind =
         hlm_count_behind(solver->problem, solver->state, engine->context.pool);
-    if (run->termination == HLM_CONVERGED) return HLM_OK;
-    return HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s",
-                    TERMINATIONS[run->termination].message);
+    return HLM_OK;
 }
 
 static void open_summary(hlm_solver *solver) {
@@ -286,6 +307,7 @@ static void close_summary(hlm_solver *solver, const hlm_minimizer *run, double s
     double other = summary->seconds = seconds - summary->device_start_seconds - run->audit_seconds;
     for (int32_t stage = 0; stage < HLM_STAGE_OTHER; stage++) other -= stages[stage];
     stages[HLM_STAGE_OTHER] = fmax(other, 0);
+    solver->termination = run->termination;
     solver->solved = true;
 }
 
@@ -296,10 +318,11 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
                         "the problem is being solved; solve again once that has returned");
     const double began = hlm_now();
     hlm_options defaults;
-    adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
+    hlm_status status = adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
+    const bool is_graduated = hlm_has_doubtful_factors(solver->problem);
     hlm_context *context = &solver->engine.context;
     if (!solver->engine.work) context->threads = hlm_solver_threads(solver);
-    context->pool = hlm_pool_create(context->threads);
+    context->pool = hlm_pool_create(is_graduated ? 1 : context->threads);
     open_summary(solver);
 
     hlm_minimizer run = {.context = context,
@@ -307,7 +330,11 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
                          .user = solver->user,
                          .began = began};
     solver->problem->solving = true;
-    const hlm_status status = solve(solver, &run);
+    if (status == HLM_OK)
+        status = is_graduated ? hlm_solve_graduated(solver, &run) : solve(solver, &run);
+    if (status == HLM_OK && run.termination != HLM_CONVERGED)
+        status = HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s",
+                          TERMINATIONS[run.termination].message);
     solver->problem->solving = false;
     hlm_pool_destroy(context->pool);
     context->pool = NULL;

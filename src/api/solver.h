@@ -2,6 +2,7 @@
 #define HLM_API_SOLVER_H
 
 #include "minimize/engine.h"
+#include "minimize/minimizer.h"
 
 struct hlm_solver {
     hlm_problem *problem;
@@ -17,6 +18,7 @@ struct hlm_solver {
     double *state; /* the start, and then the estimate */
 
     bool solved;
+    hlm_termination termination;
     hlm_summary summary;
     char device[24], device_name[256];
     hlm_gauge_summary gauge;
@@ -28,6 +30,12 @@ hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options)
 
 /* Chooses and starts the device, and builds the engine on it from the solver's state. */
 hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score);
+
+void hlm_write_estimate(hlm_problem *problem, const hlm_hold *holds, const double *state);
+void hlm_warn_of_loose_components(const hlm_solver *solver);
+
+/* Solves a problem that has doubtful factors, and fills in the summary and `run`. */
+hlm_status hlm_solve_graduated(hlm_solver *solver, hlm_minimizer *run);
 
 /* The number of threads to solve with. */
 int32_t hlm_solver_threads(const hlm_solver *solver);

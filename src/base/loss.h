@@ -4,7 +4,7 @@
 
 #include "base/common.h"
 
-#define HLM_LOSS_NAMES "none|huber|cauchy|soft-l1|arctan|tolerant|tukey|geman-mcclure|dcs"
+#define HLM_LOSS_NAMES "none|huber|cauchy|soft-l1|arctan|tolerant|tukey|geman-mcclure|dcs|gnc"
 enum {
     HLM_LOSS_NONE,
     HLM_LOSS_HUBER,
@@ -14,12 +14,13 @@ enum {
     HLM_LOSS_TOLERANT,
     HLM_LOSS_TUKEY,
     HLM_LOSS_GEMAN_MCCLURE,
-    HLM_LOSS_DCS
+    HLM_LOSS_DCS,
+    HLM_LOSS_GNC
 };
 
 typedef struct {
     int32_t kind;
-    double scale;
+    double scale; /* for gnc, 0 unless given */
     double width; /* of the tolerant loss's bend */
 } hlm_loss;
 

@@ -182,6 +182,7 @@ PARSER(parse_loss) {
     if (length >= sizeof name || !parse_choice(&names, memcpy(name, text, length), &loss.kind))
         return false;
     text += length;
+    if (loss.kind == HLM_LOSS_GNC) loss.scale = 0;
     if (loss.kind != HLM_LOSS_NONE) text = parse_parameter(text, &loss.scale);
     loss.width = loss.scale;
     if (text && loss.kind == HLM_LOSS_TOLERANT) text = parse_parameter(text, &loss.width);
@@ -291,7 +292,9 @@ static const option TABLE[] = {
      "Work out each step's linear residual on the host, off the clock."},
     {"loss", "none|NAME[:SCALE]", "none", HLM_FOR_SOLVE, &LOSS, FIELD(loss),
      "A robust loss for every factor: huber, cauchy, soft-l1, arctan, tolerant, tukey, "
-     "geman-mcclure or dcs."},
+     "geman-mcclure or dcs. Or gnc, which finds false loop closures and leaves them out."},
+    {"loss-on", "all|closures", "all", HLM_FOR_SOLVE, &CHOICE, FIELD(loss_on),
+     "The factors that get the loss. gnc always keeps to loop closures."},
     {"damping", "diagonal|identity", "diagonal", HLM_FOR_SOLVE, &CHOICE, FIELD(damping),
      "What the damping is a multiple of."},
     {"hold-poses", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(hold_poses),
@@ -306,9 +309,9 @@ static const option TABLE[] = {
      "Keep the cameras' distortion as it is."},
     {"refine-principal-point", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(refine_principal_point),
      "Refine the cameras' principal points too."},
-    {"init", "auto|file|tree", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(init),
-     "The start: the file's values, with odometry chained for missing ones, or a spanning tree. "
-     "auto takes the file's values, or the tree where it has none."},
+    {"init", "auto|file|tree|chordal", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(init),
+     "The start: the file's values, with odometry chained for missing ones, a spanning tree, or "
+     "the chordal relaxation. auto takes the better of the first and the last."},
     {"max-iterations", "N", "100", HLM_FOR_SOLVE, &COUNT, FIELD(max_iterations),
      "Stop after this many iterations. 0 gives the start."},
     {"tolerance", "X", "1e-6", HLM_FOR_SOLVE, &FRACTION, FIELD(tolerance),

@@ -54,7 +54,8 @@ typedef enum {
 typedef enum { HLM_CHECKS_ON, HLM_CHECKS_OFF } hlm_checks;
 typedef enum { HLM_CUDSS_FACTOR, HLM_CUDSS_REFACTOR } hlm_cudss_mode;
 typedef enum { HLM_DAMPING_DIAGONAL, HLM_DAMPING_IDENTITY } hlm_damping;
-typedef enum { HLM_INIT_AUTO, HLM_INIT_FILE, HLM_INIT_TREE } hlm_init;
+typedef enum { HLM_INIT_AUTO, HLM_INIT_FILE, HLM_INIT_TREE, HLM_INIT_CHORDAL } hlm_init;
+typedef enum { HLM_LOSS_ON_ALL, HLM_LOSS_ON_CLOSURES } hlm_loss_scope;
 typedef enum {
     HLM_ISA_AUTO,
     HLM_ISA_SCALAR,
@@ -120,6 +121,7 @@ struct hlm_options {
     hlm_linear_options linear;
     bool measure_steps;
     hlm_loss loss;
+    int32_t loss_on; /* hlm_loss_scope */
     bool hold_poses, hold_points, hold_rigs;
     bool hold_focal_length, hold_distortion, refine_principal_point;
     int32_t init; /* hlm_init */

@@ -38,16 +38,7 @@ void hlm_pose_to_vector(const double pose[7], double numbers[6]) {
 
 bool hlm_pose_from_matrix(const double numbers[12], double pose[7]) {
     const double *m = numbers;
-    /* Row i is 4 q_i q. The one with the largest q_i loses least (Shepperd, 1978). */
-    const double rows[4][4] = {{1 + m[0] - m[4] - m[8], m[1] + m[3], m[2] + m[6], m[5] - m[7]},
-                               {m[1] + m[3], 1 - m[0] + m[4] - m[8], m[5] + m[7], m[6] - m[2]},
-                               {m[2] + m[6], m[5] + m[7], 1 - m[0] - m[4] + m[8], m[1] - m[3]},
-                               {m[5] - m[7], m[6] - m[2], m[1] - m[3], 1 + m[0] + m[4] + m[8]}};
-    int best = 3;
-    for (int i = 0; i < 3; i++)
-        if (rows[i][i] > rows[best][best]) best = i;
-    memcpy(pose + 3, rows[best], sizeof rows[best]);
-    hlm_quat_normalise(pose + 3);
+    hlm_quat_from_inverse_matrix(m, pose + 3);
     set_centre(numbers + 9, pose);
     double again[9];
     hlm_quat_inverse_matrix(pose + 3, again);

@@ -133,15 +133,20 @@ static void name_parameter(hlm_g2o_notes *notes, uint64_t id) {
 static hlm_status add_factor(g2o_reader *reader, const hlm_g2o_record *edge, const uint64_t *ids,
                              const double *measurement, double *information) {
     hlm_problem *problem = reader->problem;
+    hlm_batch *batch = &problem->batches[edge->kind];
+    if (!hlm_reserve(&batch->lines, &batch->lines_capacity, batch->count + 1LL, sizeof(int64_t)))
+        return HLM_FAIL_MEMORY(reader->scanner->error);
+    batch->lines[batch->count] = reader->scanner->line;
     hlm_status status =
         hlm_problem_add_factors(problem, edge->kind, 1, ids, measurement, information);
-    const int32_t order = problem->batches[edge->kind].residual_size;
+    const int32_t order = batch->residual_size;
     double scratch[HLM_TRIANGLE(HLM_MAX_RESIDUALS)];
     if (status == HLM_BAD_INPUT && !hlm_information_is_semidefinite(order, information, scratch)) {
         HLM_TRY(note(reader, INDEFINITE, edge->tag, "has an indefinite information matrix"));
         hlm_information_repair(order, information);
         status = hlm_problem_add_factors(problem, edge->kind, 1, ids, measurement, information);
     }
+    batch->line_count = batch->count;
     return at_this_line(reader, status);
 }
 

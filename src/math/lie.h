@@ -103,6 +103,20 @@ HLM_INLINE void hlm_quat_normalise(double q[4]) {
     for (int i = 0; i < 4; i++) q[i] *= scale;
 }
 
+/* Undoes hlm_quat_inverse_matrix. */
+HLM_INLINE void hlm_quat_from_inverse_matrix(const double m[9], double q[4]) {
+    /* Row i is 4 q_i q. The one with the largest q_i loses least (Shepperd, 1978). */
+    const double rows[4][4] = {{1 + m[0] - m[4] - m[8], m[1] + m[3], m[2] + m[6], m[5] - m[7]},
+                               {m[1] + m[3], 1 - m[0] + m[4] - m[8], m[5] + m[7], m[6] - m[2]},
+                               {m[2] + m[6], m[5] + m[7], 1 - m[0] - m[4] + m[8], m[1] - m[3]},
+                               {m[5] - m[7], m[6] - m[2], m[1] - m[3], 1 + m[0] + m[4] + m[8]}};
+    int best = 3;
+    for (int i = 0; i < 3; i++)
+        if (rows[i][i] > rows[best][best]) best = i;
+    for (int i = 0; i < 4; i++) q[i] = rows[best][i];
+    hlm_quat_normalise(q);
+}
+
 /* Gives the value's quaternion, if it has one, unit length. */
 HLM_INLINE void hlm_normalise(hlm_manifold manifold, double *value) {
     const int32_t at = hlm_quaternion_at(manifold);

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const hlm_loss *table; /* NULL if no factor has a loss */
     const uint8_t *entry;  /* per factor; NULL if all have entry 0 */
+    int32_t residual_size;
 } hlm_batch_losses;
 
 /* log(1 + exp(x)), without overflow. */
@@ -49,15 +50,32 @@ HLM_INLINE hlm_robust hlm_apply_loss(hlm_loss loss, double s) {
     case HLM_LOSS_DCS:
         if (s > d) r.cost = d * (3 * s - d) / (d + s), r.weight = 4 * d2 / ((d + s) * (d + s));
         break;
+    case HLM_LOSS_GNC:
+        if (s > d) r.cost = d, r.weight = 0;
+        break;
     default: break;
     }
     return r;
 }
 
+/* Unless told otherwise, gnc keeps the 99% of true factors that fit best, if their noise is as
+ * their information says. These are the quantiles of the chi-squared distribution. */
+HLM_INLINE double hlm_gnc_threshold(hlm_loss loss, int32_t residual_size) {
+    const int32_t n = residual_size;
+    if (loss.scale > 0) return loss.scale;
+    return n == 1 ? 6.635 : n == 2 ? 9.210 : n == 3 ? 11.345 : n == 6 ? 16.812 : 18.475;
+}
+
+HLM_INLINE hlm_loss hlm_loss_at(hlm_batch_losses losses, int64_t factor) {
+    hlm_loss loss = losses.table[losses.entry ? losses.entry[factor] : 0];
+    if (loss.kind == HLM_LOSS_GNC) loss.scale = hlm_gnc_threshold(loss, losses.residual_size);
+    return loss;
+}
+
 HLM_INLINE hlm_robust hlm_factor_loss(hlm_batch_losses losses, int64_t factor, double chi2) {
     const hlm_robust plain = {chi2, 1};
     if (!losses.table) return plain;
-    return hlm_apply_loss(losses.table[losses.entry ? losses.entry[factor] : 0], chi2);
+    return hlm_apply_loss(hlm_loss_at(losses, factor), chi2);
 }
 
 /* Of some factors, or of all. */

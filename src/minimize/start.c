@@ -12,6 +12,7 @@ typedef enum { FROM_NOTHING, FROM_POSITION_PRIOR, FROM_POSE_PRIOR, FROM_VALUE, P
 typedef struct {
     const hlm_problem *problem;
     bool prefer_odometry;
+    const double *oriented; /* or NULL */
     double *state;
     uint8_t *origins;
     bool *visited; /* by the search for an island's root */
@@ -58,9 +59,18 @@ static void list_links(walk *w, hlm_arena *arena) {
     }
 }
 
+static void take_orientation(const walk *w, const hlm_variable *pose) {
+    const int32_t at = pose->offset + hlm_position_size(pose->manifold, pose->value_size);
+    const int32_t count = hlm_quaternion_at(pose->manifold) == HLM_NONE ? 1 : 4;
+    if (pose->manifold != HLM_SO2 && !isnan(w->oriented[at]))
+        memcpy(w->state + at, w->oriented + at, count * sizeof(double));
+}
+
 static void mark_placed(walk *w, int32_t v) {
     w->origins[v] = PLACED;
-    if (hlm_variable_is_pose(&w->problem->variables[v])) w->queue[w->tail++] = v;
+    if (!hlm_variable_is_pose(&w->problem->variables[v])) return;
+    if (w->oriented) take_orientation(w, &w->problem->variables[v]);
+    w->queue[w->tail++] = v;
 }
 
 static void follow_link(walk *w, const hlm_batch *edges, int32_t from, int32_t link) {
@@ -167,17 +177,18 @@ static void place_all(walk *w, bool keep_all_values) {
     place_landmarks(w, &problem->batches[HLM_SE3_POINT]);
 }
 
-hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, hlm_error *error) {
+static hlm_status start(const hlm_problem *problem, bool from_file, const double *oriented,
+                        double *state, hlm_error *error) {
     const int32_t count = problem->variable_count;
     if (count == 0) return HLM_OK;
     memcpy(state, problem->values, (size_t)problem->value_count * sizeof *state);
     for (int32_t v = 0; v < count; v++)
         hlm_normalise(problem->variables[v].manifold, state + problem->variables[v].offset);
-    const bool from_file = init != HLM_INIT_TREE;
     if (from_file && hlm_has_all_values(problem)) return HLM_OK;
 
     hlm_arena arena = {0};
-    walk w = {.problem = problem, .prefer_odometry = from_file, .state = state};
+    walk w = {
+        .problem = problem, .prefer_odometry = from_file, .oriented = oriented, .state = state};
     w.origins = HLM_NEW(&arena, uint8_t, count);
     w.visited = HLM_NEW_ZEROED(&arena, bool, count);
     w.queue = HLM_NEW(&arena, int32_t, count);
@@ -186,4 +197,13 @@ hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, h
     if (!failed) place_all(&w, from_file);
     hlm_arena_release(&arena);
     return failed ? HLM_FAIL_MEMORY(error) : HLM_OK;
+}
+
+hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, hlm_error *error) {
+    return start(problem, init != HLM_INIT_TREE, NULL, state, error);
+}
+
+hlm_status hlm_start_oriented(const hlm_problem *problem, const double *oriented, double *state,
+                              hlm_error *error) {
+    return start(problem, false, oriented, state, error);
 }

@@ -14,4 +14,8 @@ bool hlm_has_all_values(const hlm_problem *problem);
  * HLM_INIT_TREE keeps only what anchors each component, and follows a spanning tree from there. */
 hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, hlm_error *error);
 
+/* The tree's positions for the orientations in `oriented`, except those that begin with a NaN. */
+hlm_status hlm_start_oriented(const hlm_problem *problem, const double *oriented, double *state,
+                              hlm_error *error);
+
 #endif

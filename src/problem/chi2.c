@@ -4,19 +4,23 @@
 
 #include "problem/callbacks.h"
 
-static double factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
-                          const double *state) {
-    double x[HLM_MAX_VALUES] = {0}, *next = x;
+double hlm_chi2_at(const hlm_batch *batch, int64_t factor, const double *values) {
     double e[HLM_MAX_RESIDUALS] = {0}, j[HLM_MAX_RESIDUALS * HLM_MAX_STEPS];
+    hlm_evaluate(batch->type, values, batch->measurements + factor * batch->measurement_size, e, j);
+    const int32_t n = HLM_MIN(batch->residual_size, HLM_MAX_RESIDUALS);
+    return hlm_chi2(n, batch->information + factor * HLM_TRIANGLE(n), e, j);
+}
+
+double hlm_factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
+                       const double *state) {
+    double x[HLM_MAX_VALUES] = {0}, *next = x;
     for (int32_t i = 0; i < batch->arity; i++) {
         const hlm_variable *variable =
             &problem->variables[batch->variables[factor * batch->arity + i]];
         memcpy(next, state + variable->offset, variable->value_size * sizeof(double));
         next += variable->value_size;
     }
-    hlm_evaluate(batch->type, x, batch->measurements + factor * batch->measurement_size, e, j);
-    const int32_t n = HLM_MIN(batch->residual_size, HLM_MAX_RESIDUALS);
-    return hlm_chi2(n, batch->information + factor * HLM_TRIANGLE(n), e, j);
+    return hlm_chi2_at(batch, factor, x);
 }
 
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
@@ -26,7 +30,7 @@ hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, dou
     for (const hlm_batch *batch = problem->batches; batch < problem->batches + HLM_BUILT_IN_TYPES;
          batch++)
         for (int64_t f = 0; f < batch->count && culprit == HLM_NONE; f++) {
-            *chi2 += factor_chi2(problem, batch, f, state);
+            *chi2 += hlm_factor_chi2(problem, batch, f, state);
             if (!isfinite(*chi2)) culprit = batch->variables[f * batch->arity];
         }
     hlm_arena scratch = {0};

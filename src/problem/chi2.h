@@ -4,6 +4,11 @@
 
 #include "problem/problem.h"
 
+/* Of a built-in factor: at its variables' values one after the other, or at a state. */
+double hlm_chi2_at(const hlm_batch *batch, int64_t factor, const double *values);
+double hlm_factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
+                       const double *state);
+
 /* A sum that is not finite is a numerical failure, which names a variable of the factor at fault.
  */
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,

@@ -9,6 +9,16 @@ static int32_t find_root(int32_t *parents, int32_t v) {
     return v;
 }
 
+void hlm_join_labels(int32_t *parents, int32_t a, int32_t b) {
+    a = find_root(parents, a), b = find_root(parents, b);
+    parents[HLM_MAX(a, b)] = HLM_MIN(a, b);
+}
+
+void hlm_settle_labels(int32_t *parents, int32_t count) {
+    for (int32_t v = 0; v < count; v++)
+        if (parents[v] != HLM_NONE) parents[v] = parents[parents[v]];
+}
+
 static void join_batch(const hlm_problem *problem, const hlm_batch *batch, bool cut_at_fixed,
                        int32_t *parents) {
     const int32_t arity = batch->arity;
@@ -17,11 +27,8 @@ static void join_batch(const hlm_problem *problem, const hlm_batch *batch, bool 
         int32_t joined = HLM_NONE;
         for (int32_t i = 0; i < arity; i++) {
             if (cut_at_fixed && problem->variables[factor[i]].fixed) continue;
-            const int32_t root = find_root(parents, factor[i]);
-            if (joined == HLM_NONE) joined = root;
-            if (root == joined) continue;
-            parents[HLM_MAX(root, joined)] = HLM_MIN(root, joined);
-            joined = HLM_MIN(root, joined);
+            hlm_join_labels(parents, joined == HLM_NONE ? factor[i] : joined, factor[i]);
+            joined = factor[i];
         }
     }
 }
@@ -32,8 +39,7 @@ void hlm_label_components(const hlm_problem *problem, bool cut_at_fixed, int32_t
     for (int32_t b = 0; b < problem->batch_count; b++)
         if (problem->batches[b].count > 0)
             join_batch(problem, &problem->batches[b], cut_at_fixed, labels);
-    for (int32_t v = 0; v < count; v++)
-        if (labels[v] != HLM_NONE) labels[v] = labels[labels[v]];
+    hlm_settle_labels(labels, count);
 }
 
 hlm_status hlm_count_components(const hlm_problem *problem, int64_t *components,

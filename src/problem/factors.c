@@ -180,6 +180,14 @@ static bool is_same_loss(hlm_loss a, hlm_loss b) {
     return a.kind == b.kind && a.scale == b.scale && a.width == b.width;
 }
 
+bool hlm_batch_list_losses(hlm_batch *batch) {
+    if (batch->losses) return true;
+    if (!hlm_reserve(&batch->losses, &batch->losses_capacity, batch->count, 1) || !batch->losses)
+        return false;
+    memset(batch->losses, HLM_BY_OPTION, (size_t)batch->count);
+    return true;
+}
+
 hlm_status hlm_problem_set_loss(hlm_problem *problem, hlm_factor_type type, int64_t first,
                                 int64_t count, const char *loss) {
     hlm_batch *batch = NULL;
@@ -187,20 +195,18 @@ hlm_status hlm_problem_set_loss(hlm_problem *problem, hlm_factor_type type, int6
     hlm_options parsed = {0};
     if (hlm_options_set(&parsed, "loss", loss) != HLM_OK)
         return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "%s", parsed.error.text);
+    if (parsed.loss.kind == HLM_LOSS_GNC && batch->evaluate)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "gnc is for the factors of pose graphs; give this type another loss");
     if (count == 0) return HLM_OK;
-    int32_t entry = 1;
+    int32_t entry = HLM_FIRST_OWN_LOSS;
     while (entry < problem->loss_count && !is_same_loss(problem->losses[entry], parsed.loss))
         entry++;
     if (entry == HLM_MAX_LOSSES)
         return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
                         "a problem has at most %d different losses; scale the information instead",
-                        HLM_MAX_LOSSES - 1);
-    if (!batch->losses) {
-        if (!hlm_reserve(&batch->losses, &batch->losses_capacity, batch->count, 1) ||
-            !batch->losses)
-            return HLM_FAIL_MEMORY(&problem->error);
-        memset(batch->losses, 0, (size_t)batch->count);
-    }
+                        HLM_MAX_LOSSES - HLM_FIRST_OWN_LOSS);
+    if (!hlm_batch_list_losses(batch)) return HLM_FAIL_MEMORY(&problem->error);
     problem->losses[entry] = parsed.loss;
     problem->loss_count = HLM_MAX(problem->loss_count, entry + 1);
     memset(batch->losses + first, entry, (size_t)count);

@@ -23,7 +23,7 @@ hlm_status hlm_problem_create(hlm_problem **problem) {
     *problem = NULL;
     hlm_problem *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return HLM_OUT_OF_MEMORY;
-    fresh->loss_count = 1;
+    fresh->loss_count = HLM_FIRST_OWN_LOSS;
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         const hlm_factor_shape shape = hlm_shape_of(type);
         hlm_batch *batch = hlm_problem_add_batch(fresh, type, shape.arity);
@@ -40,7 +40,8 @@ hlm_status hlm_problem_create(hlm_problem **problem) {
 }
 
 void hlm_problem_clear(hlm_problem *problem) {
-    for (int32_t b = 0; b < problem->batch_count; b++) problem->batches[b].count = 0;
+    for (int32_t b = 0; b < problem->batch_count; b++)
+        problem->batches[b].count = problem->batches[b].line_count = 0;
     problem->variable_count = problem->value_count = 0;
     hlm_id_map_release(&problem->ids);
     if (problem->source) problem->release_source(problem->source);
@@ -58,6 +59,7 @@ void hlm_problem_destroy(hlm_problem *problem) {
         free(batch->measurements);
         free(batch->information);
         free(batch->losses);
+        free(batch->lines);
     }
     free(problem->batches);
     free(problem->variables);

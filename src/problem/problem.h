@@ -14,6 +14,10 @@ enum {
     HLM_MAX_BLOCK = 16384 /* steps of a factor's variables together; residuals too */
 };
 
+/* The first entries of the table of losses: the solve's option, and none for factors that it is not
+ * meant for. The callers' own follow. */
+enum { HLM_BY_OPTION, HLM_SPARED, HLM_FIRST_OWN_LOSS };
+
 typedef struct {
     uint64_t id;
     int32_t offset; /* of its numbers in `values` */
@@ -35,8 +39,11 @@ typedef struct {
     double *measurements; /* count x measurement_size, with unit quaternions */
     double *information;  /* count x upper triangle, positive semidefinite up to rounding */
     uint8_t *losses;      /* count entries of the problem's table, or NULL if all are 0 */
-    bool weighted;        /* whether any information was given */
-    int64_t variables_capacity, measurements_capacity, information_capacity, losses_capacity;
+    int64_t *lines;       /* in their file, of the first `line_count` factors */
+    int32_t line_count;
+    bool weighted; /* whether any information was given */
+    int64_t variables_capacity, measurements_capacity, information_capacity, losses_capacity,
+        lines_capacity;
 } hlm_batch;
 
 struct hlm_problem {
@@ -47,7 +54,8 @@ struct hlm_problem {
     int64_t variables_capacity, values_capacity, batches_capacity;
     hlm_id_map ids;
     int32_t loss_count;
-    hlm_loss losses[HLM_MAX_LOSSES]; /* entry 0 is the solve's option */
+    hlm_loss losses[HLM_MAX_LOSSES];
+    bool spares_factors; /* whether any has HLM_SPARED */
 
     uint64_t structure_revision; /* grows when variables or factors are added, fixed or released */
     uint64_t factors_revision;   /* grows when hlm_problem_set_factors changes numbers */
@@ -79,10 +87,14 @@ static inline int32_t hlm_batch_steps(const hlm_batch *batch) {
 /* Appends an empty batch with room for the spaces of its variables. NULL if memory ran out. */
 hlm_batch *hlm_problem_add_batch(hlm_problem *problem, hlm_factor_type type, int32_t arity);
 
+/* Makes sure that the batch has an entry for each factor's loss. False if memory ran out. */
+bool hlm_batch_list_losses(hlm_batch *batch);
+
 /* A batch's losses, for code on the host. */
 static inline hlm_batch_losses hlm_losses_of(const hlm_problem *problem, const hlm_batch *batch) {
     const bool any = batch->losses || problem->losses[0].kind != HLM_LOSS_NONE;
-    const hlm_batch_losses losses = {any ? problem->losses : NULL, batch->losses};
+    const hlm_batch_losses losses = {any ? problem->losses : NULL, batch->losses,
+                                     batch->residual_size};
     return losses;
 }
 

@@ -1,0 +1,171 @@
+#include "minimize/chordal.h"
+
+#include "base/clock.h"
+#include "minimize/relaxation.h"
+#include "minimize/start.h"
+#include "problem/placement.h"
+
+/* Gauss-Newton mends an edge's error of this many radians about as soon as a chordal start would.
+ */
+static const double SMALL_TURN = 0.2;
+/* A loop that is wound wrongly has a pose turned half round from the tree's, less the loop's noise.
+ */
+static const double UNWOUND_TURN = 1.2;
+/* At an optimum, a step along the gradient promises less than this much of the cost. */
+static const double FLAT_SLOPE = 1e-3;
+
+static bool are_within(hlm_manifold manifold, const double *a, const double *b, double angle) {
+    const int32_t at = hlm_quaternion_at(manifold);
+    if (at == HLM_NONE) return fabs(hlm_wrap_angle(a[2] - b[2])) < angle;
+    const double cosine = hlm_dot3(a + at, b + at) + a[at + 3] * b[at + 3];
+    return 4 * (1 - cosine * cosine) < angle * angle;
+}
+
+static bool edges_turn_little(const hlm_problem *problem, const double *state) {
+    for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++) {
+        const hlm_batch *edges = &problem->batches[hlm_between_type(manifold)];
+        for (int64_t f = 0; f < edges->count && hlm_can_relax(manifold); f++) {
+            const int32_t *ends = edges->variables + 2 * f;
+            double placed[HLM_MAX_POSE_VALUES];
+            hlm_place_second(edges->type, state + problem->variables[ends[0]].offset,
+                             edges->measurements + f * edges->measurement_size, placed);
+            if (!are_within(manifold, placed, state + problem->variables[ends[1]].offset,
+                            SMALL_TURN))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool turns_as(const hlm_problem *problem, const double *state, const double *other,
+                     double angle) {
+    for (const hlm_variable *v = problem->variables;
+         v < problem->variables + problem->variable_count; v++)
+        if (hlm_can_relax(v->manifold) &&
+            !are_within(v->manifold, state + v->offset, other + v->offset, angle))
+            return false;
+    return true;
+}
+
+static bool has_position_priors(const hlm_problem *problem) {
+    return problem->batches[HLM_SE2_POSITION_PRIOR].count > 0 ||
+           problem->batches[HLM_SE3_POSITION_PRIOR].count > 0;
+}
+
+/* A start is good enough if it is near an optimum, and that is not one of those that wind a loop
+ * once too often. `tree` is scratch. */
+static hlm_status judge_start(const hlm_chordal *start, double *tree, bool *is_good) {
+    hlm_engine *engine = start->engine;
+    const hlm_problem *problem = engine->problem;
+    *is_good = !has_position_priors(problem) && edges_turn_little(problem, start->state);
+    if (!*is_good) {
+        double sums[HLM_DESCENT_SUM_COUNT];
+        HLM_TRY(engine->backend->measure_descent(engine->work, sums));
+        const double slope = sums[HLM_SUM_SLOPE];
+        if (!(slope * slope <= FLAT_SLOPE * start->score->cost * sums[HLM_SUM_CURVATURE]))
+            return HLM_OK;
+    }
+    HLM_TRY(hlm_start(problem, HLM_INIT_TREE, tree, engine->context.error));
+    *is_good = turns_as(problem, start->state, tree, UNWOUND_TURN);
+    return HLM_OK;
+}
+
+/* The tree leaves all of a loop's error on one edge. Since the orientations are about right, one
+ * step spreads it as a linear solve for the positions would, and refines them besides. */
+static hlm_status settle_positions(hlm_chordal *start, hlm_engine *engine, double *state,
+                                   hlm_score *score) {
+    HLM_TRY(hlm_engine_begin(engine, state, score));
+    hlm_outcome outcome;
+    HLM_TRY(engine->backend->try_step(engine->work, &(hlm_trial){true, 0, {1, 0}, 0}, &outcome));
+    start->factorizations++;
+    if (outcome.failed_row != HLM_NONE || !(outcome.sums[HLM_SUM_COST] < score->cost))
+        return HLM_OK;
+    engine->backend->accept(engine->work);
+    *score = (hlm_score){outcome.sums[HLM_SUM_COST], outcome.sums[HLM_SUM_CHI2]};
+    return engine->backend->store(engine->work, state);
+}
+
+static hlm_status find_start(hlm_chordal *start, hlm_engine *engine, hlm_arena *scratch,
+                             double *state, hlm_score *score) {
+    const hlm_problem *problem = engine->problem;
+    double *oriented = HLM_NEW(scratch, double, problem->value_count);
+    if (!oriented) return HLM_FAIL_MEMORY(engine->context.error);
+    memcpy(oriented, start->state, problem->value_count * sizeof *oriented);
+    HLM_TRY(hlm_relax_orientations(engine, scratch, oriented, &start->factorizations));
+    HLM_TRY(hlm_start_oriented(problem, oriented, state, engine->context.error));
+    return settle_positions(start, engine, state, score);
+}
+
+/* The relaxed vectors span too many orders of magnitude for anything but Cholesky in double. */
+static hlm_status find_start_aside(hlm_chordal *start, hlm_arena *scratch, double *state,
+                                   hlm_score *score) {
+    hlm_context *context = &start->engine->context;
+    hlm_options options = *context->options, defaults;
+    options.solver = HLM_SOLVER_CHOLESKY;
+    options.precision = HLM_PRECISION_DOUBLE;
+    options.linear = hlm_options_or_defaults(NULL, &defaults)->linear;
+    hlm_engine aside = {.problem = start->engine->problem,
+                        .context = {.options = &options,
+                                    .threads = context->threads,
+                                    .pool = context->pool,
+                                    .error = context->error}};
+    hlm_status status =
+        hlm_engine_build(&aside, context->device, start->holds, start->state, score);
+    if (status == HLM_OK) status = find_start(start, &aside, scratch, state, score);
+    hlm_engine_release(&aside);
+    return status;
+}
+
+static hlm_status choose(hlm_chordal *start, bool is_asked_for, hlm_arena *scratch) {
+    hlm_engine *engine = start->engine;
+    const int32_t count = engine->problem->value_count;
+    double *state = HLM_NEW(scratch, double, count);
+    if (!state) return HLM_FAIL_MEMORY(engine->context.error);
+    bool is_good = false;
+    if (!is_asked_for) HLM_TRY(judge_start(start, state, &is_good));
+    if (is_good) return HLM_OK;
+    hlm_score score = {0};
+    const bool is_aside = !engine->backend->solve_system;
+    const hlm_status status = is_aside ? find_start_aside(start, scratch, state, &score)
+                                       : find_start(start, engine, scratch, state, &score);
+    if (is_asked_for || status != HLM_NUMERICAL_FAILURE) HLM_TRY(status);
+    start->is_chordal = status == HLM_OK && (is_asked_for || score.cost < start->score->cost);
+    if (start->is_chordal)
+        memcpy(start->state, state, count * sizeof *state), *start->score = score;
+    return start->is_chordal && !is_aside ? engine->backend->linearize(engine->work)
+                                          : hlm_engine_begin(engine, start->state, start->score);
+}
+
+static double seconds_in_stages(const hlm_context *context) {
+    double seconds = 0;
+    for (int32_t stage = 0; stage < HLM_STAGE_COUNT; stage++)
+        seconds += context->stage_seconds[stage];
+    return seconds;
+}
+
+static hlm_status choose_timed(hlm_chordal *start, bool is_asked_for) {
+    hlm_context *context = &start->engine->context;
+    start->is_chordal = is_asked_for;
+    if (start->engine->layout.unknown_count == 0) return HLM_OK;
+    const double before = hlm_now() - seconds_in_stages(context);
+    hlm_arena scratch = {0};
+    const hlm_status status = choose(start, is_asked_for, &scratch);
+    hlm_arena_release(&scratch);
+    context->stage_seconds[HLM_STAGE_START] +=
+        fmax(hlm_now() - seconds_in_stages(context) - before, 0);
+    return status;
+}
+
+hlm_status hlm_start_chordally(hlm_chordal *start) {
+    return choose_timed(start, true);
+}
+
+/* An iterative solver may have been chosen because no factor fits, and a caller's factors may
+ * orient poses in ways of their own. */
+hlm_status hlm_try_chordal_start(hlm_chordal *start) {
+    const hlm_engine *engine = start->engine;
+    if (hlm_is_krylov(engine->solver) || hlm_is_schur(engine->solver) ||
+        hlm_problem_has_callbacks(engine->problem))
+        return HLM_OK;
+    return choose_timed(start, false);
+}
