@@ -70,11 +70,14 @@ typedef enum {
     HLM_FORMAT_BAL,
     HLM_FORMAT_BUNDLER,
     HLM_FORMAT_COLMAP,
+    HLM_FORMAT_TUM,
+    HLM_FORMAT_KITTI,
     HLM_FORMAT_COLMAP_TEXT, /* from here on, for output alone */
     HLM_FORMAT_COLMAP_BINARY,
     HLM_FORMAT_PLY,
     HLM_FORMAT_COUNT
 } hlm_format;
+typedef enum { HLM_ALIGN_AUTO, HLM_ALIGN_RIGID, HLM_ALIGN_SIMILARITY, HLM_ALIGN_NONE } hlm_align;
 typedef enum { HLM_SCENE_PHOTOS, HLM_SCENE_STREET } hlm_scene_kind;
 typedef enum { HLM_START_ODOMETRY, HLM_START_TRUTH } hlm_generated_start;
 
@@ -133,6 +136,7 @@ struct hlm_options {
 
     int32_t format, output_format; /* hlm_format */
     bool lenient;
+    int32_t align; /* hlm_align */
 
     int32_t poses;
     uint64_t seed;
