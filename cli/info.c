@@ -1,11 +1,14 @@
 /* helmert info */
 #include <inttypes.h>
+#include <string.h>
 
 #include "console.h"
 #include "json.h"
 #include "matrices.h"
+#include "truth.h"
 
-static void print_json(const invocation *call, const hlm_problem_info *info, double read_seconds) {
+static void print_json(const invocation *call, const hlm_problem_info *info,
+                       const ground_truth *truth, double read_seconds) {
     json_writer json = {.stream = stdout};
     json_open(&json, NULL);
     json_text(&json, "file", call->operand);
@@ -18,13 +21,14 @@ static void print_json(const invocation *call, const hlm_problem_info *info, dou
     json_integer(&json, "observations_behind", info->observations_behind);
     json_integer(&json, "components", info->components);
     json_real(&json, "chi2", info->chi2);
+    json_truth(&json, truth);
     json_open(&json, "seconds");
     json_real(&json, "read", read_seconds);
     json_close(&json);
     json_close(&json);
 }
 
-static void print_words(const hlm_problem_info *info) {
+static void print_words(const hlm_problem_info *info, const ground_truth *truth) {
     const int64_t others = info->variables - info->poses;
     const char *landmarks = others == 1 ? "landmark" : "landmarks";
     printf("variables   %" PRId64 " (%" PRId64 " pose%s, %" PRId64 " %s; %" PRId64
@@ -38,11 +42,14 @@ static void print_words(const hlm_problem_info *info) {
                plural(info->observations), info->observations_behind);
     printf("\ncomponents  %" PRId64 "\n", info->components);
     printf("chi2        %.10g\n", info->chi2);
+    print_truth(stdout, (int)strlen("components  "), truth);
 }
 
 static hlm_status describe_matrix(const invocation *call, hlm_problem *problem,
                                   hlm_matrices *owner) {
     (void)problem;
+    if (call->flags[FLAG_TRUTH])
+        return fail(HLM_BAD_INPUT, "%s: a matrix has no poses; leave out --truth", call->operand);
     const double start = now();
     hlm_matrix a = {.size = sizeof a};
     TRY(matrices_reported(owner, hlm_matrices_read(owner, call->operand, &a)));
@@ -62,15 +69,20 @@ static hlm_status describe_matrix(const invocation *call, hlm_problem *problem,
 }
 
 hlm_status run_info(const invocation *call, hlm_problem *problem) {
+    TRY(check_truth_flags(call));
     if (holds_a_matrix(call->operand)) return with_matrices(describe_matrix, call, problem);
     const double start = now();
     TRY(read_problem(call, problem));
     const double read_seconds = now() - start;
     hlm_problem_info info = {.size = sizeof info};
     TRY(reported(problem, hlm_problem_describe(problem, &info)));
+    ground_truth truth = {0};
+    const hlm_status status = measure_against_truth(call, problem, &truth);
+    release_truth(&truth);
+    TRY(status);
     if (call->flags[FLAG_JSON])
-        print_json(call, &info, read_seconds);
+        print_json(call, &info, &truth, read_seconds);
     else if (!call->flags[FLAG_QUIET])
-        print_words(&info);
+        print_words(&info, &truth);
     return HLM_OK;
 }

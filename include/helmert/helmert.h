@@ -49,7 +49,8 @@ enum {
     HLM_FOR_READ = 2,
     HLM_FOR_GENERATE = 4,
     HLM_FOR_WRITE = 8,
-    HLM_FOR_LINEAR = 16
+    HLM_FOR_LINEAR = 16,
+    HLM_FOR_TRUTH = 32
 };
 
 typedef struct {
@@ -256,7 +257,8 @@ HLM_API void hlm_problem_on_read(hlm_problem *problem, hlm_read_callback callbac
 
 /* Fills an empty problem from a g2o, BAL or Bundler file, plain or compressed, or from a COLMAP
  * folder. "-" is standard input. In a bundle, a point's id is its number in the file. A pose's is
- * its number plus 2^60, intrinsics add 2 * 2^60, and a camera's pose on its rig adds 3 * 2^60. */
+ * its number plus 2^60, intrinsics add 2 * 2^60, and a camera's pose on its rig adds 3 * 2^60.
+ * A TUM or KITTI trajectory gives SE3 poses and no factors. */
 HLM_API hlm_status hlm_problem_read(hlm_problem *problem, const char *path,
                                     const hlm_options *options);
 
@@ -270,6 +272,33 @@ HLM_API hlm_status hlm_problem_write(hlm_problem *problem, const char *path,
  * unless NULL, gets the same factors with the true values. */
 HLM_API hlm_status hlm_problem_generate(hlm_problem *problem, const char *kind,
                                         const hlm_options *options, hlm_problem *truth);
+
+/* ---- Error against a ground truth ---- */
+
+typedef struct {
+    double rmse, mean, median, max;
+} hlm_statistics;
+
+/* Distances are in the truth's units, and angles in radians. The strings are static. */
+typedef struct {
+    uint32_t size;
+    uint32_t reserved;
+    int64_t poses, true_poses, matched;
+    const char *matched_by;            /* "id" or "order" */
+    const char *alignment;             /* "rigid", "similarity" or "none" */
+    double scale;                      /* that the alignment gave the estimate */
+    hlm_statistics position, rotation; /* the absolute trajectory error */
+    /* Of the motion from each matched pose to the next. NaN if only one is matched. */
+    hlm_statistics relative_position, relative_rotation;
+} hlm_trajectory_error;
+
+/* Compares the problem's poses, at the start that `init=file` gives, with those of `truth` that
+ * have values, once the option `align` has moved them there. Neither problem changes. Poses match
+ * by id, or in the order of their ids if either problem was read from a KITTI file. A doubtful
+ * match is refused unless `lenient`. Messages and warnings go to `problem`. */
+HLM_API hlm_status hlm_problem_trajectory_error(hlm_problem *problem, const hlm_problem *truth,
+                                                const hlm_options *options,
+                                                hlm_trajectory_error *error);
 
 /* ---- Solving ---- */
 

@@ -10,13 +10,18 @@
 static const hlm_file_format *const FORMATS[HLM_FORMAT_COUNT] = {
     [HLM_FORMAT_G2O] = &hlm_g2o_format,         [HLM_FORMAT_BAL] = &hlm_bal_format,
     [HLM_FORMAT_BUNDLER] = &hlm_bundler_format, [HLM_FORMAT_COLMAP] = &hlm_colmap_format,
-    [HLM_FORMAT_PLY] = &hlm_ply_format,
+    [HLM_FORMAT_PLY] = &hlm_ply_format,         [HLM_FORMAT_TUM] = &hlm_tum_format,
+    [HLM_FORMAT_KITTI] = &hlm_kitti_format,
 };
 
 static const struct {
     const char *ending;
     hlm_format format;
-} ENDINGS[] = {{".g2o", HLM_FORMAT_G2O}, {".bal", HLM_FORMAT_BAL}, {".ply", HLM_FORMAT_PLY}};
+} ENDINGS[] = {{".g2o", HLM_FORMAT_G2O},
+               {".bal", HLM_FORMAT_BAL},
+               {".ply", HLM_FORMAT_PLY},
+               {".tum", HLM_FORMAT_TUM},
+               {".kitti", HLM_FORMAT_KITTI}};
 
 static void release_source(void *pointer) {
     hlm_source *source = pointer;
@@ -50,13 +55,26 @@ static hlm_status check_path(hlm_problem *problem, const char *path) {
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "the file has no name; give a path, or -");
 }
 
+/* Looks past the ending of a compression. */
+static bool has_ending(const char *path, const char *ending) {
+    const char *at = strrchr(path, '.');
+    if (!at || (strcmp(at, ".gz") != 0 && strcmp(at, ".bz2") != 0)) at = path + strlen(path);
+    const size_t length = strlen(ending);
+    return (size_t)(at - path) >= length && memcmp(at - length, ending, length) == 0;
+}
+
 /* g2o's reader takes what no other claims, and says what is wrong with it. */
-static const hlm_file_format *format_of_text(hlm_scanner *scanner) {
+static const hlm_file_format *format_of_text(hlm_scanner *scanner, const char *path) {
+    static const hlm_file_format *const strictest_first[] = {&hlm_bundler_format, &hlm_kitti_format,
+                                                             &hlm_tum_format, &hlm_bal_format};
     const char *head = hlm_scan_peek(scanner);
-    for (int32_t i = 0; i < HLM_FORMAT_COUNT; i++)
-        if (FORMATS[i] && FORMATS[i]->claims_text && FORMATS[i]->claims_text(head))
-            return FORMATS[i];
-    return &hlm_g2o_format;
+    const hlm_file_format *format = &hlm_g2o_format;
+    for (int32_t i = 0; i < HLM_COUNT_OF(strictest_first) && format == &hlm_g2o_format; i++)
+        if (strictest_first[i]->claims_text(head)) format = strictest_first[i];
+    /* A trajectory that begins with whole numbers can pass for BAL. */
+    if (format == &hlm_bal_format && has_ending(path, ".tum")) return &hlm_tum_format;
+    if (format == &hlm_bal_format && has_ending(path, ".kitti")) return &hlm_kitti_format;
+    return format;
 }
 
 static hlm_status refuse_matrix(hlm_scanner *scanner) {
@@ -76,7 +94,7 @@ static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_op
         .name = reading.input.name, .read = read_and_keep, .source = &reading, .error = error};
     if (reading.input.codec.compression == HLM_PLAIN) source->text_bytes = reading.input.total;
     if (status == HLM_OK) status = refuse_matrix(&scanner);
-    if (status == HLM_OK && !source->format) source->format = format_of_text(&scanner);
+    if (status == HLM_OK && !source->format) source->format = format_of_text(&scanner, path);
     if (status == HLM_OK) status = source->format->read_text(problem, &scanner, options, source);
     hlm_scanner_release(&scanner);
     hlm_input_close(&reading.input);
@@ -104,14 +122,6 @@ hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_op
                                   : read_text(problem, path, options, source);
     if (status != HLM_OK) hlm_problem_clear(problem);
     return status;
-}
-
-/* Looks past the ending of a compression. */
-static bool has_ending(const char *path, const char *ending) {
-    const char *at = strrchr(path, '.');
-    if (!at || (strcmp(at, ".gz") != 0 && strcmp(at, ".bz2") != 0)) at = path + strlen(path);
-    const size_t length = strlen(ending);
-    return (size_t)(at - path) >= length && memcmp(at - length, ending, length) == 0;
 }
 
 static bool names_a_folder(const char *path) {

@@ -39,7 +39,7 @@ typedef struct hlm_file_format {
 } hlm_file_format;
 
 extern const hlm_file_format hlm_g2o_format, hlm_bal_format, hlm_bundler_format, hlm_colmap_format,
-    hlm_ply_format;
+    hlm_tum_format, hlm_kitti_format, hlm_ply_format;
 
 /* Red, green and blue, or NULL if the problem's file gave this variable no colour. */
 static inline const uint8_t *hlm_colour_of(const hlm_problem *problem, int32_t variable) {
