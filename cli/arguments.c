@@ -8,7 +8,9 @@ const flag_info FLAGS[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", "OUT", 'o',
                      "The file or COLMAP folder to write, compressed if it ends in .gz or .bz2. - "
                      "is standard output."},
-    [FLAG_TRUTH] = {"truth", "FILE", 0, "Also write the same measurements with the true values."},
+    [FLAG_TRUTH] = {"truth", "FILE", 0,
+                    "The true poses. solve and info give the error against this file, which may be "
+                    "TUM, KITTI or any problem. generate writes it, with the same measurements."},
     [FLAG_MATRIX] = {"matrix", "jacobian|normal", 0,
                      "Write this matrix of a Gauss-Newton step from the problem's start."},
     [FLAG_RHS] = {"rhs", "FILE", 0, "Also write the right-hand side that goes with --matrix."},

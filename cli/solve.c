@@ -8,11 +8,13 @@
 #include "edges.h"
 #include "json.h"
 #include "order.h"
+#include "truth.h"
 
 typedef struct {
     hlm_summary summary;
     edge_lists edges;
     double read_seconds, write_seconds;
+    ground_truth truth;
 } solve_report;
 
 static int32_t after_iteration(void *progress, const hlm_iteration *step) {
@@ -59,6 +61,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_real(&json, "factor_flops", summary->factor_flops);
     json_integer(&json, "device_bytes", summary->device_bytes);
     json_edge_lists(&json, &report->edges);
+    json_truth(&json, &report->truth);
 
     json_open(&json, "seconds");
     json_real(&json, "read", report->read_seconds);
@@ -99,6 +102,7 @@ static void print_words(const invocation *call, const solve_report *report) {
     (void)fprintf(stream, ", init %s, %" PRId64 " unknown%s\n", summary->init, summary->unknowns,
                   plural(summary->unknowns));
     (void)fprintf(stream, "gauge   %s\n", summary->gauge);
+    print_truth(stream, (int)strlen("gauge   "), &report->truth);
     print_time(stream, "time    read", report->read_seconds);
     if (summary->device_start_seconds >= 1e-3)
         print_time(stream, ", device start", summary->device_start_seconds);
@@ -126,6 +130,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
     if (status != HLM_OK) fail(status, "%s", hlm_solver_message(solver));
     if (status > HLM_NOT_CONVERGED) return status;
     TRY(fill_edge_lists(&report->edges));
+    TRY(measure_again(call, problem, &report->truth));
 
     if (call->flags[FLAG_OUTPUT]) {
         const double start = now();
@@ -149,7 +154,9 @@ static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_output_suits(call->flags[FLAG_OUTPUT], problem));
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
-    const hlm_status status = solve(call, problem, solver, &report);
+    hlm_status status = measure_against_truth(call, problem, &report.truth);
+    if (status == HLM_OK) status = solve(call, problem, solver, &report);
+    release_truth(&report.truth);
     hlm_solver_destroy(solver);
     free(report.edges.edges);
     return status;
@@ -168,6 +175,7 @@ static void *start_device(void *options) {
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_output(call->flags[FLAG_OUTPUT]));
+    TRY(check_truth_flags(call));
     const char *device = setting(call, "device");
     pthread_t starter; /* a GPU starts while the file is read */
     const bool starting = device && strncmp(device, "cuda", 4) == 0 &&
