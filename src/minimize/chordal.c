@@ -1,6 +1,7 @@
 #include "minimize/chordal.h"
 
 #include "base/clock.h"
+#include "minimize/islands.h"
 #include "minimize/relaxation.h"
 #include "minimize/start.h"
 #include "problem/placement.h"
@@ -70,35 +71,25 @@ static hlm_status judge_start(const hlm_chordal *start, double *tree, bool *is_g
     return HLM_OK;
 }
 
-/* The tree leaves all of a loop's error on one edge. Since the orientations are about right, one
- * step spreads it as a linear solve for the positions would, and refines them besides. */
-static hlm_status settle_positions(hlm_chordal *start, hlm_engine *engine, double *state,
-                                   hlm_score *score) {
-    HLM_TRY(hlm_engine_begin(engine, state, score));
-    hlm_outcome outcome;
-    HLM_TRY(engine->backend->try_step(engine->work, &(hlm_trial){true, 0, {1, 0}, 0}, &outcome));
-    start->factorizations++;
-    if (outcome.failed_row != HLM_NONE || !(outcome.sums[HLM_SUM_COST] < score->cost))
-        return HLM_OK;
-    engine->backend->accept(engine->work);
-    *score = (hlm_score){outcome.sums[HLM_SUM_COST], outcome.sums[HLM_SUM_CHI2]};
-    return engine->backend->store(engine->work, state);
-}
-
+/* The tree between the two linear problems gives the scales, and what the first could not tell. */
 static hlm_status find_start(hlm_chordal *start, hlm_engine *engine, hlm_arena *scratch,
-                             double *state, hlm_score *score) {
+                             double *state) {
     const hlm_problem *problem = engine->problem;
+    hlm_error *error = engine->context.error;
+    hlm_laplacian graph;
     double *oriented = HLM_NEW(scratch, double, problem->value_count);
-    if (!oriented) return HLM_FAIL_MEMORY(engine->context.error);
+    if (!hlm_laplacian_create(engine, scratch, &graph)) return HLM_FAIL_MEMORY(error);
     memcpy(oriented, start->state, problem->value_count * sizeof *oriented);
-    HLM_TRY(hlm_relax_orientations(engine, scratch, oriented, &start->factorizations));
-    HLM_TRY(hlm_start_oriented(problem, oriented, state, engine->context.error));
-    return settle_positions(start, engine, state, score);
+    HLM_TRY(hlm_relax_orientations(&graph, scratch, oriented));
+    HLM_TRY(hlm_start_oriented(problem, oriented, state, error));
+    if (!hlm_align_islands(&graph, scratch, state)) return HLM_FAIL_MEMORY(error);
+    HLM_TRY(hlm_relax_positions(&graph, state));
+    start->factorizations = graph.solves;
+    return HLM_OK;
 }
 
 /* The relaxed vectors span too many orders of magnitude for anything but Cholesky in double. */
-static hlm_status find_start_aside(hlm_chordal *start, hlm_arena *scratch, double *state,
-                                   hlm_score *score) {
+static hlm_status find_start_aside(hlm_chordal *start, hlm_arena *scratch, double *state) {
     hlm_context *context = &start->engine->context;
     hlm_options options = *context->options, defaults;
     options.solver = HLM_SOLVER_CHOLESKY;
@@ -110,8 +101,8 @@ static hlm_status find_start_aside(hlm_chordal *start, hlm_arena *scratch, doubl
                                     .pool = context->pool,
                                     .error = context->error}};
     hlm_status status =
-        hlm_engine_build(&aside, context->device, start->holds, start->state, score);
-    if (status == HLM_OK) status = find_start(start, &aside, scratch, state, score);
+        hlm_engine_build(&aside, context->device, start->holds, start->state, &(hlm_score){0});
+    if (status == HLM_OK) status = find_start(start, &aside, scratch, state);
     hlm_engine_release(&aside);
     return status;
 }
@@ -125,15 +116,15 @@ static hlm_status choose(hlm_chordal *start, bool is_asked_for, hlm_arena *scrat
     if (!is_asked_for) HLM_TRY(judge_start(start, state, &is_good));
     if (is_good) return HLM_OK;
     hlm_score score = {0};
-    const bool is_aside = !engine->backend->solve_system;
-    const hlm_status status = is_aside ? find_start_aside(start, scratch, state, &score)
-                                       : find_start(start, engine, scratch, state, &score);
+    hlm_status status = engine->backend->solve_system ? find_start(start, engine, scratch, state)
+                                                      : find_start_aside(start, scratch, state);
+    if (status == HLM_OK) status = hlm_engine_begin(engine, state, &score);
     if (is_asked_for || status != HLM_NUMERICAL_FAILURE) HLM_TRY(status);
     start->is_chordal = status == HLM_OK && (is_asked_for || score.cost < start->score->cost);
-    if (start->is_chordal)
-        memcpy(start->state, state, count * sizeof *state), *start->score = score;
-    return start->is_chordal && !is_aside ? engine->backend->linearize(engine->work)
-                                          : hlm_engine_begin(engine, start->state, start->score);
+    if (!start->is_chordal) return hlm_engine_begin(engine, start->state, start->score);
+    memcpy(start->state, state, count * sizeof *state);
+    *start->score = score;
+    return HLM_OK;
 }
 
 static double seconds_in_stages(const hlm_context *context) {

@@ -1,4 +1,4 @@
-/* The chordal start: relaxed orientations, positions along a tree, and one step to settle those. */
+/* The chordal start: orientations by one linear solve, and positions by another. */
 #ifndef HLM_MINIMIZE_CHORDAL_H
 #define HLM_MINIMIZE_CHORDAL_H
 

@@ -1,18 +1,19 @@
-/* Orientations from the relative ones alone, by one linear solve. */
+/* The two linear problems of the chordal start. */
 #ifndef HLM_MINIMIZE_RELAXATION_H
 #define HLM_MINIMIZE_RELAXATION_H
 
-#include "minimize/engine.h"
+#include "minimize/laplacian.h"
 
 /* Whether the relaxation can orient such a variable. SO(2)'s block is too small to hold it. */
 static inline bool hlm_can_relax(hlm_manifold manifold) {
     return manifold != HLM_VECTOR && manifold != HLM_SO2;
 }
 
-/* Replaces the orientations in `state`. Those of held poses stay, and so does one in each island
- * that nothing else orients. The engine must have `solve_system`, and loses its linearization.
- * Returns the number of factorizations in `solves`. */
-hlm_status hlm_relax_orientations(hlm_engine *engine, hlm_arena *scratch, double *state,
-                                  int64_t *solves);
+/* Replaces the orientations in `state`, from the relative ones alone. One that cannot be told is
+ * marked by a NaN. */
+hlm_status hlm_relax_orientations(hlm_laplacian *graph, hlm_arena *scratch, double *state);
+
+/* Replaces the positions of poses and landmarks, for the orientations and scales in `state`. */
+hlm_status hlm_relax_positions(hlm_laplacian *graph, double *state);
 
 #endif
