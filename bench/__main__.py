@@ -21,6 +21,7 @@ from bench.sections import (
     bsr,
     bundle,
     cpu,
+    gnc,
     gpu,
     linear,
     photos,
@@ -34,6 +35,7 @@ from bench.solvers import Solvers
 # Each with the peers that it needs.
 SECTIONS = {
     "cpu": (cpu.measure, {"ceres", "gtsam"}),
+    "gnc": (gnc.measure, {"gtsam"}),
     "threads": (threads.measure, set()),
     "process": (process.measure, {"ceres"}),
     "scale": (scale.measure, {"ceres"}),
