@@ -15,16 +15,6 @@ static world group_scene(uint64_t *seed, int32_t trial, double noise, bool prior
     return w;
 }
 
-static void assert_variable_is(const world *w, int32_t v, const double *value, double tolerance) {
-    const hlm_space space = world_space(w, v);
-    const transform found =
-        transform_of(space, w->problem->values + w->problem->variables[v].offset);
-    const transform expected = transform_of(space, value);
-    assert_near(found.log_scale, expected.log_scale, tolerance);
-    for (int i = 0; i < 12; i++)
-        assert_near(found.m[i / 4][i % 4], expected.m[i / 4][i % 4], tolerance);
-}
-
 static void groups_reach_the_optimum_with_every_solver(void **unused) {
     (void)unused;
     uint64_t seed = 1;

@@ -83,6 +83,8 @@ int run_callback_cases(void);
 int run_classic_cases(void);
 int run_optimum_cases(void);
 int run_group_cases(void);
+int run_chordal_cases(void);
+int run_closure_cases(void);
 int run_termination_cases(void);
 int run_reuse_cases(void);
 int run_schur_cases(void);

@@ -77,4 +77,15 @@ static inline double *world_measure(world *w, hlm_factor_type planar, int32_t a,
     return batch->measurements + (batch->count - 1) * batch->measurement_size;
 }
 
+static inline void assert_variable_is(const world *w, int32_t v, const double *value,
+                                      double tolerance) {
+    const hlm_space space = world_space(w, v);
+    const transform found =
+        transform_of(space, w->problem->values + w->problem->variables[v].offset);
+    const transform expected = transform_of(space, value);
+    assert_near(found.log_scale, expected.log_scale, tolerance);
+    for (int i = 0; i < 12; i++)
+        assert_near(found.m[i / 4][i % 4], expected.m[i / 4][i % 4], tolerance);
+}
+
 #endif
