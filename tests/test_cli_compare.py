@@ -71,9 +71,10 @@ def test_distance_is_the_largest_over_the_poses(helmert, tmp_path, kind):
     path = generated(helmert, tmp_path, kind, "--poses", "60", "--rotation-noise", "0.1")
     rough = ("--solver", "pcg", "--preconditioner", "jacobi", "--linear-iterations", "2")
     common = (*CPU, "--precision", "double", "--max-iterations", "2")
+    solve = ("solve", path, "--method=gn", "--init=file")
 
     def poses(*flags):
-        text = helmert("solve", path, "--method=gn", *common, *flags, "-o", "-", status=1).stdout
+        text = helmert(*solve, *common, *flags, "-o", "-", status=1).stdout
         return [list(map(float, line.split())) for line in re.findall(r"VERTEX\S+ \d+ (.*)", text)]
 
     def distance(a, b):

@@ -55,7 +55,7 @@ static void bad_values_change_nothing_and_name_good_ones(void **state) {
                                            {"tiles", "2x3,", "COUNTxSIZE"},
                                            {"tiles", "0", "COUNTxSIZE"},
                                            {"precision", "half", "double"},
-                                           {"init", "chordal", "file|tree"},
+                                           {"init", "spectral", "file|tree"},
                                            {"max-iterations", "1.5", "whole"},
                                            {"max-iterations", "", "whole"},
                                            {"max-iterations", "4294967297", "whole"},

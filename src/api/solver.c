@@ -218,7 +218,9 @@ static hlm_status begin(hlm_solver *solver, hlm_score *score) {
 static hlm_status improve_start(hlm_solver *solver, hlm_minimizer *run) {
     hlm_chordal start = {&solver->engine, solver->holds, solver->state, .score = &run->score};
     if (solver->options.init == HLM_INIT_CHORDAL) HLM_TRY(hlm_start_chordally(&start));
-    if (solver->options.init == HLM_INIT_AUTO) HLM_TRY(hlm_try_chordal_start(&start));
+    const bool has_time =
+        hlm_now() - run->began - solver->summary.device_start_seconds < solver->options.time_limit;
+    if (solver->options.init == HLM_INIT_AUTO && has_time) HLM_TRY(hlm_try_chordal_start(&start));
     if (start.is_chordal) solver->summary.init = "chordal";
     run->factorizations = start.factorizations;
     return HLM_OK;

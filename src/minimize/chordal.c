@@ -4,6 +4,7 @@
 #include "minimize/islands.h"
 #include "minimize/relaxation.h"
 #include "minimize/start.h"
+#include "problem/chi2.h"
 #include "problem/placement.h"
 
 /* Gauss-Newton mends an edge's error of this many radians about as soon as a chordal start would.
@@ -12,6 +13,9 @@ static const double SMALL_TURN = 0.2;
 /* A loop that is wound wrongly has a pose turned half round from the tree's, less the loop's noise.
  */
 static const double UNWOUND_TURN = 1.2;
+/* Where the chordal start leaves an edge this far off, noise may have wound a loop wrongly. */
+static const double DOUBTFUL_TURN = 1;
+enum { JOINT_PASSES = 3 };
 /* At an optimum, a step along the gradient promises less than this much of the cost. */
 static const double FLAT_SLOPE = 1e-3;
 
@@ -22,7 +26,7 @@ static bool are_within(hlm_manifold manifold, const double *a, const double *b, 
     return 4 * (1 - cosine * cosine) < angle * angle;
 }
 
-static bool edges_turn_little(const hlm_problem *problem, const double *state) {
+static bool edges_turn_little(const hlm_problem *problem, const double *state, double angle) {
     for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++) {
         const hlm_batch *edges = &problem->batches[hlm_between_type(manifold)];
         for (int64_t f = 0; f < edges->count && hlm_can_relax(manifold); f++) {
@@ -30,8 +34,7 @@ static bool edges_turn_little(const hlm_problem *problem, const double *state) {
             double placed[HLM_MAX_POSE_VALUES];
             hlm_place_second(edges->type, state + problem->variables[ends[0]].offset,
                              edges->measurements + f * edges->measurement_size, placed);
-            if (!are_within(manifold, placed, state + problem->variables[ends[1]].offset,
-                            SMALL_TURN))
+            if (!are_within(manifold, placed, state + problem->variables[ends[1]].offset, angle))
                 return false;
         }
     }
@@ -58,7 +61,8 @@ static bool has_position_priors(const hlm_problem *problem) {
 static hlm_status judge_start(const hlm_chordal *start, double *tree, bool *is_good) {
     hlm_engine *engine = start->engine;
     const hlm_problem *problem = engine->problem;
-    *is_good = !has_position_priors(problem) && edges_turn_little(problem, start->state);
+    *is_good =
+        !has_position_priors(problem) && edges_turn_little(problem, start->state, SMALL_TURN);
     if (!*is_good) {
         double sums[HLM_DESCENT_SUM_COUNT];
         HLM_TRY(engine->backend->measure_descent(engine->work, sums));
@@ -72,20 +76,53 @@ static hlm_status judge_start(const hlm_chordal *start, double *tree, bool *is_g
 }
 
 /* The tree between the two linear problems gives the scales, and what the first could not tell. */
+static hlm_status complete_start(hlm_laplacian *graph, const double *oriented, hlm_arena *scratch,
+                                 double *state) {
+    hlm_error *error = graph->engine->context.error;
+    HLM_TRY(hlm_start_oriented(graph->engine->problem, oriented, state, error));
+    if (!hlm_align_islands(graph, scratch, state)) return HLM_FAIL_MEMORY(error);
+    return hlm_relax_positions(graph, state);
+}
+
+/* Replaces `state` by each pass that is better. */
+static hlm_status refine_start(hlm_laplacian *graph, double *oriented, hlm_arena *scratch,
+                               double *state) {
+    const hlm_problem *problem = graph->engine->problem;
+    hlm_error *error = graph->engine->context.error;
+    const size_t bytes = problem->value_count * sizeof *state;
+    double *refined = HLM_NEW(scratch, double, problem->value_count), least = 0, chi2 = 0;
+    if (!refined) return HLM_FAIL_MEMORY(error);
+    memcpy(refined, state, bytes);
+    HLM_TRY(hlm_problem_chi2(problem, state, &least, error));
+    for (int32_t pass = 0; pass < JOINT_PASSES; pass++) {
+        memcpy(oriented, refined, bytes);
+        HLM_TRY(hlm_relax_jointly(graph, chi2 / problem->variable_count, oriented));
+        HLM_TRY(complete_start(graph, oriented, scratch, refined));
+        HLM_TRY(hlm_problem_chi2(problem, refined, &chi2, error));
+        if (chi2 < least) memcpy(state, refined, bytes), least = chi2;
+    }
+    return HLM_OK;
+}
+
+static bool is_doubtful(const hlm_problem *problem, const double *state) {
+    return problem->batches[HLM_SE2_BETWEEN].count + problem->batches[HLM_SE3_BETWEEN].count > 0 &&
+           !hlm_problem_has_callbacks(problem) && !edges_turn_little(problem, state, DOUBTFUL_TURN);
+}
+
 static hlm_status find_start(hlm_chordal *start, hlm_engine *engine, hlm_arena *scratch,
                              double *state) {
     const hlm_problem *problem = engine->problem;
-    hlm_error *error = engine->context.error;
     hlm_laplacian graph;
     double *oriented = HLM_NEW(scratch, double, problem->value_count);
-    if (!hlm_laplacian_create(engine, scratch, &graph)) return HLM_FAIL_MEMORY(error);
+    if (!hlm_laplacian_create(engine, scratch, &graph))
+        return HLM_FAIL_MEMORY(engine->context.error);
     memcpy(oriented, start->state, problem->value_count * sizeof *oriented);
-    HLM_TRY(hlm_relax_orientations(&graph, scratch, oriented));
-    HLM_TRY(hlm_start_oriented(problem, oriented, state, error));
-    if (!hlm_align_islands(&graph, scratch, state)) return HLM_FAIL_MEMORY(error);
-    HLM_TRY(hlm_relax_positions(&graph, state));
+    HLM_TRY(hlm_relax_orientations(&graph, oriented));
+    HLM_TRY(complete_start(&graph, oriented, scratch, state));
+    const hlm_status status =
+        is_doubtful(problem, state) ? refine_start(&graph, oriented, scratch, state) : HLM_OK;
     start->factorizations = graph.solves;
-    return HLM_OK;
+    return status == HLM_NUMERICAL_FAILURE ? HLM_OK : status;
 }
 
 /* The relaxed vectors span too many orders of magnitude for anything but Cholesky in double. */
@@ -155,8 +192,8 @@ hlm_status hlm_start_chordally(hlm_chordal *start) {
  * orient poses in ways of their own. */
 hlm_status hlm_try_chordal_start(hlm_chordal *start) {
     const hlm_engine *engine = start->engine;
-    if (hlm_is_krylov(engine->solver) || hlm_is_schur(engine->solver) ||
-        hlm_problem_has_callbacks(engine->problem))
+    if (hlm_is_krylov(engine->solver) || engine->solver == HLM_SOLVER_ITERATIVE_SCHUR ||
+        engine->context.is_bundle || hlm_problem_has_callbacks(engine->problem))
         return HLM_OK;
     return choose_timed(start, false);
 }

@@ -113,10 +113,22 @@ static void move_pose(const hlm_similarity *move, hlm_manifold manifold, double 
     memcpy(value, pose, (manifold == HLM_SE2 ? 3 : 7) * sizeof *pose);
 }
 
+static void know_from_priors(const archipelago *a, const hlm_batch *priors) {
+    for (int64_t f = 0; f < priors->count; f++) {
+        const int32_t v = priors->variables[f];
+        if (a->is_known[v]) continue;
+        hlm_place_at_prior(priors->type, priors->measurements + f * priors->measurement_size,
+                           value_of(a, v));
+        a->is_known[v] = true;
+    }
+}
+
 static void align(const archipelago *a, const hlm_laplacian *graph) {
     const hlm_variable *variables = a->problem->variables;
     const int32_t count = a->problem->variable_count;
     for (int32_t v = 0; v < count; v++) a->is_known[v] = variables[v].fixed;
+    know_from_priors(a, &a->problem->batches[HLM_POINT2_PRIOR]);
+    know_from_priors(a, &a->problem->batches[HLM_POINT3_PRIOR]);
     for (int32_t v = 0; v < count; v++)
         if (graph->nodes[v].is_tied)
             settle(a, &a->islands[v], hlm_position_size(variables[v].manifold, 0));

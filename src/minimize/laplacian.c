@@ -30,24 +30,55 @@ static const hlm_unknown *unknown_of(const hlm_laplacian *graph, int32_t variabl
     return column == HLM_NONE ? NULL : &layout->unknowns[column];
 }
 
+static bool are_positive(const double *weights, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        if (!(weights[i] > 0)) return false;
+    return true;
+}
+
 static void add_to_rows(hlm_laplacian *graph, int32_t variable, const double *target,
-                        double weight) {
+                        const double *weights) {
     const hlm_unknown *unknown = unknown_of(graph, variable);
-    for (int32_t i = 0; i < graph->nodes[variable].rows; i++) {
-        graph->system.matrix[unknown->diagonal + i * (unknown->size + 1)] += weight;
-        graph->system.rhs[unknown->row + i] += weight * target[i];
-    }
+    const hlm_node *node = &graph->nodes[variable];
+    for (int32_t first = 0; first < node->rows; first += node->dimension)
+        for (int32_t i = 0, row = first; i < node->dimension; i++, row++) {
+            graph->system.matrix[unknown->diagonal + row * (unknown->size + 1)] += weights[i];
+            graph->system.rhs[unknown->row + row] += weights[i] * target[row];
+        }
 }
 
 void hlm_laplacian_pull(hlm_laplacian *graph, int32_t variable, const double *target,
-                        double weight) {
-    if (!unknown_of(graph, variable) || !(weight > 0)) return;
-    add_to_rows(graph, variable, target, weight);
+                        const double *weights) {
+    if (!unknown_of(graph, variable) || !are_positive(weights, graph->nodes[variable].dimension))
+        return;
+    add_to_rows(graph, variable, target, weights);
     graph->nodes[variable].is_tied = true;
 }
 
+void hlm_laplacian_push(hlm_laplacian *graph, int32_t variable, int32_t rows, double strength) {
+    const hlm_unknown *unknown = unknown_of(graph, variable);
+    for (int32_t i = 0; i < rows && unknown; i++)
+        graph->system.rhs[unknown->row + i] += strength * graph->nodes[variable].x[i];
+}
+
+/* Draws M times a node towards minus `gap`. */
+static void add_mapped(hlm_laplacian *graph, int32_t variable, const hlm_coupling *link,
+                       const double *gap) {
+    const hlm_unknown *unknown = unknown_of(graph, variable);
+    const int32_t n = graph->nodes[variable].dimension, size = unknown->size;
+    double *block = graph->system.matrix + unknown->diagonal;
+    for (int32_t first = 0; first < graph->nodes[variable].rows; first += n)
+        for (int32_t k = 0; k < n; k++)
+            for (int32_t i = 0; i < n; i++) {
+                const double weighted = link->weights[k] * link->map[k][i];
+                graph->system.rhs[unknown->row + first + i] -= weighted * gap[first + k];
+                for (int32_t j = 0; j < n; j++)
+                    block[(first + i) * size + first + j] += weighted * link->map[k][j];
+            }
+}
+
 static void couple(const hlm_laplacian *graph, const hlm_batch *batch, int64_t factor,
-                   const double turn[9], double weight) {
+                   const hlm_coupling *link) {
     const hlm_layout *layout = &graph->engine->layout;
     const int32_t *ends = batch->variables + 2 * factor;
     const hlm_unknown *a = unknown_of(graph, ends[0]), *b = unknown_of(graph, ends[1]);
@@ -58,29 +89,30 @@ static void couple(const hlm_laplacian *graph, const hlm_batch *batch, int64_t f
     for (int32_t first = 0; first < graph->nodes[ends[0]].rows; first += n)
         for (int32_t i = 0; i < n; i++)
             for (int32_t j = 0; j < n; j++)
-                block[(first + i) * b_stride + (first + j) * a_stride] -= weight * turn[3 * i + j];
+                block[(first + i) * b_stride + (first + j) * a_stride] -=
+                    link->weights[i] * link->map[i][j];
 }
 
 void hlm_laplacian_link(hlm_laplacian *graph, const hlm_batch *batch, int64_t factor,
-                        const double turn[9], const double shift[3], double weight) {
-    if (!(weight > 0)) return;
+                        const hlm_coupling *link) {
     const int32_t *ends = batch->variables + 2 * factor;
-    const hlm_node *a = &graph->nodes[ends[0]], *b = &graph->nodes[ends[1]];
-    const bool is_free = unknown_of(graph, ends[0]) && unknown_of(graph, ends[1]);
-    /* Where each end belongs, if the other is at its held value or else at 0. */
-    double for_a[HLM_MAX_NODE_ROWS] = {0}, for_b[HLM_MAX_NODE_ROWS] = {0};
+    hlm_node *a = &graph->nodes[ends[0]], *b = &graph->nodes[ends[1]];
+    const bool a_is_free = unknown_of(graph, ends[0]), b_is_free = unknown_of(graph, ends[1]);
+    if (!are_positive(link->weights, a->dimension)) return;
+    double gap[HLM_MAX_NODE_ROWS] = {0}; /* M x_A + d - x_B, with the free ends at 0 */
     for (int32_t first = 0; first < a->rows; first += a->dimension)
         for (int32_t i = 0; i < a->dimension; i++) {
-            for_b[first + i] = shift[i];
-            for (int32_t j = 0; j < a->dimension; j++) {
-                for_b[first + i] += is_free ? 0 : turn[3 * i + j] * a->x[first + j];
-                for_a[first + j] += turn[3 * i + j] * ((is_free ? 0 : b->x[first + i]) - shift[i]);
-            }
+            gap[first + i] = link->shift[i] - (b_is_free ? 0 : b->x[first + i]);
+            for (int32_t j = 0; j < a->dimension && !a_is_free; j++)
+                gap[first + i] += link->map[i][j] * a->x[first + j];
         }
-    (is_free ? add_to_rows : hlm_laplacian_pull)(graph, ends[0], for_a, weight);
-    (is_free ? add_to_rows : hlm_laplacian_pull)(graph, ends[1], for_b, weight);
-    if (!is_free) return;
-    couple(graph, batch, factor, turn, weight);
+    if (a_is_free) add_mapped(graph, ends[0], link, gap);
+    if (b_is_free) add_to_rows(graph, ends[1], gap, link->weights);
+    if (!a_is_free || !b_is_free) {
+        a->is_tied = b->is_tied = true;
+        return;
+    }
+    couple(graph, batch, factor, link);
     hlm_join_labels(graph->islands, ends[0], ends[1]);
 }
 
@@ -96,8 +128,9 @@ static void complete_diagonal(hlm_laplacian *graph) {
         node->is_tied = graph->nodes[graph->islands[v]].is_tied;
         if (!unknown) continue;
         double *block = graph->system.matrix + unknown->diagonal;
+        const double stiff = block[0] > 0 ? 1e8 * block[0] : 1;
         if (graph->islands[v] == v && !node->is_tied)
-            add_to_rows(graph, v, node->x, block[0] > 0 ? 1e8 * block[0] : 1);
+            add_to_rows(graph, v, node->x, (double[]){stiff, stiff, stiff, stiff});
         for (int32_t i = node->rows; i < unknown->size; i++) block[i * (unknown->size + 1)] = 1;
     }
 }

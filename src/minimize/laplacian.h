@@ -1,12 +1,12 @@
-/* Linear least squares for vectors on a problem's graph, where each edge says x_B = M x_A + d with
- * a rotation M. Such a system has the pattern of the normal equations, so it is laid into their
+/* Linear least squares for vectors on a problem's graph, where each edge says x_B = M x_A + d.
+ * Such a system has the pattern of the normal equations, so it is laid into their
  * blocks, and needs no analysis or memory of its own on the device. */
 #ifndef HLM_MINIMIZE_LAPLACIAN_H
 #define HLM_MINIMIZE_LAPLACIAN_H
 
 #include "minimize/engine.h"
 
-enum { HLM_MAX_NODE_ROWS = 6 };
+enum { HLM_MAX_NODE_ROWS = 6, HLM_MAX_NODE_DIMENSION = 4 };
 
 /* A variable's vectors, one after the other. They have no more rows than its step. */
 typedef struct {
@@ -14,6 +14,12 @@ typedef struct {
     double x[HLM_MAX_NODE_ROWS];
     bool is_tied; /* to the world; after a solve, whether its island is */
 } hlm_node;
+
+/* M, d, and a weight for each row. It counts only if all weights are positive. */
+typedef struct {
+    double map[HLM_MAX_NODE_DIMENSION][HLM_MAX_NODE_DIMENSION];
+    double shift[HLM_MAX_NODE_DIMENSION], weights[HLM_MAX_NODE_DIMENSION];
+} hlm_coupling;
 
 typedef struct {
     hlm_engine *engine; /* must have `solve_system`, and loses its linearization */
@@ -29,13 +35,16 @@ bool hlm_laplacian_create(hlm_engine *engine, hlm_arena *arena, hlm_laplacian *g
 /* Begins a system. The nodes are zeroed, to be given their sizes and present values. */
 void hlm_laplacian_clear(hlm_laplacian *graph);
 
-/* Adds the edge of a factor on two variables. `turn` is M by rows. */
+/* Adds the edge of a factor on two variables. */
 void hlm_laplacian_link(hlm_laplacian *graph, const hlm_batch *batch, int64_t factor,
-                        const double turn[9], const double shift[3], double weight);
+                        const hlm_coupling *link);
 
 /* Draws a node towards `target`. */
 void hlm_laplacian_pull(hlm_laplacian *graph, int32_t variable, const double *target,
-                        double weight);
+                        const double *weights);
+
+/* Adds `strength` times the first `rows` of a node's value to the right-hand side. */
+void hlm_laplacian_push(hlm_laplacian *graph, int32_t variable, int32_t rows, double strength);
 
 /* Replaces the nodes' values. Those of held variables stay, and so does the first in each island
  * that is not tied. */

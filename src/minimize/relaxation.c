@@ -4,6 +4,7 @@
 #include "minimize/relaxation.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 #include "problem/placement.h"
 
@@ -26,10 +27,18 @@ static const double *measurement_of(const hlm_batch *batch, int64_t factor) {
 
 /* ---- Orientations ---- */
 
+/* Per squared radian. SE(3)'s residual has half the angle. */
 static double rotation_weight(const hlm_batch *batch, int64_t factor) {
     const hlm_manifold manifold = batch->spaces[0].manifold;
     if (manifold == HLM_SE2) return mean_weight(batch, factor, 2, 1);
-    return mean_weight(batch, factor, manifold == HLM_SE3 ? 3 : 0, 3);
+    return manifold == HLM_SE3 ? mean_weight(batch, factor, 3, 3) / 4
+                               : mean_weight(batch, factor, 0, 3);
+}
+
+static double position_weight(const hlm_batch *batch, int64_t factor) {
+    const hlm_manifold manifold = batch->spaces[0].manifold;
+    return mean_weight(batch, factor, manifold == HLM_SIM3 ? 3 : 0,
+                       hlm_position_size(manifold, batch->spaces[0].value_size));
 }
 
 static void inverse_rotation(hlm_manifold manifold, const double *pose, double matrix[9]) {
@@ -38,46 +47,86 @@ static void inverse_rotation(hlm_manifold manifold, const double *pose, double m
     hlm_quat_inverse_matrix(in_space + 3, matrix);
 }
 
-/* The axes that `pose` sees, from the `first` on and as many as its block has room for. */
-static hlm_node axes_of(hlm_manifold manifold, const double *pose, int32_t first) {
-    if (!hlm_can_relax(manifold) || (first > 0 && manifold != HLM_SO3)) return (hlm_node){0};
-    hlm_node node = {.dimension = manifold == HLM_SE2 ? 2 : 3};
-    node.rows = node.dimension * (manifold == HLM_SE2 || manifold == HLM_SO3 ? 1 : AXES);
+/* The axes that one solve is for. */
+typedef struct {
+    int32_t first;
+    /* Then a pose's vector ends with its position t along the axis, and an edge that moves by d
+     * also says that t_B = t_A + d . v_A. */
+    bool with_positions;
+    double push;
+} axis_choice;
+
+static int32_t dimension_of(hlm_manifold manifold) {
+    return manifold == HLM_SE2 ? 2 : 3;
+}
+
+/* How many of them a variable's block takes. */
+static int32_t count_axes(hlm_manifold manifold, axis_choice axes) {
+    if (axes.with_positions) return manifold == HLM_SE2 || manifold == HLM_SE3;
+    if (manifold == HLM_SO3) return 1;
+    if (!hlm_can_relax(manifold) || axes.first > 0) return 0;
+    return manifold == HLM_SE2 ? 1 : AXES;
+}
+
+static hlm_node axes_of(hlm_manifold manifold, const double *pose, axis_choice axes) {
+    const int32_t n = dimension_of(manifold), count = count_axes(manifold, axes);
+    if (count == 0) return (hlm_node){0};
+    hlm_node node = {n + axes.with_positions, .rows = count * (n + axes.with_positions)};
     double inverse[9];
     inverse_rotation(manifold, pose, inverse);
-    for (int32_t i = 0; i < node.rows; i++)
-        node.x[i] = inverse[3 * (i % node.dimension) + first + i / node.dimension];
+    for (int32_t axis = 0; axis < count; axis++)
+        for (int32_t i = 0; i < n; i++) node.x[axis * n + i] = inverse[3 * i + axes.first + axis];
+    if (axes.with_positions) node.x[n] = pose[axes.first];
     return node;
 }
 
-static void add_rotations(hlm_laplacian *graph, hlm_manifold manifold, int32_t first_axis) {
+static hlm_coupling link_of(const hlm_batch *batch, int64_t factor, axis_choice axes) {
+    const int32_t n = dimension_of(batch->spaces[0].manifold);
+    const double weight = rotation_weight(batch, factor), *z = measurement_of(batch, factor);
+    hlm_coupling link = {.weights = {weight, weight, weight}};
+    double turn[9];
+    inverse_rotation(batch->spaces[0].manifold, z, turn);
+    for (int32_t i = 0; i < n; i++) memcpy(link.map[i], turn + 3 * i, n * sizeof(double));
+    if (!axes.with_positions) return link;
+    memcpy(link.map[n], z, n * sizeof(double));
+    link.map[n][n] = 1;
+    link.weights[n] = position_weight(batch, factor);
+    return link;
+}
+
+static void add_rotations(hlm_laplacian *graph, hlm_manifold manifold, axis_choice axes) {
     const hlm_batch *edges = &graph->engine->problem->batches[hlm_between_type(manifold)];
     const hlm_batch *priors = &graph->engine->problem->batches[hlm_prior_type(manifold)];
-    double turn[9], placed[HLM_MAX_POSE_VALUES];
     for (int64_t f = 0; f < edges->count; f++) {
-        inverse_rotation(manifold, measurement_of(edges, f), turn);
-        hlm_laplacian_link(graph, edges, f, turn, (double[3]){0}, rotation_weight(edges, f));
+        const hlm_coupling link = link_of(edges, f, axes);
+        hlm_laplacian_link(graph, edges, f, &link);
     }
     for (int64_t f = 0; f < priors->count; f++) {
+        double placed[HLM_MAX_POSE_VALUES];
         hlm_place_at_prior(priors->type, measurement_of(priors, f), placed);
-        const hlm_node target = axes_of(manifold, placed, first_axis);
-        hlm_laplacian_pull(graph, priors->variables[f], target.x, rotation_weight(priors, f));
+        const hlm_node target = axes_of(manifold, placed, axes);
+        const hlm_coupling link = link_of(priors, f, axes);
+        hlm_laplacian_pull(graph, priors->variables[f], target.x, link.weights);
     }
 }
 
-static hlm_status solve_for_axes(hlm_laplacian *graph, const double *state, int32_t first,
+static hlm_status solve_for_axes(hlm_laplacian *graph, const double *state, axis_choice axes,
                                  double (*seen)[AXES][3]) {
     const hlm_problem *problem = graph->engine->problem;
     const hlm_variable *variables = problem->variables;
     hlm_laplacian_clear(graph);
-    for (int32_t v = 0; v < problem->variable_count; v++)
-        graph->nodes[v] = axes_of(variables[v].manifold, state + variables[v].offset, first);
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        graph->nodes[v] = axes_of(variables[v].manifold, state + variables[v].offset, axes);
+        if (axes.with_positions) hlm_laplacian_push(graph, v, graph->nodes[v].rows - 1, axes.push);
+    }
     for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++)
-        if (hlm_can_relax(manifold)) add_rotations(graph, manifold, first);
+        if (count_axes(manifold, axes) > 0) add_rotations(graph, manifold, axes);
     HLM_TRY(hlm_laplacian_solve(graph));
-    for (int32_t v = 0; v < problem->variable_count; v++)
-        for (int32_t i = 0; i < graph->nodes[v].rows; i++)
-            seen[v][first + i / 3][i % 3] = graph->nodes[v].x[i];
+    for (int32_t v = 0; v < problem->variable_count; v++) {
+        const int32_t n = dimension_of(variables[v].manifold);
+        for (int32_t axis = 0; axis < count_axes(variables[v].manifold, axes); axis++)
+            memcpy(seen[v][axes.first + axis], graph->nodes[v].x + axis * n, n * sizeof(double));
+    }
     return HLM_OK;
 }
 
@@ -108,48 +157,57 @@ static bool nearest_rotation(double x[3], double y[3], double q[4]) {
 }
 
 static void orient(hlm_manifold manifold, double seen[AXES][3], double *pose) {
+    const double cosine = seen[0][0] + seen[1][1], sine = seen[1][0] - seen[0][1];
     if (manifold == HLM_SE2)
-        pose[2] = fabs(seen[0][0]) + fabs(seen[0][1]) >= DBL_MIN ? atan2(-seen[0][1], seen[0][0])
-                                                                 : (double)NAN;
+        pose[2] = fabs(cosine) + fabs(sine) >= DBL_MIN ? atan2(sine, cosine) : (double)NAN;
     else if (!nearest_rotation(seen[0], seen[1], pose + hlm_quaternion_at(manifold)))
         pose[hlm_quaternion_at(manifold)] = (double)NAN;
 }
 
-hlm_status hlm_relax_orientations(hlm_laplacian *graph, hlm_arena *scratch, double *state) {
+static hlm_status relax(hlm_laplacian *graph, axis_choice axes, double *state) {
     const hlm_engine *engine = graph->engine;
     const hlm_variable *variables = engine->problem->variables;
     const int32_t count = engine->problem->variable_count;
-    double(*seen)[AXES][3] = hlm_arena_take(scratch, count, sizeof *seen);
+    double(*seen)[AXES][3] = calloc((size_t)count, sizeof *seen);
     if (!seen) return HLM_FAIL_MEMORY(engine->context.error);
-    bool takes_one_axis_at_a_time = false;
-    for (int32_t v = 0; v < count; v++)
-        takes_one_axis_at_a_time |= variables[v].manifold == HLM_SO3;
-    HLM_TRY(solve_for_axes(graph, state, 0, seen));
-    if (takes_one_axis_at_a_time) HLM_TRY(solve_for_axes(graph, state, 1, seen));
-    for (int32_t v = 0; v < count; v++)
-        if (hlm_can_relax(variables[v].manifold) && engine->layout.column_of[v] != HLM_NONE)
+    const axis_choice second = {1, axes.with_positions, axes.push};
+    bool needs_second = false;
+    for (int32_t v = 0; v < count; v++) needs_second |= count_axes(variables[v].manifold, second);
+    hlm_status status = solve_for_axes(graph, state, axes, seen);
+    if (status == HLM_OK && needs_second) status = solve_for_axes(graph, state, second, seen);
+    for (int32_t v = 0; v < count && status == HLM_OK; v++)
+        if (count_axes(variables[v].manifold, axes) > 0 && engine->layout.column_of[v] != HLM_NONE)
             orient(variables[v].manifold, seen[v], state + variables[v].offset);
-    return HLM_OK;
+    free(seen);
+    return status;
+}
+
+hlm_status hlm_relax_orientations(hlm_laplacian *graph, double *state) {
+    return relax(graph, (axis_choice){0}, state);
+}
+
+hlm_status hlm_relax_jointly(hlm_laplacian *graph, double push, double *state) {
+    return relax(graph, (axis_choice){0, true, push}, state);
 }
 
 /* ---- Positions ---- */
 
 static void add_positions(hlm_laplacian *graph, const hlm_batch *batch, const double *state) {
-    static const double NO_TURN[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
-    const hlm_manifold manifold = batch->spaces[0].manifold;
-    const int32_t n = hlm_position_size(manifold, 0), first = manifold == HLM_SIM3 ? 3 : 0;
+    const int32_t n = hlm_position_size(batch->spaces[0].manifold, batch->spaces[0].value_size);
     for (int64_t f = 0; f < batch->count && n > 0; f++) {
         const int32_t v = batch->variables[f * batch->arity];
         const double *pose = state + graph->engine->problem->variables[v].offset;
+        const double weight = position_weight(batch, f);
+        hlm_coupling link = {{{1}, {0, 1}, {0, 0, 1}}, .weights = {weight, weight, weight}};
         double placed[HLM_MAX_POSE_VALUES] = {0};
         if (batch->arity == 1) {
             hlm_place_at_prior(batch->type, measurement_of(batch, f), placed);
-            hlm_laplacian_pull(graph, v, placed, mean_weight(batch, f, first, n));
+            hlm_laplacian_pull(graph, v, placed, link.weights);
             continue;
         }
         hlm_place_second(batch->type, pose, measurement_of(batch, f), placed);
-        for (int32_t i = 0; i < n; i++) placed[i] -= pose[i];
-        hlm_laplacian_link(graph, batch, f, NO_TURN, placed, mean_weight(batch, f, first, n));
+        for (int32_t i = 0; i < n; i++) link.shift[i] = placed[i] - pose[i];
+        hlm_laplacian_link(graph, batch, f, &link);
     }
 }
 

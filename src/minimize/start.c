@@ -7,7 +7,14 @@
 #include "problem/placement.h"
 
 /* Where the number in the state came from, from the worst start for an island to the best. */
-typedef enum { FROM_NOTHING, FROM_POSITION_PRIOR, FROM_POSE_PRIOR, FROM_VALUE, PLACED } origin;
+typedef enum {
+    FROM_NOTHING,
+    FROM_POSITION_PRIOR,
+    FROM_POSE_PRIOR,
+    FROM_VALUE,
+    FROM_SCALE_PRIOR,
+    PLACED
+} origin;
 
 typedef struct {
     const hlm_problem *problem;
@@ -139,7 +146,9 @@ static int32_t find_root(walk *w, int32_t pose) {
 
 static void apply_priors(walk *w, const hlm_batch *priors) {
     const bool whole_pose = priors->type == hlm_prior_type(priors->spaces[0].manifold);
-    const origin offered = whole_pose ? FROM_POSE_PRIOR : FROM_POSITION_PRIOR;
+    origin offered = whole_pose ? FROM_POSE_PRIOR : FROM_POSITION_PRIOR;
+    /* A chordal start has no scales but the tree's. */
+    if (w->oriented && priors->spaces[0].manifold == HLM_SIM3) offered = FROM_SCALE_PRIOR;
     for (int32_t f = 0; f < priors->count; f++) {
         const int32_t v = priors->variables[f];
         if (w->origins[v] >= offered) continue;

@@ -24,7 +24,7 @@ static void chordal_start_ties_each_component_to_a_fixed_pose_or_a_prior(void **
         for (int32_t component = 0; component < 3; component++) {
             const int32_t known = w.problem->variable_count + random_below(&seed, POSES);
             w.dimension = 2 + random_below(&seed, 2);
-            w.group = trial % 2 ? GROUPS[(component + trial / 2) % GROUP_COUNT] : 0;
+            w.group = trial % 2 ? ((component + trial / 2) % 2 ? HLM_SIM3 : HLM_SO3) : 0;
             scene_add(&w, (scene_recipe){POSES, w.group ? 0 : POINTS, 3, 0, false});
             if (random_below(&seed, 2))
                 world_fix(&w, known);

@@ -132,7 +132,7 @@ static void groups_average_a_loop_of_rotations(void **unused) {
         const world w = trial % 2 ? loop_of(&seed, HLM_SO3, TURNS, about_an_axis, NULL)
                                   : loop_of(&seed, HLM_SO2, TURNS, &angle, NULL);
         session s = session_open(w.problem);
-        assert_ends(&s, "converged", "method", METHODS[trial / 2]);
+        assert_ends(&s, "converged", "method", METHODS[trial / 2], "tolerance", "1e-12");
         assert_near(s.summary.initial_chi2, TURNS * TURNS * excess * excess, 1e-12);
         assert_near(s.summary.final_chi2, TURNS * excess * excess, 1e-9);
         session_close(&s);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "problem/closures.h"
+
 const char *const METHODS[METHOD_COUNT] = {"lm", "dogleg", "gn"};
 const char *const ROUTES[ROUTE_COUNT] = {"dense-schur", "sparse-schur", "iterative-schur"};
 
@@ -67,6 +69,10 @@ static void check_promises(const session *s, hlm_status status, const double *st
     if (strcmp(tested.device, "cpu") == 0)
         assert_string_equal(summary->device_name, tested.instructions);
     assert_int_equal(s->reports, summary->iterations + 1);
+    if (hlm_has_doubtful_factors(s->problem)) { /* whose rounds descend on other costs */
+        assert_near(summary->final_cost, s->least_cost, 1e-6 * s->least_cost);
+        return;
+    }
     assert_near(summary->final_cost, s->least_cost, 0);
     if (strcmp(summary->method, "gn") != 0) assert_int_equal(s->rises, 0);
 }

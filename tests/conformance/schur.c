@@ -116,11 +116,11 @@ static trial_result try_a_step(session *s) {
 
 static void check_step(const variant *v, const char *route, const char *precision, double share) {
     session s = open_variant(v), general = open_variant(v);
-    assert_int_equal(
-        SOLVE_ON_HOST(&general, "solver", "cholesky", "max-iterations", "0", v->option, v->value),
-        HLM_NOT_CONVERGED);
+    assert_int_equal(SOLVE_ON_HOST(&general, "solver", "cholesky", "max-iterations", "0", "init",
+                                   "file", v->option, v->value),
+                     HLM_NOT_CONVERGED);
     assert_ends(&s, "max-iterations", "solver", route, "precision", precision, "max-iterations",
-                "0", v->option, v->value);
+                "0", "init", "file", v->option, v->value);
     assert_string_equal(s.summary.solver, route);
     assert_int_equal(s.summary.unknowns, general.summary.unknowns);
     assert_close(v, s.summary.final_cost, general.summary.final_cost, 1e-11);

@@ -17,11 +17,13 @@ static void limits_end_the_solve(void **unused) {
     for (int32_t m = 0; m < METHOD_COUNT; m++) {
         session s = session_open(scene_problem(1, 2, SCENE));
         const double *start = copy_of_values(&s);
-        assert_ends(&s, "max-iterations", "method", METHODS[m], "max-iterations", "0");
+        assert_ends(&s, "max-iterations", "method", METHODS[m], "max-iterations", "0", "init",
+                    "file");
         assert_values_are(&s, start);
         assert_ends(&s, "time-limit", "method", METHODS[m], "time-limit", "1e-9");
         assert_values_are(&s, start);
-        assert_ends(&s, "max-iterations", "method", METHODS[m], "max-iterations", "1");
+        assert_ends(&s, "max-iterations", "method", METHODS[m], "max-iterations", "1", "init",
+                    "file");
         assert_int_equal(s.summary.iterations, 1);
         assert_true(s.summary.final_chi2 < s.summary.initial_chi2);
         assert_holds_final_estimate(&s);
@@ -47,7 +49,7 @@ static void a_stopped_solve_keeps_its_best_estimate(void **unused) {
         for (int32_t trial = 0; trial < (tested.small ? 24 : 120); trial++) {
             session s = open_far_start(trial / 6);
             s.stop_at = trial % 6;
-            SOLVE(&s, "method", METHODS[m]);
+            SOLVE(&s, "method", METHODS[m], "init", "file");
             if (s.summary.iterations == s.stop_at &&
                 strcmp(s.summary.termination, "converged") != 0)
                 assert_string_equal(s.summary.termination, "stopped");
@@ -66,7 +68,7 @@ static void far_starts_end_at_an_optimum(void **unused) {
     for (int32_t trial = 0; trial < (tested.small ? 4 : 40); trial++) {
         session s = open_far_start(trial / DAMPED_METHOD_COUNT);
         assert_ends(&s, "converged", "method", METHODS[trial % DAMPED_METHOD_COUNT],
-                    "max-iterations", "500");
+                    "max-iterations", "500", "init", "file");
         assert_at_optimum(&s);
         session_close(&s);
     }
