@@ -1,5 +1,7 @@
 /* A solve with doubtful factors is a series of ordinary ones, by a solver of its own on a weighed
  * copy of the problem. Each counts as one iteration. */
+#include <inttypes.h>
+
 #include "api/solver.h"
 #include "base/clock.h"
 #include "minimize/graduation.h"
@@ -124,6 +126,19 @@ static void take_result(const series *s, hlm_score score) {
     hlm_warn_of_loose_components(outer);
 }
 
+static void warn_of_wholesale_rejection(const series *s) {
+    int64_t rejected = 0;
+    hlm_weighed_score(&s->weighed, s->weighed.problem.values);
+    for (int64_t d = 0; d < s->weighed.count; d++)
+        rejected += s->weighed.doubts[d].chi2 > s->weighed.doubts[d].threshold;
+    if (rejected >= 10 && 10 * rejected > 9 * s->weighed.count)
+        hlm_problem_warn(s->outer->problem,
+                         "gnc rejected %" PRId64 " of %" PRId64
+                         " loop closures; if their information overstates their precision, give "
+                         "a higher threshold, such as gnc:1000",
+                         rejected, s->weighed.count);
+}
+
 static hlm_status run_series(series *s) {
     hlm_solver *outer = s->outer;
     s->inner->engine.order = outer->engine.order;
@@ -134,6 +149,7 @@ static hlm_status run_series(series *s) {
     HLM_TRY(hlm_graduate(&graduation));
     s->run->termination = graduation.termination;
     take_result(s, graduation.score);
+    if (graduation.termination == HLM_CONVERGED) warn_of_wholesale_rejection(s);
     return HLM_OK;
 }
 

@@ -10,6 +10,8 @@
 #include "minimize/witnesses.h"
 
 static const double NARROWING = 3, LEAST_WEIGHT = 1e-4, STEADY_WEIGHT = 0.05;
+/* A purge's loss is this many times the mean chi2 of the closures. */
+static const double NOISE_MARGIN = 20;
 enum { MOST_NARROW_ROUNDS = 100, MOST_VERDICTS = 20, MOST_RETRIALS = 8 };
 /* So few closures cause little fill, and can all have a wide loss without witnesses. */
 enum { FEW = 100 };
@@ -18,7 +20,8 @@ typedef struct {
     hlm_graduation *given;
     hlm_doubt *doubts;
     int64_t count;
-    bool *gets_wide_loss;
+    bool *
+        is_favoured; /* only these get a wide loss, and only the others a narrower one than usual */
     hlm_score score;
     hlm_termination last_solve, interruption;
     double *best; /* the estimate with the given score */
@@ -62,8 +65,9 @@ static double weigh(const search *s, double width) {
     double change = 0;
     for (int64_t d = 0; d < s->count; d++) {
         hlm_doubt *doubt = &s->doubts[d];
-        const double root = 1 / (1 + doubt->chi2 / (width * doubt->threshold));
-        const bool counts = root * root >= LEAST_WEIGHT && (width == 1 || s->gets_wide_loss[d]);
+        const double own = s->is_favoured[d] ? fmax(width, 1) : width;
+        const double root = 1 / (1 + doubt->chi2 / (own * doubt->threshold));
+        const bool counts = root * root >= LEAST_WEIGHT && (width <= 1 || s->is_favoured[d]);
         const double weight = counts ? root * root : 0;
         change = fmax(change, fabs(weight - doubt->weight));
         doubt->weight = weight;
@@ -82,6 +86,7 @@ static bool pass_verdicts(const search *s) {
 }
 
 static hlm_status descend(search *s, double width) {
+    const double narrow = fmin(width, 1);
     for (hlm_round_kind kind = HLM_ROUND_AFRESH; width > 1 && !s->interruption;
          kind = HLM_ROUND_ROUGH) {
         weigh(s, width);
@@ -89,7 +94,7 @@ static hlm_status descend(search *s, double width) {
         width /= NARROWING;
     }
     for (int32_t i = 0; i < MOST_NARROW_ROUNDS && !s->interruption; i++) {
-        if (weigh(s, 1) < STEADY_WEIGHT && i > 0) break;
+        if (weigh(s, narrow) < STEADY_WEIGHT && i > 0) break;
         HLM_TRY(run_round(s, HLM_ROUND_ROUGH));
     }
     for (int32_t i = 0; !s->interruption && (pass_verdicts(s) || i == 0); i++) {
@@ -113,21 +118,21 @@ static double width_for_retrial(const search *s) {
     double width = 0;
     for (int64_t d = 0; d < s->count; d++) {
         const hlm_doubt *doubt = &s->doubts[d];
-        if (s->gets_wide_loss[d] && is_rejected(doubt) && isfinite(doubt->chi2 / doubt->threshold))
+        if (s->is_favoured[d] && is_rejected(doubt) && isfinite(doubt->chi2 / doubt->threshold))
             width = fmax(width, doubt->chi2 / doubt->threshold);
-        s->gets_wide_loss[d] |= !is_rejected(doubt);
+        s->is_favoured[d] |= !is_rejected(doubt);
     }
     return width;
 }
 
 static hlm_status mark_for_retrial(const search *s, bool needs_witness) {
     if (needs_witness)
-        return hlm_find_witnesses(s->given->weighed, estimate_of(s), s->gets_wide_loss)
+        return hlm_find_witnesses(s->given->weighed, estimate_of(s), false, s->is_favoured)
                    ? HLM_OK
                    : HLM_FAIL_MEMORY(s->given->error);
     int64_t rejected = 0;
     for (int64_t d = 0; d < s->count; d++) rejected += is_rejected(&s->doubts[d]);
-    memset(s->gets_wide_loss, rejected <= FEW, (size_t)s->count);
+    memset(s->is_favoured, rejected <= FEW, (size_t)s->count);
     return HLM_OK;
 }
 
@@ -148,6 +153,23 @@ static hlm_status try_again(search *s, bool needs_witness) {
     return HLM_OK;
 }
 
+/* Where the information understates the precision, the map is soft enough to bend to a false
+ * closure at less than the threshold's cost. A loss as narrow as the true noise lets it go.
+ * Closures that have witnesses are spared, since true ones have outliers of their own. */
+static hlm_status purge(search *s) {
+    double sum = 0, kept = 0;
+    for (const hlm_doubt *doubt = s->doubts; doubt < s->doubts + s->count; doubt++)
+        if (!is_rejected(doubt)) sum += doubt->chi2 / doubt->threshold, kept++;
+    const double width = NOISE_MARGIN * sum / kept;
+    if (s->interruption || kept <= FEW || kept == (double)s->count || !(width > 0 && width < 0.25))
+        return HLM_OK;
+    if (!hlm_find_witnesses(s->given->weighed, estimate_of(s), true, s->is_favoured))
+        return HLM_FAIL_MEMORY(s->given->error);
+    HLM_TRY(descend(s, width));
+    if (!s->interruption) keep_estimate(s);
+    return HLM_OK;
+}
+
 static hlm_status run_search(search *s) {
     score_and_report(s, s->given->score);
     keep_estimate(s);
@@ -155,6 +177,7 @@ static hlm_status run_search(search *s) {
     if (!s->interruption || s->score.cost < s->given->score.cost) keep_estimate(s);
     HLM_TRY(try_again(s, true));
     HLM_TRY(try_again(s, false));
+    HLM_TRY(purge(s));
     memcpy(estimate_of(s), s->best, bytes_of(s));
     if (s->interruption) s->given->termination = s->interruption;
     return HLM_OK;
@@ -164,7 +187,7 @@ hlm_status hlm_graduate(hlm_graduation *graduation) {
     const hlm_weighed *weighed = graduation->weighed;
     hlm_arena scratch = {0};
     search s = {graduation, weighed->doubts, weighed->count,
-                .gets_wide_loss = HLM_NEW_ZEROED(&scratch, bool, weighed->count),
+                .is_favoured = HLM_NEW_ZEROED(&scratch, bool, weighed->count),
                 .best = HLM_NEW(&scratch, double, weighed->problem.value_count)};
     const hlm_status status = scratch.failed ? HLM_FAIL_MEMORY(graduation->error) : run_search(&s);
     hlm_arena_release(&scratch);

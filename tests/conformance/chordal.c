@@ -120,11 +120,40 @@ static void auto_start_leaves_a_solved_graph_alone(void **unused) {
     }
 }
 
+/* Exact translations leave no doubt of the orientations, however poor the rotations are. */
+static void chordal_start_heeds_translations_where_rotations_are_poor(void **unused) {
+    (void)unused;
+    uint64_t seed = 6;
+    for (int32_t dimension = 2; dimension <= 3; dimension++) {
+        world w = world_create(&seed, dimension);
+        const int32_t n = 3 * (dimension - 1);
+        double information[HLM_TRIANGLE(6)] = {0};
+        for (int32_t r = 0; r < n; r++)
+            information[hlm_information_index(n, r, r)] = r < dimension ? 1e6 : 1;
+        for (int32_t v = 0; v < POSES; v++) world_add(&w, (uint64_t)v, true, true);
+        for (int32_t v = 0; v < POSES; v++)
+            for (int32_t other = 0; other < POSES; other++) {
+                if (other == v) continue;
+                double *z = world_measure(&w, HLM_SE2_BETWEEN, v, other, information), exact[7];
+                memcpy(exact, z, dimension * sizeof *z);
+                jostle(&seed, world_space(&w, v), 0.8, z);
+                memcpy(z, exact, dimension * sizeof *z);
+            }
+        for (int32_t v = 0; v <= dimension; v++) world_fix(&w, v);
+        scene_displace(&w, 3);
+        session s = session_open(w.problem);
+        assert_ends(&s, "max-iterations", "init", "chordal", "max-iterations", "0");
+        for (int32_t v = 0; v < POSES; v++) assert_variable_is(&w, v, w.truth[v], 1e-3);
+        session_close(&s);
+    }
+}
+
 int run_chordal_cases(void) {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(chordal_start_ties_each_component_to_a_fixed_pose_or_a_prior),
         cmocka_unit_test(chordal_start_turns_a_component_onto_its_position_priors),
         cmocka_unit_test(chordal_start_joins_robots_by_their_landmarks),
+        cmocka_unit_test(chordal_start_heeds_translations_where_rotations_are_poor),
         cmocka_unit_test(auto_start_unwinds_a_loop_that_is_at_a_local_optimum),
         cmocka_unit_test(auto_start_leaves_a_solved_graph_alone),
     };

@@ -43,11 +43,11 @@ static void gnc_ends_where_the_true_edges_alone_would(void **unused) {
         assert_ends(&clean, "converged", "tolerance", "1e-12");
         const world w = graph_of(&seed, trial, FALSE_EDGES);
         session s = session_open(w.problem);
-        assert_ends(&s, "converged", "loss", "gnc:10", "init",
+        assert_ends(&s, "converged", "loss", "gnc:0.5", "init",
                     INITS[trial % 4 + (w.group == HLM_SO2 && trial % 4 == 2)], "method",
                     METHODS[trial % METHOD_COUNT], "tolerance", "1e-12");
         assert_weights(&s, EDGES, TRUE_EDGES, EDGES);
-        assert_near(s.summary.final_cost, clean.summary.final_chi2 + 10 * FALSE_EDGES, 1e-9);
+        assert_near(s.summary.final_cost, clean.summary.final_chi2 + 0.5 * FALSE_EDGES, 1e-9);
         const double chi2 = reference_chi2(s.problem, s.problem->values);
         assert_near(s.summary.final_chi2, chi2, 1e-9 * chi2);
         for (int32_t v = 0; v < POSES; v++)

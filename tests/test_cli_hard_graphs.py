@@ -1,0 +1,89 @@
+"""Poor starts and false loop closures."""
+
+import csv
+import random
+import re
+
+import pytest
+
+HARD = ["MIT", "M3500a", "M3500c", "torus3D", "sphere_bignoise_vertex3", "input_INTEL", "cubicle"]
+
+
+def best_chi2(shared, name):
+    with (shared / "data" / "OPTIMA.tsv").open() as file:
+        rows = {row["file"]: row for row in csv.DictReader(file, delimiter="\t")}
+    return float(rows[f"pose/{name}.g2o.gz"]["best_chi2"])
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_hard_graph_reaches_its_optimum(helmert, shared, device, name):
+    source = shared / "data" / "pose" / f"{name}.g2o.gz"
+    result = helmert.json("solve", source, "--lenient", "--device", device)
+    assert result["init"] == "chordal"
+    assert result["final_chi2"] == pytest.approx(best_chi2(shared, name), rel=1e-4)
+
+
+@pytest.fixture(params=["manhattan", "sphere"])
+def spoiled(request, helmert, tmp_path):
+    """A clean world, and a copy with false closures, whose lines and ids are listed."""
+    clean, path = tmp_path / "clean.g2o", tmp_path / "spoiled.g2o"
+    helmert("generate", request.param, "--poses", "400", "-o", clean)
+    lines, rng, false = clean.read_text().splitlines(), random.Random(1), []
+    tag, _, _, *numbers = lines[-1].split()
+    for _ in range(150):
+        ids = [rng.randrange(150), rng.randrange(250, 400)]
+        lines.append(" ".join([tag, *map(str, ids), f"{rng.uniform(0.3, 0.7)}", *numbers[1:]]))
+        false.append((len(lines), ids))
+    path.write_text("\n".join(lines) + "\n")
+    return clean, path, false
+
+
+def test_gnc_lists_the_false_closures(helmert, device, spoiled):
+    clean, path, false = spoiled
+    result = helmert.json("solve", path, "--loss", "gnc:30", "--device", device)
+    assert [(edge["line"], edge["ids"]) for edge in result["rejected"]] == false
+    optimum = helmert.json("solve", clean)["final_chi2"]
+    assert result["kept_chi2"] == pytest.approx(optimum, rel=1e-5)
+    assert result["final_cost"] == pytest.approx(optimum + 30 * len(false), rel=1e-5)
+    assert max(edge["line"] for edge in result["worst"]) < false[0][0]
+
+    words = helmert("solve", path, "--loss", "gnc:30").stdout
+    assert "rejected 150 loop closures" in words
+    assert "line {}, ids {} {}, chi2".format(false[0][0], *false[0][1]) in words
+
+
+def test_worst_edges_are_sorted_and_add_up(helmert, spoiled):
+    _, path, false = spoiled
+    flags = ("--init", "file", "--max-iterations", "0", "--worst", "99999")
+    result = helmert.json("solve", path, *flags, status=1)
+    chi2 = [edge["chi2"] for edge in result["worst"]]
+    assert chi2 == sorted(chi2, reverse=True)
+    assert sum(chi2) == pytest.approx(result["final_chi2"], rel=1e-9)
+    lines = path.read_text().splitlines()
+    for edge in result["worst"]:
+        assert lines[edge["line"] - 1].split()[1:3] == list(map(str, edge["ids"]))
+    assert (result["worst"][0]["line"], result["worst"][0]["ids"]) in false
+
+
+def test_a_threshold_that_nothing_meets_gets_a_warning(helmert, spoiled):
+    assert "higher threshold" in helmert("solve", spoiled[0], "--loss", "gnc:1e-9").stderr
+
+
+def test_real_false_closures_are_rejected(helmert, shared):
+    result = helmert.json("solve", shared / "data/outliers/bicocca25b.g2o.gz", "--loss", "gnc")
+    assert result["rejected"]
+    assert result["kept_chi2"] < 1e-3 * result["final_chi2"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--loss", "gnc"), "a bundle has none"),
+        (("--loss", "huber", "--loss-on", "closures"), "a bundle has none"),
+        (("--init", "chordal"), "use init file"),
+        (("--worst", "-1"), "a number of edges"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(helmert, cases, flags, words):
+    result = helmert("solve", cases / "bal-unobserved.txt", *flags, status=2)
+    assert re.search(words, result.stderr)
