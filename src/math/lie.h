@@ -80,6 +80,12 @@ HLM_INLINE void hlm_quat_unrotate(const hlm_lane q[4], const hlm_lane v[3], hlm_
 /* The most values and steps of a manifold other than HLM_VECTOR, and the place of a scale. */
 enum { HLM_MAX_POSE_VALUES = 8, HLM_MAX_POSE_STEPS = 7, HLM_SCALE_AT = 7 };
 
+/* The values of a manifold other than HLM_VECTOR. */
+HLM_INLINE int32_t hlm_group_size(hlm_manifold manifold) {
+    const int32_t sizes[] = {0, 3, 7, 8, 1, 4};
+    return sizes[manifold];
+}
+
 /* Where a value's quaternion begins, or HLM_NONE. */
 HLM_INLINE int32_t hlm_quaternion_at(hlm_manifold manifold) {
     return manifold == HLM_SE3 || manifold == HLM_SIM3 ? 3 : manifold == HLM_SO3 ? 0 : HLM_NONE;

@@ -25,12 +25,10 @@ const char *hlm_fault_of_value(hlm_manifold manifold, const double *value) {
 }
 
 hlm_status hlm_check_space(hlm_space space, hlm_error *error) {
-    static const int32_t sizes[HLM_MANIFOLDS] = {
-        [HLM_SE2] = 3, [HLM_SE3] = 7, [HLM_SIM3] = 8, [HLM_SO2] = 1, [HLM_SO3] = 4};
     const int32_t manifold = space.manifold, size = space.value_size;
     if (manifold == HLM_VECTOR
             ? size >= 1 && size <= HLM_MAX_BLOCK
-            : manifold > 0 && manifold < HLM_MANIFOLDS && size == sizes[manifold])
+            : manifold > 0 && manifold < HLM_MANIFOLDS && size == hlm_group_size(manifold))
         return HLM_OK;
     return HLM_FAIL(
         error, HLM_BAD_INPUT,
