@@ -68,6 +68,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_real(&json, "solve", summary->seconds);
     json_real(&json, "write", report->write_seconds);
     json_real(&json, "device_start", summary->device_start_seconds);
+    json_real(&json, "compile", summary->compile_seconds);
     json_close(&json);
 
     json_open(&json, "stages");

@@ -214,7 +214,29 @@ HLM_API hlm_status hlm_problem_factor(hlm_problem *problem, int64_t index, hlm_f
 HLM_API hlm_status hlm_problem_score_factors(hlm_problem *problem, int64_t count, double *chi2,
                                              double *weights);
 
-/* ---- Factors that the caller evaluates ---- */
+/* ---- Factors of your own ---- */
+
+/* Makes a new factor type for this problem from a formula, which runs on both devices and needs no
+ * derivatives. docs/residuals.md has the language. A factor's ids and its measurement follow the
+ * order of the declarations:
+ *
+ *     variable pose: se2, beacon: 2
+ *     data range
+ *     residual norm(beacon - position(pose)) - range */
+HLM_API hlm_status hlm_problem_define_residual(hlm_problem *problem, const char *formula,
+                                               hlm_factor_type *type);
+
+typedef struct {
+    uint32_t size;
+    int32_t variable_count, residual_size, measurement_size;
+    int64_t factors; /* that the problem has of it */
+} hlm_type_info;
+
+/* Describes a factor type, built in or defined. */
+HLM_API hlm_status hlm_problem_describe_type(hlm_problem *problem, hlm_factor_type type,
+                                             hlm_type_info *info);
+
+/* For what no formula can say, the caller evaluates the factors. */
 
 /* A run of factors of one type. All arrays are in host memory, with one entry after the other. */
 typedef struct {
@@ -364,6 +386,7 @@ typedef struct {
     const char *preconditioner;
     int32_t promoted; /* whether mixed precision has gone over to a double factor */
     int32_t reserved;
+    double compile_seconds; /* of formulas, for the GPU; not part of `seconds` */
 } hlm_summary;
 
 /* Describes the last solve. */

@@ -42,6 +42,9 @@ static hlm_status open_cuda(hlm_solver *solver, const hlm_backend **backend) {
                                   &solver->error);
     if (status == HLM_OK) status = (*backend)->load_kernels(&solver->options, &solver->error);
     solver->summary.device_start_seconds += hlm_lap(&mark);
+    HLM_TRY(status);
+    status = (*backend)->compile(solver->problem, &solver->options, &solver->error);
+    solver->summary.compile_seconds += hlm_lap(&mark);
     return status;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 } series;
 
 static double seconds_so_far(const series *s) {
-    return hlm_now() - s->run->began - s->outer->summary.device_start_seconds;
+    return hlm_now() - s->run->began - hlm_loading_seconds(s->outer);
 }
 
 static void add_up(const series *s) {
@@ -30,6 +30,7 @@ static void add_up(const series *s) {
     total->linear_iterations += last->linear_iterations;
     s->run->factorizations += last->factorizations;
     s->outer->summary.device_start_seconds += last->device_start_seconds;
+    s->outer->summary.compile_seconds += last->compile_seconds;
 }
 
 static hlm_status solve_weighed(const series *s, hlm_options options) {
@@ -121,6 +122,7 @@ static void take_result(const series *s, hlm_score score) {
     summary->gauge = whole.gauge, summary->init = whole.init;
     summary->initial_chi2 = whole.initial_chi2;
     summary->device_start_seconds = whole.device_start_seconds;
+    summary->compile_seconds = whole.compile_seconds;
     summary->final_chi2 = score.chi2, summary->final_cost = score.cost;
     summary->plan_reused = false;
     hlm_warn_of_loose_components(outer);

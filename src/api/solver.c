@@ -219,7 +219,7 @@ static hlm_status improve_start(hlm_solver *solver, hlm_minimizer *run) {
     hlm_chordal start = {&solver->engine, solver->holds, solver->state, .score = &run->score};
     if (solver->options.init == HLM_INIT_CHORDAL) HLM_TRY(hlm_start_chordally(&start));
     const bool has_time =
-        hlm_now() - run->began - solver->summary.device_start_seconds < solver->options.time_limit;
+        hlm_now() - run->began - hlm_loading_seconds(solver) < solver->options.time_limit;
     if (solver->options.init == HLM_INIT_AUTO && has_time) HLM_TRY(hlm_try_chordal_start(&start));
     if (start.is_chordal) solver->summary.init = "chordal";
     run->factorizations = start.factorizations;
@@ -261,7 +261,7 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     summary->factor_nonzeros = plan.nonzeros;
     summary->factor_flops = plan.flops;
 
-    run->began += summary->device_start_seconds;
+    run->began += hlm_loading_seconds(solver);
     run->backend = engine->backend;
     run->work = engine->work;
     run->state = solver->state;
@@ -306,7 +306,7 @@ static void close_summary(hlm_solver *solver, const hlm_minimizer *run, double s
             ? 0
             : run->factorizations;
     summary->linear_iterations = solver->engine.context.linear_iterations;
-    double other = summary->seconds = seconds - summary->device_start_seconds - run->audit_seconds;
+    double other = summary->seconds = seconds - hlm_loading_seconds(solver) - run->audit_seconds;
     for (int32_t stage = 0; stage < HLM_STAGE_OTHER; stage++) other -= stages[stage];
     stages[HLM_STAGE_OTHER] = fmax(other, 0);
     solver->termination = run->termination;

@@ -37,6 +37,11 @@ void hlm_warn_of_loose_components(const hlm_solver *solver);
 /* Solves a problem that has doubtful factors, and fills in the summary and `run`. */
 hlm_status hlm_solve_graduated(hlm_solver *solver, hlm_minimizer *run);
 
+/* The part of the solve at hand that its `seconds` leave out. */
+static inline double hlm_loading_seconds(const hlm_solver *solver) {
+    return solver->summary.device_start_seconds + solver->summary.compile_seconds;
+}
+
 /* The number of threads to solve with. */
 int32_t hlm_solver_threads(const hlm_solver *solver);
 

@@ -70,6 +70,38 @@ static int32_t unknown_chunks(const hlm_work *work) {
     return HLM_CEIL_DIV(work->context->layout->unknown_count, CHUNK);
 }
 
+static hlm_formula_work *create_formula(const hlm_program *program, int32_t threads,
+                                        hlm_arena *arena) {
+    enum { WIDEST_VECTOR = 64 };
+    const int32_t n = program->residual_size,
+                  steps = hlm_steps_before(program->spaces, program->arity),
+                  lanes = n * (2 + steps) + HLM_TRIANGLE(n) + HLM_TERM_COUNT(steps);
+    hlm_formula_work *each = HLM_NEW(arena, hlm_formula_work, threads);
+    for (int32_t t = 0; t < threads && each; t++)
+        each[t] = (hlm_formula_work){hlm_interpreter_create(program, arena),
+                                     hlm_arena_take(arena, lanes, WIDEST_VECTOR)};
+    return each;
+}
+
+static bool list_batches(hlm_work *work) {
+    const hlm_problem *problem = work->context->problem;
+    work->formulas = HLM_NEW_ZEROED(&work->arena, hlm_formula_work *, problem->batch_count);
+    work->first_chunk = HLM_NEW_ZEROED(&work->arena, int32_t, problem->batch_count + 1);
+    for (int32_t b = 0; b < problem->batch_count && !work->arena.failed; b++) {
+        const hlm_batch *batch = &problem->batches[b];
+        const int32_t count = batch->evaluate && !batch->program ? 0 : batch->count;
+        work->first_chunk[b + 1] = work->first_chunk[b] + HLM_CEIL_DIV(count, CHUNK);
+        if (batch->program)
+            work->formulas[b] =
+                create_formula(batch->program, work->context->threads, &work->arena);
+    }
+    return !work->arena.failed;
+}
+
+static int32_t factor_chunks(const hlm_work *work) {
+    return work->first_chunk[work->context->problem->batch_count];
+}
+
 static hlm_status create(hlm_context *context, hlm_work **created) {
     double mark = hlm_now();
     hlm_work *work = *created = calloc(1, sizeof *work);
@@ -79,13 +111,11 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
     HLM_TRY(hlm_cpu_choose_kernels(context->options->instructions, &work->kernels, context->error));
     const hlm_problem *problem = context->problem;
     const hlm_pattern *pattern = &context->layout->pattern;
-    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
-        work->first_chunk[type + 1] =
-            work->first_chunk[type] + HLM_CEIL_DIV(problem->batches[type].count, CHUNK);
+    if (!list_batches(work)) return HLM_FAIL_MEMORY(context->error);
 
     hlm_arena *arena = &work->arena;
     const int32_t order = context->layout->rows;
-    const int32_t chunks = HLM_MAX(work->first_chunk[HLM_BUILT_IN_TYPES], unknown_chunks(work));
+    const int32_t chunks = HLM_MAX(factor_chunks(work), unknown_chunks(work));
     work->chunk_sums = hlm_arena_take(arena, chunks, sizeof *work->chunk_sums);
     work->parts = HLM_NEW_ZEROED(arena, part, context->threads);
     work->value_of = HLM_NEW(arena, int32_t, problem->variable_count);
@@ -97,7 +127,8 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
     work->system.scale = HLM_NEW(arena, hlm_real, order);
     work->system.newton = HLM_NEW(arena, hlm_real, order);
     work->system.matrix = HLM_NEW(arena, hlm_real, hlm_pattern_values(pattern));
-    if (hlm_callbacks_create(problem, true, arena, &work->callbacks)) share_out_assembly(work);
+    if (hlm_callbacks_create_for_backend(problem, arena, &work->callbacks))
+        share_out_assembly(work);
     if (arena->failed) return HLM_FAIL_MEMORY(context->error);
     for (int32_t v = 0; v < problem->variable_count; v++)
         work->value_of[v] = problem->variables[v].offset;
@@ -120,8 +151,8 @@ static void destroy(hlm_work *work) {
     free(work);
 }
 
-static hlm_batch_view view_of(const hlm_work *work, hlm_factor_type type, const double *state) {
-    const hlm_batch *batch = &work->context->problem->batches[type];
+static hlm_batch_view view_of(const hlm_work *work, int32_t index, const double *state) {
+    const hlm_batch *batch = &work->context->problem->batches[index];
     return (hlm_batch_view){batch->variables,
                             batch->measurements,
                             batch->information,
@@ -141,22 +172,23 @@ static void add_over_chunks(hlm_work *work, int32_t chunks, hlm_task task, int32
 }
 
 static void score_task(void *context, int32_t chunk, int32_t thread) {
-    (void)thread;
     hlm_work *work = context;
-    hlm_factor_type type = 0;
-    while (chunk >= work->first_chunk[type + 1]) type++;
-    const int32_t first = (chunk - work->first_chunk[type]) * CHUNK;
-    const int32_t end = HLM_MIN(first + CHUNK, work->context->problem->batches[type].count);
+    int32_t b = 0;
+    while (chunk >= work->first_chunk[b + 1]) b++;
+    const int32_t first = (chunk - work->first_chunk[b]) * CHUNK;
+    const int32_t end = HLM_MIN(first + CHUNK, work->context->problem->batches[b].count);
+    const hlm_batch_view view = view_of(work, b, work->trial);
     const hlm_score score =
-        work->kernels.factors[type].score(view_of(work, type, work->trial), first, end);
+        work->formulas[b]
+            ? work->kernels.formulas->score(&work->formulas[b][thread], view, first, end)
+            : work->kernels.factors[b].score(view, first, end);
     work->chunk_sums[chunk][HLM_SUM_COST] = score.cost;
     work->chunk_sums[chunk][HLM_SUM_CHI2] = score.chi2;
 }
 
 static hlm_status score_trial(hlm_work *work, hlm_score *score) {
     double sums[HLM_SUM_CHI2 + 1];
-    add_over_chunks(work, work->first_chunk[HLM_BUILT_IN_TYPES], score_task, HLM_COUNT_OF(sums),
-                    sums);
+    add_over_chunks(work, factor_chunks(work), score_task, HLM_COUNT_OF(sums), sums);
     *score = (hlm_score){sums[HLM_SUM_COST], sums[HLM_SUM_CHI2]};
     return hlm_callbacks_add_score(&work->callbacks, work->trial, score, NULL,
                                    work->context->error);
@@ -207,8 +239,8 @@ static void clear(hlm_real *numbers, int32_t first, int32_t end) {
 }
 
 static void assemble_task(void *context, int32_t index, int32_t thread) {
-    (void)thread;
     const hlm_work *work = context;
+    const hlm_problem *problem = work->context->problem;
     const part *own = &work->parts[index];
     const hlm_share *share = &own->share;
     const hlm_layout *layout = share->layout;
@@ -220,6 +252,11 @@ static void assemble_task(void *context, int32_t index, int32_t thread) {
         work->kernels.factors[type].assemble(view_of(work, type, work->state),
                                              layout->pair_blocks[type], own->factors[type],
                                              own->counts[type], share);
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
+        if (work->formulas[b])
+            work->kernels.formulas->assemble(&work->formulas[b][thread],
+                                             view_of(work, b, work->state), layout->pair_blocks[b],
+                                             problem->batches[b].count, share);
     add_callback_terms(work, share);
     for (int32_t column = share->first; column < share->end; column++)
         for (int32_t i = 0; i < layout->unknowns[column].size; i++)

@@ -77,5 +77,27 @@ static void run(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *d
     }
 }
 
-const hlm_executor hlm_cpu_executor = {
-    allocate, resident, upload, download, enter, run, hlm_cpu_solve_system};
+enum { FACTORS_PER_TASK = 32 * HLM_PACK };
+
+typedef struct {
+    const hlm_work *work;
+    int32_t batch;
+    hlm_factor_run run;
+    bool with_jacobians;
+} evaluation;
+
+static void evaluate_chunk(void *context, int32_t index, int32_t thread) {
+    const evaluation *e = context;
+    const int32_t first = index * FACTORS_PER_TASK;
+    e->work->kernels.formulas->evaluate(&e->work->formulas[e->batch][thread], e->run,
+                                        e->with_jacobians, first,
+                                        HLM_MIN(first + FACTORS_PER_TASK, e->run.count));
+}
+
+static void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors, bool with_jacobians) {
+    hlm_pool_run(work->context->pool, HLM_CEIL_DIV(factors.count, FACTORS_PER_TASK), evaluate_chunk,
+                 &(evaluation){work, batch, factors, with_jacobians});
+}
+
+const hlm_executor hlm_cpu_executor = {allocate, resident, upload,   download,
+                                       enter,    run,      evaluate, hlm_cpu_solve_system};

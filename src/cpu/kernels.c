@@ -2,11 +2,13 @@
 
 #define DECLARE_KERNELS(isa, suffix, ...)                                                          \
     extern const hlm_factor_kernels hlm_factor_kernels##suffix[];                                  \
+    extern const hlm_formula_kernels hlm_formula_kernels##suffix;                                  \
     extern const hlm_schur_range hlm_schur_double##suffix[], hlm_schur_mixed##suffix[],            \
         hlm_schur_single##suffix[];
 #define KERNELS(isa, suffix, ...)                                                                  \
     [isa] = {isa,                                                                                  \
              hlm_factor_kernels##suffix,                                                           \
+             &hlm_formula_kernels##suffix,                                                         \
              {hlm_schur_double##suffix, hlm_schur_mixed##suffix, hlm_schur_single##suffix}},
 
 HLM_EACH_ISA(DECLARE_KERNELS, 0)

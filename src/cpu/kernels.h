@@ -4,6 +4,7 @@
 
 #include "cpu/assembly.h"
 #include "cpu/isa.h"
+#include "expression/interpreter.h"
 
 typedef struct {
     /* Of the factors first to end - 1. */
@@ -13,6 +14,24 @@ typedef struct {
                      int32_t count, const hlm_share *share);
 } hlm_factor_kernels;
 
+/* One thread's arrays for one formula. `lanes` has the widest vector for each result, entry of the
+ * information, residual and term. */
+typedef struct {
+    hlm_interpreter interpreter;
+    void *lanes;
+} hlm_formula_work;
+
+typedef struct {
+    hlm_score (*score)(const hlm_formula_work *work, hlm_batch_view view, int32_t first,
+                       int32_t end);
+    /* Adds the terms of those of the `count` factors that touch the share. */
+    void (*assemble)(const hlm_formula_work *work, hlm_batch_view view, const int32_t *pair_blocks,
+                     int32_t count, const hlm_share *share);
+    /* `first` begins a pack. */
+    void (*evaluate)(const hlm_formula_work *work, hlm_factor_run run, bool with_jacobians,
+                     int32_t first, int32_t end);
+} hlm_formula_kernels;
+
 /* Does the items first to end - 1 of a Schur kernel, and adds to `sums` what that kernel totals. */
 struct hlm_schur_data;
 typedef void (*hlm_schur_range)(const struct hlm_schur_data *data, int64_t first, int64_t end,
@@ -21,7 +40,8 @@ typedef void (*hlm_schur_range)(const struct hlm_schur_data *data, int64_t first
 typedef struct {
     hlm_isa isa;
     const hlm_factor_kernels *factors; /* per built-in type */
-    const hlm_schur_range *schur[3];   /* per precision and kernel */
+    const hlm_formula_kernels *formulas;
+    const hlm_schur_range *schur[3]; /* per precision and kernel */
 } hlm_cpu_kernels;
 
 hlm_status hlm_cpu_choose_kernels(hlm_isa isa, hlm_cpu_kernels *kernels, hlm_error *error);

@@ -24,7 +24,8 @@ struct hlm_work {
     hlm_normal_system system;
     hlm_cpu_cholesky cholesky;
     hlm_assembly_part *parts;
-    int32_t first_chunk[HLM_BUILT_IN_TYPES + 1];
+    hlm_formula_work **formulas; /* per batch that has one, and thread */
+    int32_t *first_chunk;        /* per batch, and one more */
     double (*chunk_sums)[HLM_SUM_COUNT];
     hlm_mix mix; /* of the step being taken */
 

@@ -39,6 +39,33 @@ hlm_status load_kernels(const hlm_options *options, hlm_error *error) {
     return hlm_cuda_status(hlm_load_schur_kernels((hlm_precision)options->precision), error);
 }
 
+hlm_status compile(const hlm_problem *problem, const hlm_options *options, hlm_error *error) {
+    const hlm_device_scope scope(options->device.index);
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++) {
+        const hlm_batch *batch = &problem->batches[b];
+        if (!batch->program) continue;
+        hlm_compiled compiled;
+        HLM_TRY(hlm_cuda_status(hlm_load_formula_kernels(), error));
+        HLM_TRY(hlm_compile_once(batch->program, options->device.index, &compiled, error));
+    }
+    return HLM_OK;
+}
+
+hlm_status create_formulas(hlm_work *work, hlm_arena *scratch) {
+    const hlm_problem *problem = work->context->problem;
+    work->formulas = HLM_NEW_ZEROED(&work->arena, hlm_device_formula *, problem->batch_count);
+    if (!work->formulas) return HLM_FAIL_MEMORY(work->context->error);
+    work->batch_count = problem->batch_count;
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++) {
+        if (!problem->batches[b].program) continue;
+        work->formulas[b] = HLM_NEW_ZEROED(&work->arena, hlm_device_formula, 1);
+        if (!work->formulas[b]) return HLM_FAIL_MEMORY(work->context->error);
+        HLM_TRY(hlm_formula_create(problem, &problem->batches[b], &work->stream, scratch,
+                                   work->formulas[b]));
+    }
+    return HLM_OK;
+}
+
 void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *value_of) {
     const hlm_problem *problem = work->context->problem;
     const hlm_layout *layout = work->context->layout;
@@ -55,8 +82,9 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
         hlm_slab_request(slab, &view->measurements, count * batch->measurement_size);
         hlm_slab_request(slab, &view->information, count * HLM_TRIANGLE(batch->residual_size));
         if (batch->losses) hlm_slab_request(slab, &view->losses.entry, count, batch->losses);
-        partial_rows += hlm_blocks_for(count);
     }
+    for (int32_t b = 0; b < problem->batch_count; b++)
+        partial_rows += hlm_blocks_for(problem->batches[b].count);
     hlm_slab_request(slab, &work->layout.unknowns, unknowns, layout->unknowns);
     hlm_slab_request(slab, &work->layout.blocks, blocks + 1, map.blocks);
     hlm_slab_request(slab, &work->layout.sources, map.source_count, map.sources);
@@ -79,7 +107,7 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     const hlm_problem *problem = context->problem;
     double mark = hlm_now();
     HLM_TRY(hlm_stream_create(&work->stream, context));
-    hlm_callbacks_create(problem, true, &work->arena, &work->callbacks);
+    hlm_callbacks_create_for_backend(problem, &work->arena, &work->callbacks);
     work->first_term = HLM_NEW(&work->arena, int64_t, problem->batch_count);
     if (work->callbacks.count > 0)
         work->callback_state = HLM_NEW(&work->arena, double, problem->value_count);
@@ -94,6 +122,7 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
         value_of[v] = problem->variables[v].offset;
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
 
+    HLM_TRY(create_formulas(work, scratch));
     request_arrays(work, map, value_of);
     HLM_TRY(hlm_slab_allocate(&work->problem_slab, &work->stream));
     hlm_stream_note(&work->stream,
@@ -129,6 +158,8 @@ hlm_status attach(hlm_work *work, const hlm_analysis *analysis) {
 
 void destroy(hlm_work *work) {
     const hlm_device_scope scope(work->device);
+    for (int32_t b = 0; b < work->batch_count; b++)
+        if (work->formulas[b]) hlm_slab_release(&work->formulas[b]->slab);
     hlm_slab_release(&work->schur_slab);
     hlm_slab_release(&work->factor_slab);
     hlm_slab_release(&work->problem_slab);
@@ -140,24 +171,34 @@ void destroy(hlm_work *work) {
 hlm_status load_factors(hlm_work *work) {
     const hlm_device_scope scope(work->device);
     double mark = hlm_now();
-    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
-        const hlm_batch *batch = &work->context->problem->batches[type];
+    for (int32_t b = 0; b < work->batch_count; b++) {
+        const hlm_batch *batch = &work->context->problem->batches[b];
+        const hlm_device_formula *formula = work->formulas[b];
+        if (batch->evaluate && !formula) continue;
         const int64_t count = batch->count;
-        hlm_copy(&work->stream, (double *)work->batches[type].measurements, batch->measurements,
+        const double *measurements =
+            formula ? formula->run.measurements : work->batches[b].measurements;
+        const double *information =
+            formula ? formula->weighing.information : work->batches[b].information;
+        hlm_copy(&work->stream, (double *)measurements, batch->measurements,
                  count * batch->measurement_size);
-        hlm_copy(&work->stream, (double *)work->batches[type].information, batch->information,
+        hlm_copy(&work->stream, (double *)information, batch->information,
                  count * HLM_TRIANGLE(batch->residual_size));
     }
     work->context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
     return HLM_OK;
 }
 
+const hlm_loss *losses_of(const hlm_work *work, int32_t batch) {
+    const hlm_problem *problem = work->context->problem;
+    return hlm_losses_of(problem, &problem->batches[batch]).table ? work->losses : nullptr;
+}
+
 hlm_batch_view view_of(const hlm_work *work, hlm_factor_type type, const double *state) {
     hlm_batch_view view = work->batches[type];
     view.value_of = work->value_of;
     view.state = state;
-    const hlm_problem *problem = work->context->problem;
-    if (hlm_losses_of(problem, &problem->batches[type]).table) view.losses.table = work->losses;
+    view.losses.table = losses_of(work, type);
     return view;
 }
 
@@ -174,6 +215,12 @@ hlm_status judge_trial(hlm_work *work, int64_t rows, hlm_scalars *results) {
         hlm_queue_chi2(&work->stream, type, view_of(work, type, work->trial), count,
                        work->partial + rows);
         rows += hlm_blocks_for(count);
+    }
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < work->batch_count; b++) {
+        if (!work->formulas[b]) continue;
+        hlm_queue_formula_chi2(&work->stream, work->formulas[b], work->trial, losses_of(work, b),
+                               work->partial + rows);
+        rows += hlm_blocks_for(work->formulas[b]->run.count);
     }
     hlm_queue_total(&work->stream, work->partial, rows, &work->results->total);
     return hlm_fetch_results(work, results);
@@ -231,6 +278,10 @@ hlm_status linearize(hlm_work *work) {
         hlm_queue_terms(&work->stream, type, view_of(work, type, work->state),
                         work->context->problem->batches[type].count,
                         work->terms + work->first_term[type]);
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < work->batch_count; b++)
+        if (work->formulas[b])
+            hlm_queue_formula_terms(&work->stream, work->formulas[b], work->state,
+                                    losses_of(work, b), work->terms + work->first_term[b]);
     hlm_queue_assembly(&work->stream, work->layout, work->terms, work->system);
     hlm_stream_enter(&work->stream, HLM_STAGE_OTHER);
     return HLM_OK;
@@ -306,6 +357,7 @@ const hlm_backend BACKEND = {HLM_FOR_TILES,
                              &hlm_cuda_device,
                              open_device,
                              load_kernels,
+                             compile,
                              create,
                              attach,
                              destroy,

@@ -1,14 +1,13 @@
 #include "cuda/cudss_library.cuh"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include <initializer_list>
+#include "cuda/libraries.cuh"
 
 namespace {
 
@@ -19,96 +18,10 @@ const char INSTALL[] = "install it with \"pip install nvidia-cudss-cu13\" or \"c
                        "conda-forge libcudss\", give its path as cudss-library, or use solver "
                        "cholesky";
 
-struct search {
-    const char *name; /* of the file */
-    void *found;
-    hlm_error fault; /* why a file that was there did not load */
-};
-
-bool try_file(search *s, const char *path) {
-    s->found = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const char *fault = s->found ? nullptr : dlerror();
-    /* The loader names the file that it misses, which may be a dependency. */
-    const bool absent = fault && !strchr(path, '/') && strncmp(fault, path, strlen(path)) == 0;
-    if (fault && !absent) hlm_error_set(&s->fault, "%s", fault);
-    return s->found;
-}
-
-/* `below` is a pattern, and the first `length` bytes of `root` are not. */
-bool try_below(search *s, const char *root, size_t length, const char *below) {
-    char pattern[2 * PATH_MAX];
-    if (length == 0 || length >= PATH_MAX / 2 || root[0] != '/') return false;
-    size_t used = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (strchr("\\*?[", root[i])) pattern[used++] = '\\';
-        pattern[used++] = root[i];
-    }
-    (void)snprintf(pattern + used, sizeof pattern - used, "/%s/%s", below, s->name);
-    glob_t files = {};
-    if (glob(pattern, 0, nullptr, &files) == 0)
-        for (size_t i = 0; i < files.gl_pathc && !try_file(s, files.gl_pathv[i]);) i++;
-    globfree(&files);
-    return s->found;
-}
-
-/* Where conda, pip and CUDA's toolkit put libraries. */
-bool try_prefix(search *s, const char *prefix) {
-    for (const char *below : {"lib", "lib64", "lib*/python3*/*-packages/nvidia/cu13/lib"})
-        if (prefix && try_below(s, prefix, strlen(prefix), below)) return true;
-    return false;
-}
-
-bool try_python_on_path(search *s) {
-    for (const char *folder = secure_getenv("PATH"); folder && *folder;) {
-        const int length = (int)strcspn(folder, ":");
-        char path[PATH_MAX];
-        (void)snprintf(path, sizeof path, "%.*s/python3", length, folder);
-        if (folder[0] == '/' && access(path, X_OK) == 0) {
-            (void)snprintf(path, sizeof path, "%.*s/..", length, folder);
-            return try_prefix(s, path);
-        }
-        folder += length + (folder[length] == ':');
-    }
-    return false;
-}
-
-bool try_python_path(search *s) {
-    for (const char *folder = secure_getenv("PYTHONPATH"); folder && *folder;) {
-        const size_t length = strcspn(folder, ":");
-        if (try_below(s, folder, length, "nvidia/cu13/lib")) return true;
-        folder += length + (folder[length] == ':');
-    }
-    return false;
-}
-
-bool try_home(search *s) {
-    const char *home = secure_getenv("HOME");
-    return home &&
-           try_below(s, home, strlen(home), ".local/lib/python3*/site-packages/nvidia/cu13/lib");
-}
-
-/* A place holds only one version, so `names` are tried in each before the next. */
-void *find(std::initializer_list<const char *> names, const char *pattern, hlm_error *fault) {
-    search s = {pattern, nullptr, {""}};
-    for (const char *name : names)
-        if (try_file(&s, name)) return s.found;
-    if (try_prefix(&s, secure_getenv("VIRTUAL_ENV")) ||
-        try_prefix(&s, secure_getenv("CONDA_PREFIX")) || try_python_path(&s) ||
-        try_python_on_path(&s) || try_home(&s) || try_prefix(&s, "/usr/local") ||
-        try_prefix(&s, secure_getenv("CUDA_HOME")) || try_prefix(&s, "/usr/local/cuda"))
-        return s.found;
-    *fault = s.fault;
-    return nullptr;
-}
-
 void *open_library(const char *given, hlm_error *fault) {
-    if (!given[0]) return find({"libcudss.so.1", "libcudss.so.0"}, "libcudss.so.[0-9]", fault);
-    char path[PATH_MAX];
-    search s = {"libcudss.so.[0-9]", nullptr, {""}};
-    if (!realpath(given, path)) return nullptr;
-    if (!try_below(&s, path, strlen(path), ".") && !s.fault.text[0]) try_file(&s, path);
-    *fault = s.fault;
-    return s.found;
+    const char *pattern = "libcudss.so.[0-9]";
+    return given[0] ? hlm_open_library_at(given, pattern, fault)
+                    : hlm_find_library({"libcudss.so.1", "libcudss.so.0"}, pattern, fault);
 }
 
 /* cuDSS finds what it needs beside itself. This is for what was installed somewhere else. */
@@ -118,35 +31,31 @@ bool load_missing_dependency(const hlm_error *fault) {
     hlm_error ignored;
     const bool from_cuda = strncmp(name, "libcublas", strlen("libcublas")) == 0 ||
                            strncmp(name, "libnvrtc", strlen("libnvrtc")) == 0;
-    return from_cuda && find({}, name, &ignored);
-}
-
-template <typename Function> bool bind(void *module, const char *name, Function **function) {
-    *function = (Function *)dlsym(module, name);
-    return *function;
+    return from_cuda && hlm_find_library({}, name, &ignored);
 }
 
 bool bind_all(void *module, hlm_cudss_library *l) {
-    return bind(module, "cudssCreate", &l->create) && bind(module, "cudssDestroy", &l->destroy) &&
-           bind(module, "cudssSetStream", &l->set_stream) &&
-           bind(module, "cudssSetThreadingLayer", &l->set_threading_layer) &&
-           bind(module, "cudssConfigCreate", &l->config_create) &&
-           bind(module, "cudssConfigDestroy", &l->config_destroy) &&
-           bind(module, "cudssConfigSet", &l->config_set) &&
-           bind(module, "cudssDataCreate", &l->data_create) &&
-           bind(module, "cudssDataDestroy", &l->data_destroy) &&
-           bind(module, "cudssDataSet", &l->data_set) &&
-           bind(module, "cudssDataGet", &l->data_get) &&
-           bind(module, "cudssExecute", &l->execute) &&
-           bind(module, "cudssMatrixCreateDn", &l->create_dense) &&
-           bind(module, "cudssMatrixCreateCsr", &l->create_sparse) &&
-           bind(module, "cudssMatrixDestroy", &l->matrix_destroy);
+    return hlm_bind(module, "cudssCreate", &l->create) &&
+           hlm_bind(module, "cudssDestroy", &l->destroy) &&
+           hlm_bind(module, "cudssSetStream", &l->set_stream) &&
+           hlm_bind(module, "cudssSetThreadingLayer", &l->set_threading_layer) &&
+           hlm_bind(module, "cudssConfigCreate", &l->config_create) &&
+           hlm_bind(module, "cudssConfigDestroy", &l->config_destroy) &&
+           hlm_bind(module, "cudssConfigSet", &l->config_set) &&
+           hlm_bind(module, "cudssDataCreate", &l->data_create) &&
+           hlm_bind(module, "cudssDataDestroy", &l->data_destroy) &&
+           hlm_bind(module, "cudssDataSet", &l->data_set) &&
+           hlm_bind(module, "cudssDataGet", &l->data_get) &&
+           hlm_bind(module, "cudssExecute", &l->execute) &&
+           hlm_bind(module, "cudssMatrixCreateDn", &l->create_dense) &&
+           hlm_bind(module, "cudssMatrixCreateCsr", &l->create_sparse) &&
+           hlm_bind(module, "cudssMatrixDestroy", &l->matrix_destroy);
 }
 
 hlm_status adopt(void *module, hlm_cudss_library *library, hlm_error *error) {
     int (*get_property)(int which, int *value) = nullptr;
     int major = 0, minor = 0;
-    const bool has_version = bind(module, "cudssGetProperty", &get_property) &&
+    const bool has_version = hlm_bind(module, "cudssGetProperty", &get_property) &&
                              get_property(0, &major) == HLM_CUDSS_SUCCESS &&
                              get_property(1, &minor) == HLM_CUDSS_SUCCESS;
     library->version = 100 * major + minor;

@@ -47,6 +47,12 @@ void run(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data, in
                         (hlm_sums *)data->totals + data->total);
 }
 
+void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors, bool with_jacobians) {
+    const hlm_device_scope scope(work->device);
+    hlm_launch_compiled(&work->stream, work->formulas[batch]->compiled.kernels[with_jacobians],
+                        factors);
+}
+
 hlm_status solve(hlm_work *work, hlm_normal_system system, double damping, int32_t *failed_row) {
     const hlm_device_scope scope(work->device);
     hlm_queue_solve(&work->stream, work->cholesky, system, (hlm_real)damping);
@@ -58,7 +64,8 @@ hlm_status solve(hlm_work *work, hlm_normal_system system, double damping, int32
 
 } // namespace
 
-const hlm_executor hlm_cuda_executor = {allocate, resident, upload, download, enter, run, solve};
+const hlm_executor hlm_cuda_executor = {allocate, resident, upload,   download,
+                                        enter,    run,      evaluate, solve};
 
 cudaError_t hlm_load_schur_kernels(hlm_precision precision) {
     for (int32_t kernel = 0; kernel < HLM_KERNEL_COUNT; kernel++)

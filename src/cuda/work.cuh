@@ -3,6 +3,7 @@
 #define HLM_CUDA_WORK_CUH
 
 #include "cuda/cholesky.cuh"
+#include "cuda/formulas.cuh"
 #include "cuda/kernels.cuh"
 
 /* What comes back in one copy. */
@@ -20,6 +21,8 @@ struct hlm_work {
     /* On the host. */
     hlm_arena arena;
     hlm_callbacks callbacks;
+    int32_t batch_count;
+    hlm_device_formula **formulas; /* per batch; NULL where it has none */
     int64_t *first_term;
     double *callback_state;
     const int32_t *origin;

@@ -6,10 +6,7 @@
 #include "base/error.h"
 #include "expression/operations.h"
 #include "math/factor_table.h"
-
-/* Factors are evaluated in packs. A pack's results are the residuals and then the Jacobian by rows,
- * each as so many numbers side by side. */
-enum { HLM_PACK = 32 };
+#include "math/packs.h"
 
 typedef struct {
     hlm_computation computation;
@@ -30,18 +27,5 @@ typedef struct hlm_program {
 
 hlm_status hlm_program_compile(const char *text, hlm_program **program, hlm_error *error);
 void hlm_program_destroy(hlm_program *program);
-
-/* A run of factors, in the memory of the device that evaluates. */
-typedef struct {
-    const int32_t *value_at; /* per factor and variable: where its numbers begin in the state */
-    const double *state, *measurements;
-    double *results; /* pack after pack */
-    int32_t count, measurement_stride;
-} hlm_factor_run;
-
-/* Where a factor's first result is. The others follow HLM_PACK apart. */
-HLM_INLINE int64_t hlm_first_result(int64_t factor, int32_t result_count) {
-    return factor / HLM_PACK * HLM_PACK * result_count + factor % HLM_PACK;
-}
 
 #endif

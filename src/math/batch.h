@@ -80,18 +80,22 @@ HLM_INLINE void hlm_batch_loss(hlm_batch_losses losses, const int32_t factors[HL
     }
 }
 
+/* Scales the information of n residuals by the slope of their loss. */
+HLM_INLINE void hlm_weigh_by_loss(hlm_batch_losses losses, const int32_t factors[HLM_LANES],
+                                  int32_t n, hlm_lane *w, const hlm_lane *e, hlm_lane *scratch) {
+    if (!losses.table) return;
+    hlm_lane cost, weight;
+    hlm_batch_loss(losses, factors, hlm_chi2(n, w, e, scratch), &cost, &weight);
+    HLM_UNROLL
+    for (int32_t i = 0; i < HLM_TRIANGLE(n); i++) w[i] *= weight;
+}
+
 HLM_INLINE void hlm_batch_terms(hlm_factor_type type, hlm_batch_view view,
                                 const int32_t factors[HLM_LANES], hlm_lane *terms) {
     const hlm_factor_shape shape = hlm_shape_of(type);
     hlm_evaluated at;
     hlm_evaluate_batch(type, view, factors, &at);
-    if (view.losses.table) {
-        hlm_lane cost, weight;
-        hlm_batch_loss(view.losses, factors, hlm_chi2(shape.residual_size, at.w, at.e, at.scratch),
-                       &cost, &weight);
-        HLM_UNROLL
-        for (int32_t i = 0; i < HLM_TRIANGLE(shape.residual_size); i++) at.w[i] *= weight;
-    }
+    hlm_weigh_by_loss(view.losses, factors, shape.residual_size, at.w, at.e, at.scratch);
     hlm_normal_terms(shape.residual_size, hlm_shape_steps(shape), at.w, at.e, at.j, at.scratch,
                      terms);
 }

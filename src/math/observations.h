@@ -141,8 +141,46 @@ HLM_INLINE hlm_robust hlm_observe_landmark(hlm_factor_type type, const hlm_schur
     return robust;
 }
 
+/* The same for a formula. */
+HLM_INLINE hlm_robust hlm_observe_results(const hlm_schur_data *d, int64_t o, bool store,
+                                          double *chi2) {
+    const hlm_view *view = &d->views[d->view_of[o]];
+    const int32_t n = view->residual_size,
+                  steps = view->steps[0] + view->steps[1] + view->steps[2] + 3;
+    const double *e = d->results + view->first_result +
+                      hlm_first_result(o - view->first_observation, store ? n * (1 + steps) : n);
+    *chi2 = hlm_packed_chi2(
+        n, d->information_size ? d->information + o * d->information_size : NULL, e);
+    hlm_robust robust = hlm_factor_loss(d->losses, o, *chi2);
+    if (view->first_residual > 0) *chi2 = robust.cost = 0;
+    if (!store) return robust;
+
+    const hlm_whitening w = hlm_whitening_of(d, o, n, view->first_residual);
+    const double root = d->losses.table ? sqrt(robust.weight) : 1, *j = e + n * HLM_PACK;
+    const int32_t second = HLM_MIN(1, n - 1) * HLM_PACK, third = HLM_MIN(2, n - 1) * HLM_PACK;
+    for (int32_t r = 0; r < 2; r++) {
+        const double a = root * w.at[r][0], b = n > 1 ? root * w.at[r][1] : 0,
+                     c = n > 2 ? root * w.at[r][2] : 0, *next = j;
+        d->residuals[2 * o + r] = -(a * e[0] + b * e[second] + c * e[third]);
+        for (int32_t slot = 0; slot <= HLM_VIEW_SLOTS; slot++) {
+            const bool is_point = slot == HLM_VIEW_SLOTS;
+            const int32_t size = is_point ? 3 : view->steps[slot],
+                          column = is_point ? 0 : view->column[slot];
+            hlm_stored *row = is_point ? hlm_e_of(d, o) + 3 * r : hlm_f_of(d, o) + r * d->columns;
+            for (int32_t i = 0; i < size && column != HLM_NONE; i++) {
+                const double *entry = next + i * HLM_PACK;
+                row[column + i] = (hlm_stored)(a * entry[0] + b * entry[second * steps] +
+                                               c * entry[third * steps]);
+            }
+            next += size * HLM_PACK;
+        }
+    }
+    return robust;
+}
+
 HLM_INLINE hlm_robust hlm_observe(const hlm_schur_data *d, int64_t o, bool store, double *chi2) {
     const hlm_factor_type type = d->views[d->view_of[o]].type;
+    if (d->views[d->view_of[o]].residual_size > 0) return hlm_observe_results(d, o, store, chi2);
     switch (type) {
     case HLM_SE2_POINT: return hlm_observe_landmark(HLM_SE2_POINT, d, o, store, chi2);
     case HLM_SE3_POINT: return hlm_observe_landmark(HLM_SE3_POINT, d, o, store, chi2);

@@ -12,6 +12,7 @@
 
 #include "math/losses.h"
 #include "math/normal_system.h"
+#include "math/packs.h"
 #include "math/reprojection.h"
 
 enum { HLM_VIEW_SLOTS = 3, HLM_MAX_VIEW_COLUMNS = 24, HLM_SEGMENT_LENGTH = 256 };
@@ -21,6 +22,11 @@ typedef struct {
     int32_t first_residual; /* a factor with three residuals is two observations, in two views */
     int32_t value[HLM_VIEW_SLOTS];  /* in the state: pose, intrinsics, sensor; HLM_NONE if absent */
     int32_t column[HLM_VIEW_SLOTS]; /* of F; HLM_NONE if absent or held */
+
+    /* Of a formula, whose observations are evaluated before a kernel looks at them. */
+    int8_t residual_size, steps[HLM_VIEW_SLOTS]; /* `residual_size` is 0 for other factors */
+    int32_t first_observation;                   /* of its batch */
+    int64_t first_result;
 } hlm_view;
 
 /* Up to HLM_SEGMENT_LENGTH observations of one view, or pairs of observations of two. */
@@ -97,6 +103,8 @@ typedef struct hlm_schur_data {
     int32_t measurement_size, information_size; /* the latter is 0 for identities */
     const double *measurements, *information;
     hlm_batch_losses losses;
+    const int32_t *value_at; /* of formulas alone, batch after batch */
+    double *results;
 
     /* The work. F, E and what passes between views and points are in the solve's precision. */
     const double *state; /* that is being evaluated */

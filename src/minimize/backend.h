@@ -35,6 +35,8 @@ typedef struct hlm_backend {
     hlm_status (*open)(const hlm_options *options, char *name, size_t name_size, hlm_error *error);
     /* Then loads what only the minimizer needs, in a precision that is not auto. A GPU has this. */
     hlm_status (*load_kernels)(const hlm_options *options, hlm_error *error);
+    /* And this, so that `create` finds the formulas compiled. */
+    hlm_status (*compile)(const hlm_problem *problem, const hlm_options *options, hlm_error *error);
 
     /* These two allocate everything. All but try_step can run between them, during the analysis.
      * Whatever `create` leaves in `work` must be destroyed, also after a failure. */

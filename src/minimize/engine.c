@@ -164,7 +164,7 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     context->problem = engine->problem;
     context->schur = NULL;
     context->layout = &engine->layout;
-    context->is_bundle = hlm_is_bundle(engine->problem);
+    context->is_bundle = hlm_is_bundle(engine->problem) || hlm_has_camera_formula(engine->problem);
 
     if (tries_schur(engine)) {
         const hlm_status status = hlm_schur_plan_build(

@@ -20,6 +20,62 @@ typedef struct {
     bool placing;
 } builder;
 
+static bool can_observe(const hlm_batch *batch) {
+    const hlm_factor_type type = batch->type;
+    const hlm_space last = batch->spaces[batch->arity - 1];
+    if (batch->program)
+        return last.manifold == HLM_VECTOR && last.value_size == 3 && batch->residual_size <= 3 &&
+               batch->arity <= HLM_VIEW_SLOTS + 1 &&
+               hlm_batch_steps(batch) <= HLM_MAX_VIEW_COLUMNS + 3;
+    return hlm_is_reprojection(type) || type == HLM_SE2_POINT || type == HLM_SE3_POINT ||
+           type == HLM_POINT2_PRIOR || type == HLM_POINT3_PRIOR;
+}
+
+static bool is_like_a_camera(const hlm_batch *batch, uint8_t *roles) {
+    if (!batch->program || batch->arity < 2 || batch->residual_size != 2 || !can_observe(batch))
+        return false;
+    int64_t points = 0, firsts = 0;
+    for (int64_t f = 0; f < batch->count; f++) {
+        uint8_t *first = &roles[batch->variables[f * batch->arity]],
+                *last = &roles[batch->variables[(f + 1) * batch->arity - 1]];
+        firsts += !(*first & IS_OTHER), points += !(*last & IS_POINT);
+        *first |= IS_OTHER, *last |= IS_POINT;
+    }
+    return points > 4 * firsts;
+}
+
+bool hlm_has_camera_formula(const hlm_problem *problem) {
+    bool found = false;
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !found; b++) {
+        if (!problem->batches[b].program) continue;
+        uint8_t *roles = calloc((size_t)problem->variable_count + 1, sizeof *roles);
+        found = roles && is_like_a_camera(&problem->batches[b], roles);
+        free(roles);
+    }
+    return found;
+}
+
+/* A formula's last variable need not be a point just because it has three numbers. */
+static void choose_observations(const builder *b) {
+    const hlm_problem *problem = b->problem;
+    bool *observes = b->result->observes, any_formula = false;
+    for (int32_t index = 0; index < problem->batch_count; index++) {
+        observes[index] = can_observe(&problem->batches[index]);
+        any_formula |= observes[index] && problem->batches[index].program;
+    }
+    for (int32_t index = 0; index < problem->batch_count && any_formula; index++) {
+        const hlm_batch *batch = &problem->batches[index];
+        for (int64_t f = 0; f < batch->count; f++)
+            for (int32_t s = 0; s < batch->arity - observes[index]; s++)
+                b->roles[batch->variables[f * batch->arity + s]] = IS_OTHER;
+    }
+    for (int32_t index = 0; index < problem->batch_count; index++) {
+        const hlm_batch *batch = &problem->batches[index];
+        for (int64_t f = 0; f < batch->count && batch->program && observes[index]; f++)
+            observes[index] = !b->roles[batch->variables[(f + 1) * batch->arity - 1]];
+    }
+}
+
 static int32_t observations_per_factor(const hlm_batch *batch) {
     return HLM_CEIL_DIV(batch->residual_size, 2);
 }
@@ -56,7 +112,7 @@ static bool find_views(builder *b) {
         const int32_t arity = batch->arity, *variables = batch->variables;
         const int32_t parts = observations_per_factor(batch);
         for (int32_t f = 0; f < batch->count; f++, variables += arity) {
-            if (!hlm_is_observation(batch->type)) {
+            if (!b->result->observes[index]) {
                 for (int32_t s = 0; s < arity; s++) b->roles[variables[s]] |= IS_OTHER;
                 continue;
             }
@@ -136,7 +192,7 @@ static void sort_stripe(void *context, int32_t stripe, int32_t thread) {
             *of_factor = b->view_of_factor;
     for (int32_t index = 0; index < b->problem->batch_count; index++) {
         const hlm_batch *batch = &b->problem->batches[index];
-        if (!hlm_is_observation(batch->type)) continue;
+        if (!result->observes[index]) continue;
         const int32_t parts = observations_per_factor(batch);
         const int64_t count = batch->count, end = count * (stripe + 1) / b->stripes;
         for (int64_t f = count * stripe / b->stripes; f < end; f++)
@@ -164,7 +220,7 @@ static void list_tracks(const builder *b) {
     const int32_t *place = b->view_of_factor;
     for (int32_t index = 0; index < b->problem->batch_count; index++) {
         const hlm_batch *batch = &b->problem->batches[index];
-        for (int64_t f = 0; hlm_is_observation(batch->type) && f < batch->count; f++, place++) {
+        for (int64_t f = 0; result->observes[index] && f < batch->count; f++, place++) {
             const int32_t point = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
             if (point >= result->free_points) continue;
             int32_t *end = &result->track_start[point + 1];
@@ -193,11 +249,41 @@ static void sort_observations(builder *b, hlm_pool *pool) {
     list_tracks(b);
 }
 
+/* The views of one batch follow each other, and so do its observations. */
+static void place_results(const builder *b) {
+    hlm_views *result = b->result;
+    for (int32_t first = 0, end = 0; first < result->count; first = end) {
+        end = hlm_end_of_batch(result, first);
+        const hlm_batch *batch = &b->problem->batches[result->origins[first].batch];
+        if (!batch->program) continue;
+        for (hlm_view *view = result->views + first; view < result->views + end; view++) {
+            view->residual_size = (int8_t)batch->residual_size;
+            for (int32_t s = 0; s < batch->arity - 1; s++)
+                view->steps[s] = (int8_t)hlm_space_steps(batch->spaces[s]);
+            view->first_observation = result->start[first];
+            view->first_result = result->result_count;
+        }
+        result->result_count +=
+            hlm_results_size(result->start[end] - result->start[first],
+                             batch->residual_size * (1 + hlm_batch_steps(batch)));
+    }
+}
+
 static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena *scratch,
                         hlm_error *error) {
     const int32_t variables = b->problem->variable_count;
     hlm_views *result = b->result;
-    if (!find_views(b)) return HLM_FAIL_MEMORY(error);
+    choose_observations(b);
+    int64_t observations = 0;
+    for (int32_t index = 0; index < b->problem->batch_count; index++) {
+        const hlm_batch *batch = &b->problem->batches[index];
+        observations +=
+            result->observes[index] * (int64_t)batch->count * observations_per_factor(batch);
+    }
+    if (observations > INT32_MAX / 2) return HLM_FAIL_TOO_LARGE(error, "the observations");
+    result->observation_count = (int32_t)observations;
+    b->view_of_factor = HLM_NEW(scratch, int32_t, observations);
+    if (scratch->failed || !find_views(b)) return HLM_FAIL_MEMORY(error);
     for (int32_t v = 0; v < variables; v++)
         if (b->roles[v] == (IS_POINT | IS_OTHER) && is_free(b, v))
             return HLM_FAIL(error, HLM_BAD_INPUT,
@@ -222,19 +308,13 @@ static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena 
     sequence_variables(b, sequence);
     describe_views(b);
     sort_observations(b, pool);
+    place_results(b);
     return HLM_OK;
 }
 
 hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_pool *pool,
                            hlm_arena *arena, hlm_views *views, hlm_error *error) {
-    int64_t observations = 0;
-    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
-         batch++)
-        if (hlm_is_observation(batch->type))
-            observations += (int64_t)batch->count * observations_per_factor(batch);
-    if (observations > INT32_MAX / 2) return HLM_FAIL_TOO_LARGE(error, "the observations");
-
-    *views = (hlm_views){.observation_count = (int32_t)observations};
+    *views = (hlm_views){.observes = HLM_NEW(arena, bool, problem->batch_count)};
     hlm_arena scratch = {0};
     const int32_t variables = problem->variable_count;
     builder b = {.problem = problem,
@@ -244,10 +324,10 @@ hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hl
                  .view_count = HLM_NEW_ZEROED(&scratch, int32_t, variables),
                  .track_length = HLM_NEW_ZEROED(&scratch, int32_t, variables),
                  .point_number = HLM_NEW_ZEROED(&scratch, int32_t, variables),
-                 .roles = HLM_NEW_ZEROED(&scratch, uint8_t, variables),
-                 .view_of_factor = HLM_NEW(&scratch, int32_t, observations)};
-    const hlm_status status =
-        scratch.failed ? HLM_FAIL_MEMORY(error) : build(&b, pool, arena, &scratch, error);
+                 .roles = HLM_NEW_ZEROED(&scratch, uint8_t, variables)};
+    const hlm_status status = scratch.failed || arena->failed
+                                  ? HLM_FAIL_MEMORY(error)
+                                  : build(&b, pool, arena, &scratch, error);
     free(b.origins);
     hlm_arena_release(&scratch);
     return status;

@@ -15,6 +15,8 @@ typedef struct {
 } hlm_view_origin;
 
 typedef struct {
+    bool *observes; /* per batch: whether its factors are observations of their last variable */
+    int64_t result_count; /* of the formulas among those */
     int32_t count, columns;
     hlm_view *views;
     hlm_view_origin *origins;
@@ -31,11 +33,15 @@ typedef struct {
     bool *joins_previous; /* per entry of the sequence before the points */
 } hlm_views;
 
-/* Whether factors of this type are observations of their last variable. */
-static inline bool hlm_is_observation(hlm_factor_type type) {
-    return hlm_is_reprojection(type) || type == HLM_SE2_POINT || type == HLM_SE3_POINT ||
-           type == HLM_POINT2_PRIOR || type == HLM_POINT3_PRIOR;
+/* The view after the last of those that have the batch of `view`. */
+static inline int32_t hlm_end_of_batch(const hlm_views *views, int32_t view) {
+    int32_t end = view;
+    while (end < views->count && views->origins[end].batch == views->origins[view].batch) end++;
+    return end;
 }
+
+/* Whether a formula looks like a camera's: two residuals, many points, and few other variables. */
+bool hlm_has_camera_formula(const hlm_problem *problem);
 
 /* HLM_BAD_INPUT if some point also has another role, and so cannot be eliminated by itself. */
 hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_pool *pool,

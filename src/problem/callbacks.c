@@ -19,12 +19,13 @@ static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_
     }
 }
 
-bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
-                          hlm_callbacks *callbacks) {
+static bool create(const hlm_problem *problem, bool will_linearize, bool with_formulas,
+                   hlm_arena *arena, hlm_callbacks *callbacks) {
     *callbacks = (hlm_callbacks){
         .problem = problem, .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !arena->failed; b++) {
-        if (problem->batches[b].count == 0) continue;
+        if (problem->batches[b].count == 0 || (problem->batches[b].program && !with_formulas))
+            continue;
         hlm_callback_batch *ours = &callbacks->batches[callbacks->count++];
         ours->batch = b;
         const hlm_batch *batch = &problem->batches[b];
@@ -33,6 +34,16 @@ bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_a
         ours->terms = will_linearize ? HLM_NEW(arena, double, terms) : NULL;
     }
     return !arena->failed;
+}
+
+bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
+                          hlm_callbacks *callbacks) {
+    return create(problem, will_linearize, true, arena, callbacks);
+}
+
+bool hlm_callbacks_create_for_backend(const hlm_problem *problem, hlm_arena *arena,
+                                      hlm_callbacks *callbacks) {
+    return create(problem, true, false, arena, callbacks);
 }
 
 static hlm_status evaluate_run(const hlm_problem *problem, const hlm_callback_batch *ours,
@@ -70,7 +81,7 @@ static const double *information_of(const hlm_batch *batch, int64_t factor) {
 }
 
 hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double *state,
-                                   hlm_score *score, int32_t *culprit, hlm_error *error) {
+                                   hlm_score *score, hlm_culprit *culprit, hlm_error *error) {
     for (int32_t b = 0; b < callbacks->count; b++) {
         const hlm_callback_batch *ours = &callbacks->batches[b];
         const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
@@ -84,8 +95,8 @@ hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double 
                 score->chi2 += chi2;
                 score->cost +=
                     hlm_factor_loss(hlm_losses_of(callbacks->problem, batch), first + f, chi2).cost;
-                if (culprit && *culprit == HLM_NONE && !isfinite(score->chi2))
-                    *culprit = batch->variables[(first + f) * batch->arity];
+                if (culprit && !culprit->batch && !isfinite(score->chi2))
+                    *culprit = (hlm_culprit){batch, first + f};
             }
         }
     }

@@ -24,10 +24,19 @@ typedef struct {
 bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
                           hlm_callbacks *callbacks);
 
-/* Adds these factors' share to `score`. If `culprit` is given, it gets the first variable of the
+/* A back end runs formulas itself. */
+bool hlm_callbacks_create_for_backend(const hlm_problem *problem, hlm_arena *arena,
+                                      hlm_callbacks *callbacks);
+
+typedef struct {
+    const hlm_batch *batch; /* NULL for none */
+    int64_t factor;
+} hlm_culprit;
+
+/* Adds these factors' share to `score`. If `culprit` is given, it gets the
  * first factor whose share is not finite, unless it already names one. */
 hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double *state,
-                                   hlm_score *score, int32_t *culprit, hlm_error *error);
+                                   hlm_score *score, hlm_culprit *culprit, hlm_error *error);
 
 /* One factor's residual, and its Jacobian by rows. Whoever is given them may overwrite them. */
 typedef struct {

@@ -25,13 +25,13 @@ double hlm_factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64
 
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
                             hlm_error *error) {
-    int32_t culprit = HLM_NONE;
+    hlm_culprit culprit = {0};
     *chi2 = 0;
     for (const hlm_batch *batch = problem->batches; batch < problem->batches + HLM_BUILT_IN_TYPES;
          batch++)
-        for (int64_t f = 0; f < batch->count && culprit == HLM_NONE; f++) {
+        for (int64_t f = 0; f < batch->count && !culprit.batch; f++) {
             *chi2 += hlm_factor_chi2(problem, batch, f, state);
-            if (!isfinite(*chi2)) culprit = batch->variables[f * batch->arity];
+            if (!isfinite(*chi2)) culprit = (hlm_culprit){batch, f};
         }
     hlm_arena scratch = {0};
     hlm_callbacks callbacks;
@@ -42,9 +42,10 @@ hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, dou
             : HLM_FAIL_MEMORY(error);
     hlm_arena_release(&scratch);
     *chi2 = score.chi2;
-    if (status != HLM_OK || culprit == HLM_NONE) return status;
+    if (status != HLM_OK || !culprit.batch) return status;
+    const int32_t first = culprit.batch->variables[culprit.factor * culprit.batch->arity];
     return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
-                    "chi2 is not finite at a factor on variable %" PRIu64
+                    "chi2 is not finite at factor %" PRId64 " of type %d, on variable %" PRIu64
                     "; check its value, and the factor's measurement and information",
-                    problem->variables[culprit].id);
+                    culprit.factor, culprit.batch->type, problem->variables[first].id);
 }

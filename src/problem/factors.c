@@ -6,19 +6,42 @@
 #include "problem/information.h"
 #include "problem/reprojections.h"
 
-static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_batch **batch) {
-    HLM_TRY(hlm_check_editable(problem));
-    for (int32_t b = 0; b < problem->batch_count; b++) {
-        *batch = &problem->batches[b];
-        if ((*batch)->type == type) return HLM_OK;
-    }
-    if (hlm_is_reprojection(type) && hlm_camera_shape_of(hlm_model_of(type)).size > 0) {
-        problem->structure_revision++;
-        *batch = hlm_add_reprojection_batch(problem, type);
-        return *batch ? HLM_OK : HLM_FAIL_MEMORY(&problem->error);
-    }
+static hlm_batch *batch_of(const hlm_problem *problem, hlm_factor_type type) {
+    for (int32_t b = 0; b < problem->batch_count; b++)
+        if (problem->batches[b].type == type) return &problem->batches[b];
+    return NULL;
+}
+
+static bool is_camera_type(hlm_factor_type type) {
+    return hlm_is_reprojection(type) && hlm_camera_shape_of(hlm_model_of(type)).size > 0;
+}
+
+static hlm_status refuse_type(hlm_problem *problem, hlm_factor_type type) {
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
                     "there is no factor type %d; use a built-in one or define it first", type);
+}
+
+static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_batch **batch) {
+    HLM_TRY(hlm_check_editable(problem));
+    *batch = batch_of(problem, type);
+    if (*batch) return HLM_OK;
+    if (!is_camera_type(type)) return refuse_type(problem, type);
+    problem->structure_revision++;
+    *batch = hlm_add_reprojection_batch(problem, type);
+    return *batch ? HLM_OK : HLM_FAIL_MEMORY(&problem->error);
+}
+
+hlm_status hlm_problem_describe_type(hlm_problem *problem, hlm_factor_type type,
+                                     hlm_type_info *info) {
+    if (!problem) return HLM_BAD_INPUT;
+    hlm_type_info ours = {.variable_count = hlm_has_rig(type) ? 4 : 3, 2, 2};
+    const hlm_batch *batch = batch_of(problem, type);
+    if (!batch && !is_camera_type(type)) return refuse_type(problem, type);
+    if (batch)
+        ours = (hlm_type_info){0, batch->arity, batch->residual_size, batch->measurement_size,
+                               batch->count};
+    if (hlm_export_struct(info, &ours, sizeof ours) == HLM_OK) return HLM_OK;
+    return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`info` has no size; set it to sizeof *info");
 }
 
 static hlm_status refuse_factor(hlm_error *error, int64_t factor, const char *cause) {

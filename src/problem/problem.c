@@ -1,11 +1,11 @@
-/* The life of a problem, and its factor types. */
+/* The life of a problem. */
 #include "problem/problem.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
+#include "expression/program.h"
 
 hlm_batch *hlm_problem_add_batch(hlm_problem *problem, hlm_factor_type type, int32_t arity) {
     if (!hlm_reserve(&problem->batches, &problem->batches_capacity, problem->batch_count + 1,
@@ -54,6 +54,7 @@ void hlm_problem_destroy(hlm_problem *problem) {
     hlm_problem_clear(problem);
     for (int32_t b = 0; b < problem->batch_count; b++) {
         const hlm_batch *batch = &problem->batches[b];
+        hlm_program_destroy(batch->program);
         free(batch->spaces);
         free(batch->variables);
         free(batch->measurements);
@@ -110,51 +111,4 @@ hlm_status hlm_check_editable(hlm_problem *problem) {
     if (!problem->solving) return HLM_OK;
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
                     "the problem is being solved; change it once the solve has returned");
-}
-
-static hlm_status check_definition(const hlm_factor_definition *definition, hlm_error *error) {
-    if (!definition || definition->size < sizeof *definition)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "the factor definition is missing or its size is not set; set `size` to "
-                        "sizeof(hlm_factor_definition)");
-    if (!definition->evaluate || !definition->manifolds || !definition->value_sizes)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "the factor definition is incomplete; set evaluate, manifolds and "
-                        "value_sizes");
-    if (definition->variable_count < 1 || definition->residual_size < 1 ||
-        definition->residual_size > HLM_MAX_BLOCK || definition->measurement_size < 0)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "a size in the factor definition is out of range; give at least one "
-                        "variable, 1 to %d residuals, and a measurement size of 0 or more",
-                        HLM_MAX_BLOCK);
-    int64_t steps = 0;
-    for (int32_t i = 0; i < definition->variable_count; i++) {
-        const hlm_space space = {definition->manifolds[i], definition->value_sizes[i]};
-        HLM_TRY(hlm_check_space(space, error));
-        steps += hlm_space_steps(space);
-    }
-    if (steps > HLM_MAX_BLOCK)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "the factor's variables have more than %d unknowns; split the factor",
-                        HLM_MAX_BLOCK);
-    return HLM_OK;
-}
-
-hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_definition *definition,
-                                     hlm_factor_type *type) {
-    HLM_TRY(hlm_check_editable(problem));
-    if (!type) return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`type` is NULL; pass its address");
-    HLM_TRY(check_definition(definition, &problem->error));
-    const hlm_factor_type next = HLM_FIRST_DEFINED_TYPE + problem->batch_count - HLM_BUILT_IN_TYPES;
-    hlm_batch *batch = hlm_problem_add_batch(problem, next, definition->variable_count);
-    if (!batch) return HLM_FAIL_MEMORY(&problem->error);
-    batch->residual_size = definition->residual_size;
-    batch->measurement_size = definition->measurement_size;
-    batch->evaluate = definition->evaluate;
-    batch->user = definition->user;
-    for (int32_t i = 0; i < batch->arity; i++)
-        batch->spaces[i] = (hlm_space){definition->manifolds[i], definition->value_sizes[i]};
-    problem->structure_revision++;
-    *type = next;
-    return HLM_OK;
 }

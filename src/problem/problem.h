@@ -33,6 +33,7 @@ typedef struct {
     hlm_space *spaces; /* per variable of a factor */
     int32_t (*evaluate)(void *user, const hlm_evaluation *evaluation); /* NULL if built in */
     void *user;
+    struct hlm_program *program; /* of a formula; the back ends run it in place of `evaluate` */
 
     int32_t count;
     int32_t *variables;   /* count x arity indices into the problem's variables */

@@ -51,6 +51,7 @@ static void look_at(hlm_schur *schur, bool trial) {
     schur->data.state = trial ? resident.trial : resident.state;
     schur->data.losses.table = any_loss ? resident.losses : NULL;
     hlm_schur_run(schur, HLM_KERNEL_place_view, schur->plan->views.count);
+    hlm_schur_evaluate(schur, !trial);
 }
 
 static hlm_status add_trial_score(hlm_schur *schur, double *cost, double *chi2) {

@@ -23,6 +23,8 @@ typedef struct hlm_executor {
     /* What follows counts towards this stage; HLM_STAGE_OTHER stops the clock. */
     void (*enter)(hlm_work *work, hlm_stage stage);
     void (*run)(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data, int64_t items);
+    /* Of a batch that has a formula. */
+    void (*evaluate)(hlm_work *work, int32_t batch, hlm_factor_run factors, bool with_jacobians);
     /* The back end's Cholesky solver, on the device's arrays. */
     hlm_status (*solve)(hlm_work *work, hlm_normal_system system, double damping,
                         int32_t *failed_row);

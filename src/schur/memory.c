@@ -8,6 +8,8 @@
 #define NUMBERS(field, count, size, zeroed)                                                        \
     hlm_request_array(list, &d->field, count, size, NULL, zeroed)
 
+enum { MOST_VARIABLES = HLM_VIEW_SLOTS + 1 };
+
 static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, hlm_request *list) {
     const hlm_views *views = &plan->views;
     const hlm_reduced *reduced = &plan->reduced;
@@ -44,6 +46,8 @@ static void list_work(const hlm_schur *schur, hlm_schur_data *d, hlm_request *li
     TABLE(measurements, observations * d->measurement_size, schur->measurements);
     TABLE(information, observations * d->information_size, schur->information);
     if (schur->losses) TABLE(losses.entry, observations, schur->losses);
+    if (schur->value_at) TABLE(value_at, observations * MOST_VARIABLES, schur->value_at);
+    NUMBERS(results, plan->views.result_count, real, false);
     TABLE(frames, plan->views.count, NULL);
     NUMBERS(f, 2 * columns * observations, stored, padded);
     NUMBERS(e, 6 * observations, stored, false);
@@ -81,6 +85,11 @@ static void gather_view(void *context, int32_t view, int32_t thread) {
             schur->information[o * information_stride + i] =
                 i < triangle ? batch->information[f * triangle + i] : 0;
         if (schur->losses) schur->losses[o] = batch->losses ? batch->losses[f] : 0;
+        if (!batch->program) continue;
+        const int64_t first = views->views[view].first_observation;
+        int32_t *at = schur->value_at + first * MOST_VARIABLES + (o - first) * batch->arity;
+        for (int32_t s = 0; s < batch->arity - 1; s++) at[s] = views->views[view].value[s];
+        at[batch->arity - 1] = views->point_value[views->point_of[o]];
     }
 }
 
@@ -112,6 +121,8 @@ hlm_status hlm_schur_allocate(hlm_schur *schur) {
     schur->measurements = HLM_NEW(&schur->arena, double, (observations * d->measurement_size));
     schur->information = HLM_NEW(&schur->arena, double, (observations * d->information_size));
     if (own_losses) schur->losses = HLM_NEW(&schur->arena, uint8_t, observations);
+    if (plan->views.result_count > 0)
+        schur->value_at = HLM_NEW(&schur->arena, int32_t, (observations * MOST_VARIABLES));
     if (schur->arena.failed) return HLM_FAIL_MEMORY(schur->context->error);
     gather_numbers(schur);
 
@@ -122,6 +133,23 @@ hlm_status hlm_schur_allocate(hlm_schur *schur) {
     d->system = schur->executor->resident(schur->inner).system;
     d->reduced.newton = d->system.newton;
     return HLM_OK;
+}
+
+void hlm_schur_evaluate(hlm_schur *schur, bool with_jacobians) {
+    const hlm_views *views = &schur->plan->views;
+    const hlm_schur_data *d = &schur->data;
+    for (int32_t v = 0, end = 0; v < views->count && views->result_count > 0; v = end) {
+        end = hlm_end_of_batch(views, v);
+        if (views->views[v].residual_size == 0) continue;
+        const int64_t first = views->start[v];
+        const hlm_factor_run run = {d->value_at + first * MOST_VARIABLES,
+                                    d->state,
+                                    d->measurements + first * d->measurement_size,
+                                    d->results + views->views[v].first_result,
+                                    views->start[end] - views->start[v],
+                                    d->measurement_size};
+        schur->executor->evaluate(schur->inner, views->origins[v].batch, run, with_jacobians);
+    }
 }
 
 void hlm_schur_load_factors(hlm_schur *schur) {

@@ -3,7 +3,7 @@
 bool hlm_schur_plan_is_outdated(const hlm_schur_plan *plan) {
     for (int32_t b = 0; b < plan->remainder.batch_count; b++) {
         const hlm_batch *now = &plan->problem->batches[b];
-        if (hlm_is_observation(now->type) && now->weighted != plan->remainder.batches[b].weighted)
+        if (plan->views.observes[b] && now->weighted != plan->remainder.batches[b].weighted)
             return true;
     }
     return false;
@@ -17,7 +17,7 @@ void hlm_schur_plan_refresh(hlm_schur_plan *plan) {
     plan->remainder.batch_count = count;
     for (int32_t b = 0; b < count; b++) {
         batches[b] = plan->problem->batches[b];
-        if (hlm_is_observation(batches[b].type)) batches[b].count = 0;
+        if (plan->views.observes[b]) batches[b].count = 0;
     }
 }
 

@@ -16,10 +16,13 @@ typedef struct {
     hlm_arena arena;
     double *measurements, *information;
     uint8_t *losses;
+    int32_t *value_at; /* HLM_VIEW_SLOTS + 1 for each, if any has a formula */
 } hlm_schur;
 
 /* memory.c */
 hlm_status hlm_schur_allocate(hlm_schur *schur);
+/* Has the device evaluate the formulas at the data's state. */
+void hlm_schur_evaluate(hlm_schur *schur, bool with_jacobians);
 void hlm_schur_load_factors(hlm_schur *schur);
 
 /* solve.c: leaves the solution of the damped normal equations in the back end's x. */

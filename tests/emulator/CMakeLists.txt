@@ -1,10 +1,12 @@
 # The CUDA plug-in's own sources, compiled for the host.
 enable_language(CXX)
 helmert_sources(kernels ${PROJECT_SOURCE_DIR}/src/cuda cu)
+list(FILTER kernels EXCLUDE REGEX /nvrtc.cu$)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 # Most of the time goes into switching between fibers, which is not under test.
 set_source_files_properties(context.cpp fibers.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
-add_library(helmert_emulated MODULE ${kernels} context.cpp fibers.cpp runtime.cpp)
+add_library(helmert_emulated MODULE ${kernels} compiler.cpp context.cpp fibers.cpp runtime.cpp)
+target_compile_definitions(helmert_emulated PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}")
 set_target_properties(helmert_emulated PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden)
 target_include_directories(helmert_emulated BEFORE PRIVATE .)
 helmert_plugin(helmert_emulated helmert-emulated)
