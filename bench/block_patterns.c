@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "generate/random.h"
+#include "math/random.h"
 
 static void end_row(block_pattern *p) {
     p->starts[++p->rows] = p->blocks;

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "block_patterns.h"
-#include "generate/random.h"
+#include "math/random.h"
 
 enum { BATCHES = 5, BATCH = 5, SAMPLE_EVERY = 211, RANDOM_NUMBERS = 1000003 };
 

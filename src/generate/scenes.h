@@ -2,7 +2,7 @@
 #ifndef HLM_GENERATE_SCENES_H
 #define HLM_GENERATE_SCENES_H
 
-#include "generate/random.h"
+#include "math/random.h"
 #include "problem/bal_bundle.h"
 
 typedef struct {

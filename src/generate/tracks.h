@@ -2,7 +2,7 @@
 #ifndef HLM_GENERATE_TRACKS_H
 #define HLM_GENERATE_TRACKS_H
 
-#include "generate/random.h"
+#include "math/random.h"
 
 /* Fills `lengths`, in random order, from a power law between 2 and `longest` whose exponent makes
  * them add up to `total`, which must be possible. */

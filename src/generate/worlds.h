@@ -3,7 +3,7 @@
 #define HLM_GENERATE_WORLDS_H
 
 #include "base/arena.h"
-#include "generate/random.h"
+#include "math/random.h"
 
 /* The caller provides both arrays, with `closures` all HLM_NONE. */
 typedef struct {

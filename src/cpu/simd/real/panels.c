@@ -3,19 +3,9 @@
  * All products come from one register tile, of up to four vectors of rows by a few columns. Each
  * vector has its own place in the source and in the target, so an update is scattered straight from
  * the registers, and nothing is packed or copied. */
-#if HLM_REGISTER_BYTES > 8
-#define HLM_VECTOR_BYTES HLM_REGISTER_BYTES
-#endif
-#include "cpu/cholesky.h"
+#include "cpu/simd/tile.h"
 
-#if defined(__AVX512F__) || defined(__aarch64__)
-enum { TILE_COLUMNS = 6 }; /* 32 vector registers */
-#else
-enum { TILE_COLUMNS = 3 };
-#endif
-enum { TILE_VECTORS = 4, GROUP = 3 };
-
-typedef hlm_lane tile[TILE_VECTORS][TILE_COLUMNS];
+enum { GROUP = 3 };
 
 /* product[v][c] = sum over k < depth of rows[v][k * stride] * column[k * stride + c] */
 HLM_INLINE void multiply(int32_t vectors, int32_t columns, const hlm_real *const *rows,
@@ -107,21 +97,6 @@ HLM_INLINE void update_strips(int32_t vectors, const hlm_strip *strips, hlm_pane
         HLM_WITH_CONSTANT_TO_3(columns - c, update_tile, vectors, strips, source, c, targets);
 }
 
-/* Finds rows of the factor in a panel. They must be asked for in order. */
-typedef struct {
-    const hlm_run *next;
-    int32_t end;   /* of the run at hand */
-    int32_t shift; /* from its rows to the panel's */
-} row_finder;
-
-HLM_INLINE int32_t find_row(row_finder *finder, int32_t row) {
-    for (; row >= finder->end; finder->next++) {
-        finder->shift += finder->end - finder->next->row;
-        finder->end = finder->next->row + finder->next->count;
-    }
-    return row + finder->shift;
-}
-
 /* Cuts the runs into strips, after joining those that meet in the target. Returns their number. */
 static int32_t find_strips(const hlm_run *run, const hlm_run *end, row_finder finder,
                            hlm_strip *strips) {
@@ -145,13 +120,11 @@ static void apply_update(const hlm_cpu_cholesky *cholesky, hlm_update update, in
     const hlm_run *end = supernodes->runs + supernodes->nodes[update.source].end_run;
     const hlm_panel panel = cholesky->panels[target];
     const hlm_supernode *node = &supernodes->nodes[target];
-    const row_finder finder = {supernodes->runs + node->first_run, node->column + node->width,
-                               -node->column};
     int32_t columns = 0;
     for (const hlm_run *run = runs; run->owner == target; run++)
         for (int64_t c = run->row - node->column, last = c + run->count; c < last; c++)
             scratch->columns[columns++] = panel.numbers + c * panel.stride;
-    const int32_t count = find_strips(runs, end, finder, scratch->strips);
+    const int32_t count = find_strips(runs, end, finder_for(supernodes, node), scratch->strips);
 
     hlm_panel source = cholesky->panels[update.source];
     source.numbers += update.row;
@@ -341,13 +314,6 @@ HLM_INLINE void dot_columns(int32_t count, hlm_panel panel, int32_t first, const
     }
     HLM_UNROLL
     for (int32_t c = 0; c < count; c++) x[first + c] = -hlm_lane_sum(sums[c]);
-}
-
-/* The pass goes backwards through memory in small hops, which the processor does not foresee. */
-static void prefetch_panel(hlm_panel panel) {
-    const int32_t per_line = 64 / sizeof(hlm_real);
-    const int64_t size = HLM_MIN((int64_t)panel.stride * panel.width, 64 * per_line);
-    for (int64_t i = 0; i < size; i += per_line) __builtin_prefetch(panel.numbers + i);
 }
 
 static void substitute_panel(const hlm_cpu_cholesky *cholesky, int32_t s,

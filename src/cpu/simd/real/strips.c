@@ -127,7 +127,7 @@ static void gather(const strip *s, const hlm_qr_strip *layout) {
 
 static void store_factor_rows(const strip *s) {
     const int32_t pivots = HLM_MIN(s->front->width, s->end), last = s->first + s->width;
-    const hlm_panel *panel = s->qr->factor.panels + HLM_MAX(s->front->supernode, 0);
+    const hlm_panel *panel = s->qr->panels + HLM_MAX(s->front->supernode, 0);
     for (int32_t c = 0, corner = 0; c < pivots; c++) {
         if (c == corner + panel->width) corner += panel++->width;
         const int32_t from = HLM_MAX(c, s->first);

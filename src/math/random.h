@@ -1,6 +1,6 @@
 /* Seeded random numbers: SplitMix64 (Steele, Lea and Flood, 2014). */
-#ifndef HLM_GENERATE_RANDOM_H
-#define HLM_GENERATE_RANDOM_H
+#ifndef HLM_MATH_RANDOM_H
+#define HLM_MATH_RANDOM_H
 
 #include "math/lie.h"
 
