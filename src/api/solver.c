@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/covariance.h"
 #include "base/clock.h"
 #include "minimize/alignment.h"
 #include "minimize/chordal.h"
@@ -266,7 +267,9 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     run->work = engine->work;
     run->state = solver->state;
     run->audit = solver->options.measure_steps ? &engine->audit : NULL;
-    HLM_TRY(hlm_minimize(run));
+    const hlm_status status = hlm_minimize(run);
+    if (status == HLM_NUMERICAL_FAILURE) hlm_explain_singularity(solver);
+    HLM_TRY(status);
     hlm_write_estimate(solver->problem, solver->holds, solver->state);
     summary->device_bytes = engine->context.device_bytes;
     summary->promoted = engine->driver.promoted;
