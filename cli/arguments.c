@@ -21,6 +21,17 @@ const flag_info FLAGS[FLAG_COUNT] = {
                        "Solve several matrices with one pattern: A1 [B1] A2 [B2] and so on. A B "
                        "holds until the next, and X has the solutions side by side."},
     [FLAG_WORST] = {"worst", "N", 0, "List the N edges with the highest chi2, by line and ids."},
+    [FLAG_COVARIANCE] = {"covariance", "OUT", 0,
+                         "Write the estimate's covariance as CSV: all marginals, unless chosen."},
+    [FLAG_COVARIANCE_OF] = {"covariance-of", "ID,ID/ID,...", 0,
+                            "Keep to these marginals and cross blocks. A bundle has pose:N, "
+                            "intrinsics:N, sensor:N, and N for a point."},
+    [FLAG_COVARIANCE_FRAME] = {"covariance-frame", "world|body", 0,
+                               "The axes of a pose's covariance and directions: the world's unless "
+                               "given."},
+    [FLAG_DIAGNOSE] =
+        {"diagnose", NULL, 0,
+         "List the variables and directions that are undetermined or weakly observed."},
     [FLAG_JSON] = {"json", NULL, 0, "Print the summary as one JSON object."},
     [FLAG_QUIET] = {"quiet", NULL, 'q',
                     "Print no progress and no summary in words. Warnings and errors remain."},

@@ -177,6 +177,7 @@ hlm_status check_output_suits(const char *path, hlm_problem *problem) {
 FILE *summary_stream(const invocation *call) {
     const bool taken = is_standard_output(call->flags[FLAG_OUTPUT]) ||
                        is_standard_output(call->flags[FLAG_TRUTH]) ||
-                       is_standard_output(call->flags[FLAG_RHS]);
+                       is_standard_output(call->flags[FLAG_RHS]) ||
+                       is_standard_output(call->flags[FLAG_COVARIANCE]);
     return taken ? stderr : stdout;
 }

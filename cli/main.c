@@ -8,6 +8,10 @@
 #include "console.h"
 
 enum { COMMON_FLAGS = 1 << FLAG_JSON | 1 << FLAG_QUIET | 1 << FLAG_HELP };
+enum {
+    COVARIANCE_FLAGS = 1 << FLAG_COVARIANCE | 1 << FLAG_COVARIANCE_OF | 1 << FLAG_COVARIANCE_FRAME |
+                       1 << FLAG_DIAGNOSE
+};
 
 static const special_flag LINSOLVE_FLAGS[] = {
     {"max-iterations", "linear-iterations", NULL, "The same as --linear-iterations."},
@@ -39,12 +43,26 @@ static const special_flag CONVERT_FLAGS[] = {AS_FOR_SOLVE("init"),
                                              AS_FOR_SOLVE("refine-principal-point"),
                                              {0}};
 
+/* What the covariance depends on. */
+static const special_flag INFO_FLAGS[] = {AS_FOR_SOLVE("threads"),
+                                          AS_FOR_SOLVE("loss"),
+                                          AS_FOR_SOLVE("loss-on"),
+                                          AS_FOR_SOLVE("hold-poses"),
+                                          AS_FOR_SOLVE("hold-points"),
+                                          AS_FOR_SOLVE("hold-rigs"),
+                                          AS_FOR_SOLVE("hold-focal-length"),
+                                          AS_FOR_SOLVE("hold-distortion"),
+                                          AS_FOR_SOLVE("refine-principal-point"),
+                                          {0}};
+
 static const command COMMANDS[] = {
     {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph or a bundle.",
-     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_WORST | 1 << FLAG_TRUTH,
+     COMMON_FLAGS | COVARIANCE_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_WORST |
+         1 << FLAG_TRUTH,
      HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE | HLM_FOR_TRUTH, run_solve, NO_SECOND, NULL},
     {"info", "a file", "FILE", "Give counts, components and chi2, or a Matrix Market file's sizes.",
-     COMMON_FLAGS | 1 << FLAG_TRUTH, HLM_FOR_READ | HLM_FOR_TRUTH, run_info, NO_SECOND, NULL},
+     COMMON_FLAGS | COVARIANCE_FLAGS | 1 << FLAG_TRUTH, HLM_FOR_READ | HLM_FOR_TRUTH, run_info,
+     NO_SECOND, INFO_FLAGS},
     {"linsolve", "a matrix", "A [B] [-o X]", "Solve A X = B, by least squares if A is tall.",
      COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_SEQUENCE, HLM_FOR_LINEAR,
      run_linsolve, MORE_ARE_INPUT, LINSOLVE_FLAGS},

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "covariance.h"
 #include "edges.h"
 #include "json.h"
 #include "order.h"
@@ -15,6 +16,7 @@ typedef struct {
     edge_lists edges;
     double read_seconds, write_seconds;
     ground_truth truth;
+    covariance_job covariance;
 } solve_report;
 
 static int32_t after_iteration(void *progress, const hlm_iteration *step) {
@@ -62,6 +64,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_integer(&json, "device_bytes", summary->device_bytes);
     json_edge_lists(&json, &report->edges);
     json_truth(&json, &report->truth);
+    json_covariance(call, &report->covariance, &json);
 
     json_open(&json, "seconds");
     json_real(&json, "read", report->read_seconds);
@@ -104,6 +107,7 @@ static void print_words(const invocation *call, const solve_report *report) {
                   plural(summary->unknowns));
     (void)fprintf(stream, "gauge   %s\n", summary->gauge);
     print_truth(stream, (int)strlen("gauge   "), &report->truth);
+    print_covariance(call, &report->covariance, stream, (int)strlen("gauge   "));
     print_time(stream, "time    read", report->read_seconds);
     if (summary->device_start_seconds >= 1e-3)
         print_time(stream, ", device start", summary->device_start_seconds);
@@ -138,6 +142,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
         TRY(reported(problem, hlm_problem_write(problem, call->flags[FLAG_OUTPUT], call->options)));
         report->write_seconds = now() - start;
     }
+    TRY(run_covariance(call, solver, &report->covariance));
     hlm_solver_summary(solver, &report->summary);
     if (call->flags[FLAG_JSON])
         print_json(call, solver, report);
@@ -155,9 +160,11 @@ static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_output_suits(call->flags[FLAG_OUTPUT], problem));
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
-    hlm_status status = measure_against_truth(call, problem, &report.truth);
+    hlm_status status = prepare_covariance(call, problem, &report.covariance);
+    if (status == HLM_OK) status = measure_against_truth(call, problem, &report.truth);
     if (status == HLM_OK) status = solve(call, problem, solver, &report);
     release_truth(&report.truth);
+    release_covariance(&report.covariance);
     hlm_solver_destroy(solver);
     free(report.edges.edges);
     return status;
