@@ -14,8 +14,13 @@ set(PROCESSOR native CACHE STRING "For -march, where the runner is to run on ano
 
 find_package(Ceres 2.2 REQUIRED)
 set(CMAKE_BUILD_RPATH $ORIGIN/lib) # for a copy on another machine
-add_executable(ceres_time ceres_time.cc bundle.cc graph.cc)
-target_compile_options(ceres_time PRIVATE -march=${PROCESSOR} -fno-math-errno -Wall -Wextra -Wshadow)
-target_link_libraries(ceres_time PRIVATE Ceres::ceres ${CMAKE_DL_LIBS})
+add_library(graph OBJECT graph.cc)
+target_compile_options(graph PUBLIC -march=${PROCESSOR} -fno-math-errno -Wall -Wextra -Wshadow)
+target_link_libraries(graph PUBLIC Ceres::ceres ${CMAKE_DL_LIBS})
 # conda-forge's Ceres needs its own, newer libstdc++, which the loader finds beside it.
-target_link_options(ceres_time PRIVATE LINKER:--allow-shlib-undefined)
+target_link_options(graph PUBLIC LINKER:--allow-shlib-undefined)
+
+add_executable(ceres_time ceres_time.cc bundle.cc)
+target_link_libraries(ceres_time PRIVATE graph)
+add_executable(ceres_covariance ceres_covariance.cc)
+target_link_libraries(ceres_covariance PRIVATE graph)

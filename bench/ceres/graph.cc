@@ -146,6 +146,13 @@ void Graph::fix_gauge() {
     problem.SetParameterBlockConstant(pose->second.value.data());
 }
 
+std::vector<const double *> Graph::values() const {
+    std::vector<const double *> blocks;
+    blocks.reserve(vertices.size());
+    for (const auto &entry : vertices) blocks.push_back(entry.second.value.data());
+    return blocks;
+}
+
 void Graph::write_vertices(const std::string &path) const {
     std::ofstream file(path);
     file.precision(17);

@@ -10,6 +10,7 @@
 #include <istream>
 #include <map>
 #include <string>
+#include <vector>
 
 class Graph {
   public:
@@ -18,6 +19,8 @@ class Graph {
     void check_jacobians();
     // Holds the pose with the lowest id.
     void fix_gauge();
+    // The parameter blocks, by rising id.
+    std::vector<const double *> values() const;
     void write_vertices(const std::string &path) const;
 
     ceres::Problem problem;

@@ -11,6 +11,7 @@ from bench.peers import Tools
 from bench.processes import BenchError
 from bench.report import Report, figure, mean_ratio
 from bench.sections import BundleSize
+from bench.sections.covariance import difference
 from bench.sections.photos import Collection, best_ceres
 from bench.solvers import Solvers
 from bench.timing import interleave, tune
@@ -116,6 +117,14 @@ def test_a_collection_must_end_at_its_noise():
     for chi2 in 72000, 67000, math.nan:
         with pytest.raises(BenchError):
             collection.check(chi2)
+
+
+def test_marginals_must_agree_within_their_deviations():
+    marginals = [[0], [4, 1, 1, 100]]
+    assert difference(marginals, [0, 4, 1 + 2e-6, 1, 100]) == pytest.approx(1e-7)
+    for wrong in [1e-9, 4, 1, 1, 100], [0, 4, 1.001, 1, 100], [0, 4, math.nan, 1, 100], [0, 4]:
+        with pytest.raises(BenchError):
+            difference(marginals, wrong)
 
 
 def test_odometry_around_a_square_comes_home():
