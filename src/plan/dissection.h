@@ -10,4 +10,9 @@
 hlm_status hlm_dissect(const hlm_block_graph *graph, hlm_pool *pool, int32_t *order,
                        hlm_error *error);
 
+enum { HLM_LARGEST_LEAF = 256 };
+
+/* Sorts at most HLM_LARGEST_LEAF vertices, whose other neighbours are eliminated after them. */
+void hlm_order_leaf(const hlm_block_graph *graph, int32_t *vertices, int32_t count);
+
 #endif

@@ -4,8 +4,6 @@
 
 #include "plan/dissection.h"
 
-enum { HLM_LARGEST_LEAF = 256 };
-
 /* Levels that no search gives. A removed vertex is in a separator, and keeps that level. */
 enum { HLM_REMOVED = INT32_MIN, HLM_UNREACHED = INT32_MAX };
 
@@ -35,8 +33,5 @@ bool hlm_remove_separator(const hlm_part *part);
  * them in `spare`. Returns their number, or 0 if that took too long. `*passed` becomes the weight
  * of the vertices between level low - 1 and the cut. */
 int32_t hlm_find_minimum_cut(const hlm_part *part, int32_t low, int32_t high, int64_t *passed);
-
-/* Sorts at most HLM_LARGEST_LEAF vertices, whose other neighbours are eliminated after them. */
-void hlm_order_leaf(const hlm_block_graph *graph, int32_t *vertices, int32_t count);
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { PROBE_STRIDE = 9 };
+
 /* The slot that holds the id, or the free one where it belongs. Runs of eight consecutive ids, the
  * usual kind, share a cache line. */
 static int64_t slot_of(const hlm_id_map *map, uint64_t id) {
@@ -10,7 +12,8 @@ static int64_t slot_of(const hlm_id_map *map, uint64_t id) {
     hash = ((hash ^ (hash >> 29)) * 0xbf58476d1ce4e5b9U) >> 30;
     const uint64_t last = (uint64_t)map->slots - 1;
     uint64_t slot = ((hash << 3) + ((id + (hash >> 31)) & 7)) & last;
-    while (map->indices[slot] != HLM_NONE && map->ids[slot] != id) slot = (slot + 9) & last;
+    while (map->indices[slot] != HLM_NONE && map->ids[slot] != id)
+        slot = (slot + PROBE_STRIDE) & last;
     return (int64_t)slot;
 }
 
@@ -43,6 +46,19 @@ bool hlm_id_map_insert(hlm_id_map *map, uint64_t id, int32_t index) {
 
 void hlm_id_map_undo(hlm_id_map *map, uint64_t id) {
     map->indices[slot_of(map, id)] = HLM_NONE;
+}
+
+int32_t hlm_id_map_remove(hlm_id_map *map, uint64_t id) {
+    int64_t slot = slot_of(map, id);
+    const int32_t removed = map->indices[slot];
+    map->indices[slot] = HLM_NONE;
+    /* The entries that follow may have passed over this slot. */
+    while (map->indices[slot = (slot + PROBE_STRIDE) & (map->slots - 1)] != HLM_NONE) {
+        const int32_t index = map->indices[slot];
+        map->indices[slot] = HLM_NONE;
+        hlm_id_map_insert(map, map->ids[slot], index);
+    }
+    return removed;
 }
 
 int32_t hlm_id_map_find(const hlm_id_map *map, uint64_t id) {

@@ -19,6 +19,9 @@ bool hlm_id_map_insert(hlm_id_map *map, uint64_t id, int32_t index);
 /* Takes back an insertion. Later ones must have been taken back first. */
 void hlm_id_map_undo(hlm_id_map *map, uint64_t id);
 
+/* Removes an id that is there, and returns its index. */
+int32_t hlm_id_map_remove(hlm_id_map *map, uint64_t id);
+
 /* HLM_NONE if the id is not there. */
 int32_t hlm_id_map_find(const hlm_id_map *map, uint64_t id);
 
