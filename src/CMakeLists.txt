@@ -28,7 +28,7 @@ endfunction()
 helmert_sources(sources cpu c)
 file(GLOB portable CONFIGURE_DEPENDS
   base/*.c expression/*.c problem/*.c plan/*.c linear/*.c lu/*.c minimize/*.c schur/*.c
-  io/*.c generate/*.c api/*.c csrrf/*.c)
+  incremental/*.c io/*.c generate/*.c api/*.c csrrf/*.c)
 helmert_sources(iterative krylov c)
 list(APPEND sources ${portable} ${iterative})
 add_library(helmert_objects OBJECT ${sources})

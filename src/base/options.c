@@ -316,6 +316,8 @@ static const option TABLE[] = {
      "Stop after this many iterations. 0 gives the start."},
     {"tolerance", "X", "1e-6", HLM_FOR_SOLVE, &FRACTION, FIELD(tolerance),
      "The relative fall in chi2 below which the solve has converged."},
+    {"relinearize-above", "X", "0.05", HLM_FOR_SOLVE, &FRACTION, FIELD(relinearize_above),
+     "In incremental solving, the relative error at which a factor is linearized again."},
     {"time-limit", "none|SECONDS", "none", FOR_SOLVERS, &SECONDS, FIELD(time_limit),
      "Start no iteration after this much solving time."},
     {"instructions", JOINED(ISAS), "auto", FOR_SOLVERS, &CHOICE, FIELD(instructions),

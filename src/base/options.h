@@ -130,6 +130,7 @@ struct hlm_options {
     int32_t init; /* hlm_init */
     int32_t max_iterations;
     double tolerance;
+    double relinearize_above;
     double time_limit;                /* infinite for none */
     int32_t instructions;             /* hlm_isa */
     char cuda_plugin[HLM_PATH_BYTES]; /* empty for the one beside the library */
