@@ -21,6 +21,8 @@ const flag_info FLAGS[FLAG_COUNT] = {
                        "Solve several matrices with one pattern: A1 [B1] A2 [B2] and so on. A B "
                        "holds until the next, and X has the solutions side by side."},
     [FLAG_WORST] = {"worst", "N", 0, "List the N edges with the highest chi2, by line and ids."},
+    [FLAG_INCREMENTAL] = {"incremental", NULL, 0,
+                          "Replay a pose graph through the incremental solver, a pose at a time."},
     [FLAG_JSON] = {"json", NULL, 0, "Print the summary as one JSON object."},
     [FLAG_QUIET] = {"quiet", NULL, 'q',
                     "Print no progress and no summary in words. Warnings and errors remain."},

@@ -14,6 +14,7 @@ typedef enum {
     FLAG_ORDER,
     FLAG_SEQUENCE,
     FLAG_WORST,
+    FLAG_INCREMENTAL,
     FLAG_JSON,
     FLAG_QUIET,
     FLAG_HELP,
@@ -57,6 +58,7 @@ typedef struct {
 } command;
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem);
+hlm_status run_replay(const invocation *call, hlm_problem *problem);
 hlm_status run_info(const invocation *call, hlm_problem *problem);
 hlm_status run_linsolve(const invocation *call, hlm_problem *problem);
 hlm_status run_compare(const invocation *call, hlm_problem *problem);

@@ -22,6 +22,7 @@ static const special_flag COMPARE_FLAGS[] = {
     {"time-limit", "time-limit", "10", "End a row after this much solving time."},
     {.name = "method"},
     {.name = "tolerance"},
+    {.name = "relinearize-above"},
     {.name = "init"},
     {.name = "loss"},
     {.name = "loss-on"},
@@ -41,7 +42,8 @@ static const special_flag CONVERT_FLAGS[] = {AS_FOR_SOLVE("init"),
 
 static const command COMMANDS[] = {
     {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph or a bundle.",
-     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_WORST | 1 << FLAG_TRUTH,
+     COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_WORST | 1 << FLAG_TRUTH |
+         1 << FLAG_INCREMENTAL,
      HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE | HLM_FOR_TRUTH, run_solve, NO_SECOND, NULL},
     {"info", "a file", "FILE", "Give counts, components and chi2, or a Matrix Market file's sizes.",
      COMMON_FLAGS | 1 << FLAG_TRUTH, HLM_FOR_READ | HLM_FOR_TRUTH, run_info, NO_SECOND, NULL},

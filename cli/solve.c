@@ -8,6 +8,7 @@
 #include "edges.h"
 #include "json.h"
 #include "order.h"
+#include "summary.h"
 #include "truth.h"
 
 typedef struct {
@@ -34,32 +35,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     const hlm_summary *summary = &report->summary;
     json_writer json = {.stream = summary_stream(call)};
     json_open(&json, NULL);
-    json_text(&json, "file", call->operand);
-    json_text(&json, "output", call->flags[FLAG_OUTPUT]);
-    json_text(&json, "termination", summary->termination);
-    json_integer(&json, "iterations", summary->iterations);
-    json_real(&json, "initial_chi2", summary->initial_chi2);
-    json_real(&json, "final_chi2", summary->final_chi2);
-    json_real(&json, "final_cost", summary->final_cost);
-    json_integer(&json, "observations_behind", summary->observations_behind);
-    json_text(&json, "device", summary->device);
-    json_text(&json, "device_name", summary->device_name);
-    json_integer(&json, "threads", summary->threads);
-    json_text(&json, "method", summary->method);
-    json_text(&json, "solver", summary->solver);
-    json_text(&json, "precision", summary->precision);
-    json_boolean(&json, "promoted", summary->promoted);
-    json_text(&json, "preconditioner", summary->preconditioner);
-    json_text(&json, "init", summary->init);
-    json_text(&json, "ordering", summary->ordering);
-    json_text(&json, "gauge", summary->gauge);
-    json_boolean(&json, "plan_reused", summary->plan_reused);
-    json_integer(&json, "unknowns", summary->unknowns);
-    json_integer(&json, "factorizations", summary->factorizations);
-    json_integer(&json, "linear_iterations", summary->linear_iterations);
-    json_integer(&json, "factor_nonzeros", summary->factor_nonzeros);
-    json_real(&json, "factor_flops", summary->factor_flops);
-    json_integer(&json, "device_bytes", summary->device_bytes);
+    json_summary(&json, call, summary);
     json_edge_lists(&json, &report->edges);
     json_truth(&json, &report->truth);
 
@@ -176,6 +152,10 @@ static void *start_device(void *options) {
 hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_output(call->flags[FLAG_OUTPUT]));
     TRY(check_truth_flags(call));
+    if (call->flags[FLAG_INCREMENTAL]) return run_replay(call, problem);
+    if (setting(call, "relinearize-above"))
+        return fail(HLM_BAD_INPUT,
+                    "--relinearize-above is for --incremental; add that, or drop it");
     const char *device = setting(call, "device");
     pthread_t starter; /* a GPU starts while the file is read */
     const bool starting = device && strncmp(device, "cuda", 4) == 0 &&
