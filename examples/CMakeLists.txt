@@ -1,5 +1,5 @@
 # The examples use the shared library, and run with the tests.
-foreach(name block_product flow_step newton refactor solve_file square)
+foreach(name block_product flow_step newton refactor sliding_window solve_file square)
   add_executable(example_${name} ${name}.c)
   target_link_libraries(example_${name} PRIVATE helmert_shared m)
 endforeach()
@@ -15,6 +15,9 @@ set_tests_properties(example_newton PROPERTIES
 add_test(NAME example_refactor COMMAND example_refactor)
 set_tests_properties(example_refactor PROPERTIES
   PASS_REGULAR_EXPRESSION "the end has 1.000 and the middle 1.000")
+add_test(NAME example_sliding_window COMMAND example_sliding_window)
+set_tests_properties(example_sliding_window PROPERTIES
+  PASS_REGULAR_EXPRESSION "the robot is at 100.000")
 add_test(NAME example_square COMMAND example_square)
 set_tests_properties(example_square PROPERTIES
   PASS_REGULAR_EXPRESSION "converged; pose 2 is at 1.000 1.000")
