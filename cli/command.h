@@ -18,6 +18,7 @@ typedef enum {
     FLAG_COVARIANCE_OF,
     FLAG_COVARIANCE_FRAME,
     FLAG_DIAGNOSE,
+    FLAG_INCREMENTAL,
     FLAG_JSON,
     FLAG_QUIET,
     FLAG_HELP,
@@ -61,6 +62,7 @@ typedef struct {
 } command;
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem);
+hlm_status run_replay(const invocation *call, hlm_problem *problem);
 hlm_status run_info(const invocation *call, hlm_problem *problem);
 hlm_status run_linsolve(const invocation *call, hlm_problem *problem);
 hlm_status run_compare(const invocation *call, hlm_problem *problem);
