@@ -84,6 +84,8 @@ int run_classic_cases(void);
 int run_optimum_cases(void);
 int run_group_cases(void);
 int run_chordal_cases(void);
+int run_formula_cases(void);
+int run_nist_cases(void);
 int run_closure_cases(void);
 int run_termination_cases(void);
 int run_reuse_cases(void);

@@ -81,6 +81,7 @@ int main(int argc, char **argv) {
                                    run_assembly_cases,   run_callback_cases,
                                    run_classic_cases,    run_optimum_cases,
                                    run_group_cases,      run_chordal_cases,
+                                   run_formula_cases,    run_nist_cases,
                                    run_closure_cases,    run_termination_cases,
                                    run_reuse_cases,      run_schur_cases,
                                    run_bundle_cases,     run_loss_cases,
