@@ -64,6 +64,7 @@ hlm_status hlm_linear_set_ordering(hlm_linear *linear, int64_t count, const int3
 
 void hlm_linear_enter(hlm_linear *linear, hlm_linear_work *work) {
     hlm_queue *queue = work->driver.queue;
+    hlm_arena_forget_failure(&queue->arena);
     queue->device->begin(queue);
     queue->device->use_stream(queue, linear->stream);
     if (queue->device->is_host) work->context.pool = hlm_pool_create(work->context.threads);

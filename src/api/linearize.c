@@ -97,6 +97,7 @@ hlm_status hlm_matrices_linearize(hlm_matrices *owner, hlm_problem *problem, int
     if (!a || a->size < sizeof *a || (b && b->size < sizeof *b))
         return HLM_FAIL(&owner->error, HLM_BAD_INPUT,
                         "the matrix or the vectors have no size; set each to its struct's");
+    hlm_arena_forget_failure(&owner->arena);
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return HLM_FAIL_MEMORY(&owner->error);
     hlm_matrix matrix;

@@ -8,8 +8,9 @@
 
 enum { CACHE_LINE = 64, SMALL_CHUNK = 120 << 10, SMALL_ARENA = 512 << 10, HUGE_PAGE = 2 << 20 };
 
-/* AddressSanitizer sees an overrun only where each array is an allocation of its own. */
-#if defined(__SANITIZE_ADDRESS__)
+/* AddressSanitizer sees an overrun, and a test can make an array fail, only where each is an
+ * allocation of its own. */
+#if defined(__SANITIZE_ADDRESS__) || defined(HLM_SEPARATE_ARRAYS)
 enum { SHARE_CHUNKS = 0 };
 #else
 enum { SHARE_CHUNKS = 1 };

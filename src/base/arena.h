@@ -19,6 +19,12 @@ void *hlm_arena_take(hlm_arena *arena, int64_t count, size_t element_size);
 void *hlm_arena_take_filled(hlm_arena *arena, int64_t count, size_t element_size, int byte);
 void hlm_arena_release(hlm_arena *arena);
 
+/* For an arena that outlives a public call, so that one call's failure is not the next one's too.
+ */
+static inline void hlm_arena_forget_failure(hlm_arena *arena) {
+    arena->failed = false;
+}
+
 #define HLM_NEW(arena, type, count) ((type *)hlm_arena_take((arena), (count), sizeof(type)))
 #define HLM_NEW_ZEROED(arena, type, count)                                                         \
     ((type *)hlm_arena_take_filled((arena), (count), sizeof(type), 0))

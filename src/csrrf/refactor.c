@@ -42,6 +42,7 @@ static hlm_rf_status check_state(const hlm_rf_call *call, hlm_rf_rfinfo_mode mod
 
 static void enter(hlm_rf_handle handle, hlm_rf_plan *plan) {
     plan->context.error = &handle->error;
+    hlm_arena_forget_failure(&plan->queue->arena);
     plan->queue->device->begin(plan->queue);
     plan->queue->device->use_stream(plan->queue, handle->stream);
 }

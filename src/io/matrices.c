@@ -31,7 +31,7 @@ const char *hlm_matrices_message(const hlm_matrices *owner) {
 static hlm_status begin_call(hlm_matrices *owner, const char *path, const uint32_t *theirs,
                              size_t least_size) {
     if (!owner) return HLM_BAD_INPUT;
-    owner->arena.failed = false;
+    hlm_arena_forget_failure(&owner->arena);
     if (!path || !*path)
         return HLM_FAIL(&owner->error, HLM_BAD_INPUT, "the file has no name; give a path, or -");
     if (theirs && *theirs >= least_size) return HLM_OK;
