@@ -101,20 +101,42 @@ static hlm_status test_definiteness(const hlm_solve *t, const hlm_distance *far)
     return HLM_OK;
 }
 
-/* It can do so to LU's too. Then all of x hangs on rounding, and the next correction is about as
- * large as x itself. */
-static hlm_status test_sensitivity(const hlm_solve *t, const hlm_distance *far,
-                                   bool has_correction) {
-    hlm_driver *d = t->driver;
-    if (hlm_driver_options(d)->linear.singular_below >= 0 || d->verdict != HLM_VERDICT_GOOD ||
-        far->size <= 1e8 * far->b)
-        return HLM_OK;
-    if (!has_correction) HLM_TRY(hlm_correct(t, d->residual, d->correction));
+static hlm_status refuse_if_correction_is_large(hlm_driver *d) {
     HLM_RUN(d, combine, d->a.columns, .alpha = 1, .x = d->correction,
             .totals = hlm_slot(d, HLM_OF_CORRECTION));
     HLM_TRY(hlm_driver_fetch(d));
     if (d->fetched[HLM_OF_CORRECTION].largest > 0.02 * d->fetched[HLM_OF_X].largest)
         d->verdict = HLM_VERDICT_WRONG;
+    return HLM_OK;
+}
+
+/* A multiple of x and b has the same residual but for its rounding. */
+static hlm_status correct_multiple(const hlm_solve *t, double multiple) {
+    hlm_driver *d = t->driver;
+    HLM_RUN(d, combine, d->a.columns, .alpha = multiple, .x = t->x, .result = d->earlier);
+    HLM_RUN(d, combine, d->a.rows, .alpha = multiple, .x = t->b, .result = d->residual);
+    HLM_RUN(d, residual, d->a.rows, .a = d->a, .x = d->earlier, .y = d->residual,
+            .result = d->residual);
+    return hlm_correct(t, d->residual, d->correction);
+}
+
+/* It can do so to LU's too. Then all of x hangs on rounding, and the next correction is about as
+ * large as x itself. It may be small by chance, so where x is large enough to be such a one, the
+ * rounding is drawn a few times more. */
+static hlm_status test_sensitivity(const hlm_solve *t, const hlm_distance *far,
+                                   bool has_correction) {
+    enum { MORE_DRAWS = 4 };
+    hlm_driver *d = t->driver;
+    if (hlm_driver_options(d)->linear.singular_below >= 0 || d->verdict != HLM_VERDICT_GOOD ||
+        far->size <= 1e8 * far->b)
+        return HLM_OK;
+    if (!has_correction) HLM_TRY(hlm_correct(t, d->residual, d->correction));
+    HLM_TRY(refuse_if_correction_is_large(d));
+    if (far->size <= 1e13 * far->b) return HLM_OK;
+    for (int32_t draw = 1; draw <= MORE_DRAWS && d->verdict == HLM_VERDICT_GOOD; draw++) {
+        HLM_TRY(correct_multiple(t, 1 - 0.07 * draw));
+        HLM_TRY(refuse_if_correction_is_large(d));
+    }
     return HLM_OK;
 }
 

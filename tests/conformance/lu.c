@@ -147,6 +147,29 @@ static void lu_refuses_singular_matrices(void **state) {
     }
 }
 
+/* Rounding leaves a few of these a pivot above the floor, and a first correction that is small. */
+static void lu_refuses_singular_matrices_however_rounding_falls(void **state) {
+    (void)state;
+    enum { N = 6 };
+    uint64_t seed = 3;
+    test_system s = system_zero(N, N, 1);
+    for (int32_t e = 0; e < N * N; e++) s.dense[e] = 1;
+    hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
+    a.values = s.dense;
+    const hlm_vectors b = system_vector(s.b, N), x = system_vector(s.x, N);
+    assert_linear(&s, system_analyse(&s, &a, SETTINGS("solver", "lu")), HLM_OK);
+    for (int32_t i = 0; i < (tested.small ? 4 : 1000); i++) {
+        for (int32_t e = 0; e < N * N; e++) s.dense[e] = random_normal(&seed);
+        assert_linear(&s, hlm_linear_factor(s.linear, &a), HLM_OK); /* for pivots to keep */
+        for (int32_t row = 0; row < N; row++) {
+            ENTRY(&s, row, 0) = 0;
+            for (int32_t j = 1; j < N; j++) ENTRY(&s, row, 0) -= ENTRY(&s, row, j) *= 0.9 + j;
+        }
+        assert_linear(&s, hlm_linear_factor_and_solve(s.linear, &a, &b, &x), HLM_NUMERICAL_FAILURE);
+    }
+    system_close(&s);
+}
+
 static void lu_goes_on_after_a_singular_matrix(void **state) {
     (void)state;
     test_system s = system_zero(6, 6, 1);
@@ -210,6 +233,7 @@ int run_lu_cases(void) {
         cmocka_unit_test(lu_pivots_again_when_its_pivots_are_spoilt),
         cmocka_unit_test(lu_is_judged_by_its_solution_however_pivots_grow),
         cmocka_unit_test(lu_refuses_singular_matrices),
+        cmocka_unit_test(lu_refuses_singular_matrices_however_rounding_falls),
         cmocka_unit_test(lu_goes_on_after_a_singular_matrix),
         cmocka_unit_test(lu_is_autos_choice_for_what_is_not_definite),
         cmocka_unit_test(lu_repeats_its_bits_on_any_threads),
