@@ -144,7 +144,7 @@ static hlm_status explain(hlm_linear_work *work) {
         return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
                         "the iteration broke down: the matrix is indefinite, b is outside its "
                         "range, or numbers overflow; use solver %s",
-                        d->diagonal ? "dense-ldlt or qr" : "qr");
+                        d->diagonal ? "lu or qr" : "qr");
     default: break;
     }
     if (d->a.rows == d->a.columns && d->findings.rank >= 0 && d->findings.rank < d->a.columns)
@@ -162,13 +162,28 @@ static hlm_status explain(hlm_linear_work *work) {
                     d->residual_length, d->backward_error, remedy);
 }
 
+static bool may_go_over_to_lu(const hlm_linear_work *work) {
+    return work->options.solver == HLM_SOLVER_AUTO &&
+           work->driver.system.solver == HLM_SOLVER_CHOLESKY;
+}
+
+/* The choice of `auto` rests on the checks, so it keeps them where the call waits anyway. */
+static hlm_status load_and_factor(hlm_linear_work *work, const hlm_matrix *a, const double *b) {
+    hlm_linear_options *options = &work->options.linear;
+    const int32_t asked = options->checks;
+    if (may_go_over_to_lu(work) && a->memory == HLM_HOST_MEMORY) options->checks = HLM_CHECKS_ON;
+    hlm_status status = hlm_linear_load_matrix(work, a);
+    if (status == HLM_OK) status = hlm_driver_factor(&work->driver, b);
+    options->checks = asked;
+    return status;
+}
+
 /* `b` is on the device, or NULL. */
 static hlm_status factor(hlm_linear_work *work, const hlm_matrix *a, const double *b) {
     double mark = hlm_now();
     work->factored = false;
     work->summary.failed_row = HLM_NONE;
-    HLM_TRY(hlm_linear_load_matrix(work, a));
-    HLM_TRY(hlm_driver_factor(&work->driver, b));
+    HLM_TRY(load_and_factor(work, a, b));
     work->factored = true;
     work->suits_only_lu = work->driver.verdict == HLM_VERDICT_SINGULAR;
     work->summary.factor_seconds = hlm_lap(&mark);
@@ -307,9 +322,7 @@ static hlm_status take_values_as_suits(hlm_linear *linear, const hlm_matrix *a,
                                        const vector_pair *vectors) {
     const hlm_status status = take_values(linear, a, vectors);
     const hlm_linear_work *work = linear ? linear->work : NULL;
-    if (!work || !work->suits_only_lu || work->options.solver != HLM_SOLVER_AUTO ||
-        work->driver.system.solver != HLM_SOLVER_CHOLESKY)
-        return status;
+    if (!work || !work->suits_only_lu || !may_go_over_to_lu(work)) return status;
     HLM_TRY(hlm_linear_go_over_to_lu(linear));
     return take_values(linear, a, vectors);
 }

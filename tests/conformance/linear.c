@@ -347,7 +347,7 @@ static void linear_names_the_row_that_is_not_definite(void **state) {
     }
     const hlm_vectors b = system_vector(s.b, s.rows);
     assert_linear(&s, hlm_linear_solve(s.linear, &b, &b), HLM_BAD_INPUT);
-    assert_linear(&s, LINSOLVE(&s, "checks", "off"), HLM_OK);
+    assert_linear(&s, LINSOLVE(&s, "solver", "cholesky", "checks", "off"), HLM_OK);
     system_close(&s);
 
     s = loose_chain(50, 0);

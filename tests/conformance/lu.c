@@ -187,13 +187,15 @@ static void lu_goes_on_after_a_singular_matrix(void **state) {
 
 static void lu_is_autos_choice_for_what_is_not_definite(void **state) {
     (void)state;
-    for (int32_t i = 0; i < 4; i++) {
+    for (int32_t round = 0; round < 8; round++) {
+        const int32_t i = round % 4;
         test_system s = system_definite(10, 2, 5, i);
         const int32_t formats[] = {HLM_CSR, HLM_CSC, HLM_COO, HLM_CSR},
                       part = i < 3 ? i : HLM_WHOLE;
         const hlm_vectors b = system_vector(s.b, s.rows), x = system_vector(s.x, s.rows);
         hlm_matrix a = system_matrix(&s, formats[i], part, i % 2);
-        assert_linear(&s, system_analyse(&s, &a, SETTINGS(NULL)), HLM_OK);
+        assert_linear(&s, system_analyse(&s, &a, SETTINGS("checks", round < 4 ? "on" : "off")),
+                      HLM_OK);
         for (int32_t step = 0; step < 3; step++) {
             if (step == 1) ENTRY(&s, 4, i < 3 ? 4 : 5) *= -1;
             a = system_matrix(&s, formats[i], part, i % 2);
