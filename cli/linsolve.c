@@ -44,13 +44,18 @@ static bool has_sizes_of(const hlm_matrix *a, const hlm_matrix *other) {
 
 static hlm_status check_pattern(const matrix_file *file, const matrix_file *first) {
     const hlm_matrix *a = &file->a, *known = &first->a;
-    if (a->part == known->part && a->entries == known->entries &&
+    if (a->part != known->part)
+        return fail(
+            HLM_BAD_INPUT,
+            "%s: this and %s are not both stored as symmetric; store both whole, as general",
+            file->path, first->path);
+    if (a->entries == known->entries &&
         memcmp(a->starts, known->starts, (size_t)(a->rows + 1 + a->entries) * sizeof(int32_t)) == 0)
         return HLM_OK;
     return fail(
         HLM_BAD_INPUT,
-        "%s: the pattern is not that of %s; store the same entries in both, zeros included, "
-        "or solve it by itself",
+        "%s: the pattern is not that of %s; store the same entries in both, as coordinates and "
+        "zeros included, or solve it by itself",
         file->path, first->path);
 }
 

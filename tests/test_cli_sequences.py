@@ -56,6 +56,12 @@ def test_a_bad_matrix_ends_a_sequence_by_name(helmert, tmp_path, x, size, entrie
     assert not x.exists()
 
 
+def test_a_triangle_and_a_whole_matrix_make_no_sequence(helmert, tmp_path):
+    whole, triangle = save(tmp_path / "a.mtx", 2, 2, {(0, 0): 1, (1, 1): 1}), tmp_path / "b.mtx"
+    triangle.write_text("%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 1\n2 2 1\n")
+    assert "store both whole" in helmert("linsolve", "--sequence", whole, triangle, status=2).stderr
+
+
 def test_several_matrices_need_the_flag(helmert, tmp_path):
     a = save(tmp_path / "a.mtx", N, N, ring(9, 0))
     assert "--sequence" in helmert("linsolve", a, a, a, status=2).stderr
