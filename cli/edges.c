@@ -8,9 +8,14 @@
 
 enum { WORST_AFTER_GNC = 5, REJECTED_IN_WORDS = 10 };
 
+bool asks_for_gnc(const invocation *call) {
+    const char *loss = setting(call, "loss");
+    return loss && strncmp(loss, "gnc", 3) == 0;
+}
+
 hlm_status plan_edge_lists(const invocation *call, hlm_problem *problem, edge_lists *lists) {
-    const char *loss = setting(call, "loss"), *worst = call->flags[FLAG_WORST];
-    *lists = (edge_lists){problem, loss && strncmp(loss, "gnc", 3) == 0, .edges = NULL};
+    const char *worst = call->flags[FLAG_WORST];
+    *lists = (edge_lists){problem, asks_for_gnc(call), .lists_worst = worst || asks_for_gnc(call)};
     if (!worst) {
         lists->most_worst = lists->rejects ? WORST_AFTER_GNC : 0;
         return HLM_OK;
@@ -90,7 +95,7 @@ void json_edge_lists(json_writer *json, const edge_lists *lists) {
         json_real(json, "kept_chi2", lists->kept_chi2);
         json_edges(json, "rejected", lists, 0, lists->rejected);
     }
-    if (lists->most_worst > 0) json_edges(json, "worst", lists, lists->rejected, lists->worst);
+    if (lists->lists_worst) json_edges(json, "worst", lists, lists->rejected, lists->worst);
 }
 
 static void print_edges(FILE *stream, const edge_lists *lists, int64_t first, int64_t count) {

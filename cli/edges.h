@@ -12,12 +12,14 @@ typedef struct {
 
 typedef struct {
     hlm_problem *problem;
-    bool rejects;
+    bool rejects, lists_worst;
     int64_t most_worst;
     scored_edge *edges; /* the rejected in their order, and then the others from the worst down */
     int64_t rejected, worst;
     double kept_chi2;
 } edge_lists;
+
+bool asks_for_gnc(const invocation *call);
 
 /* Reads the flags. Whatever follows, `edges` is to be freed. */
 hlm_status plan_edge_lists(const invocation *call, hlm_problem *problem, edge_lists *lists);

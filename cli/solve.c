@@ -157,6 +157,17 @@ static void *start_device(void *options) {
     return NULL;
 }
 
+static hlm_status check_loss_flags(const invocation *call) {
+    const char *factors = setting(call, "loss-on");
+    if (factors && !setting(call, "loss"))
+        return fail(HLM_BAD_INPUT,
+                    "--loss-on chooses the factors that get a loss; add --loss NAME");
+    if (factors && strcmp(factors, "all") == 0 && asks_for_gnc(call))
+        return fail(HLM_BAD_INPUT, "--loss gnc is for loop closures alone; leave out --loss-on "
+                                   "all, or use another loss");
+    return HLM_OK;
+}
+
 hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_output(call->flags[FLAG_OUTPUT]));
     TRY(check_truth_flags(call));
@@ -164,6 +175,7 @@ hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     if (setting(call, "relinearize-above"))
         return fail(HLM_BAD_INPUT,
                     "--relinearize-above is for --incremental; add that, or drop it");
+    TRY(check_loss_flags(call));
     const char *device = setting(call, "device");
     pthread_t starter; /* a GPU starts while the file is read */
     const bool starting = device && strncmp(device, "cuda", 4) == 0 &&

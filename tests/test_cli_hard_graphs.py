@@ -65,6 +65,22 @@ def test_worst_edges_are_sorted_and_add_up(helmert, spoiled):
     assert (result["worst"][0]["line"], result["worst"][0]["ids"]) in false
 
 
+def test_an_empty_list_of_worst_edges_keeps_its_key(helmert, cases):
+    assert helmert.json("solve", cases / "fix.g2o", "--worst", "0")["worst"] == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--loss-on", "closures"), "add --loss"),
+        (("--loss", "gnc", "--loss-on", "all"), "closures alone"),
+        (("--loss", "gnc", "--measure-steps"), "leave out measure-steps"),
+    ],
+)
+def test_a_flag_that_would_do_nothing_is_refused(helmert, cases, flags, words):
+    assert words in helmert("solve", cases / "fix.g2o", *flags, status=2).stderr
+
+
 def test_a_threshold_that_nothing_meets_gets_a_warning(helmert, spoiled):
     assert "higher threshold" in helmert("solve", spoiled[0], "--loss", "gnc:1e-9").stderr
 

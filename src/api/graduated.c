@@ -37,7 +37,6 @@ static hlm_status solve_weighed(const series *s, hlm_options options) {
     if (options.loss.kind == HLM_LOSS_GNC) options.loss.kind = HLM_LOSS_NONE;
     options.loss_on = HLM_LOSS_ON_ALL; /* the copy has its marks already */
     options.time_limit = fmax(options.time_limit - seconds_so_far(s), 0);
-    options.measure_steps = false;
     const hlm_status status = hlm_solver_solve(s->inner, &options);
     add_up(s);
     if (status == HLM_OK || status == HLM_NOT_CONVERGED) return HLM_OK;
@@ -156,6 +155,10 @@ static hlm_status run_series(series *s) {
 }
 
 hlm_status hlm_solve_graduated(hlm_solver *solver, hlm_minimizer *run) {
+    if (solver->options.measure_steps)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "an iteration of gnc is many steps, so it has none to measure; leave out "
+                        "measure-steps");
     hlm_arena arena = {0};
     series s = {solver, .run = run};
     const bool is_ready = hlm_weighed_create(solver->problem, &arena, &s.weighed) &&
