@@ -185,7 +185,7 @@ static hlm_status compare(hlm_problem *problem, pairing *both, const hlm_options
                         "an alignment takes %d matched poses, not %d; give more, or use align none",
                         FEWEST_TO_ALIGN, both->ours.count);
     if (how != HLM_ALIGN_NONE) result->scale = align(both, how == HLM_ALIGN_SIMILARITY);
-    double *scratch = malloc(2 * (size_t)both->ours.count * sizeof *scratch);
+    double *scratch = malloc((2 * (size_t)both->ours.count + 1) * sizeof *scratch);
     if (!scratch) return HLM_FAIL_MEMORY(&problem->error);
     measure(both, false, scratch, &result->position, &result->rotation);
     measure(both, true, scratch, &result->relative_position, &result->relative_rotation);

@@ -15,9 +15,10 @@ static bool find_graph(const hlm_csr *columns, const int32_t *match, hlm_arena *
     if (arena->failed) return false;
     for (int32_t column = 0; column < count; column++) column_of[match[column]] = column;
     for (int32_t e = 0; e < columns->entries; e++) renamed[e] = column_of[columns->column[e]];
-    hlm_csr halves[2] = {*columns};
-    halves[0].column = renamed;
-    if (!hlm_csr_transpose(&halves[0], arena, &halves[1], &unwanted)) return false;
+    hlm_csr matrix = *columns, transpose;
+    matrix.column = renamed;
+    if (!hlm_csr_transpose(&matrix, arena, &transpose, &unwanted)) return false;
+    const hlm_csr halves[] = {matrix, transpose};
     for (int32_t v = 0, listed = 0; v < count; graph->start[++v] = listed) {
         graph->weight[v] = 1;
         seen_from[v] = v;
