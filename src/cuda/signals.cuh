@@ -1,5 +1,7 @@
-/* A number that another block waits for begins as the NaN with all bits set, and no computed number
- * is stored so. A flag would take a fence and a second read. */
+/* How blocks wait for each other's work: on a counter, or on the very number that they need.
+ *
+ * Such a number begins as the NaN with all bits set, and no computed number is stored so. A flag
+ * would take a fence and a second read. */
 #ifndef HLM_CUDA_SIGNALS_CUH
 #define HLM_CUDA_SIGNALS_CUH
 
@@ -7,6 +9,20 @@
 
 extern "C" {
 #include "base/lane.h"
+}
+
+/* For one thread, ahead of a barrier. Returns the value that it saw. */
+HLM_DEVICE int32_t hlm_await_count(const int32_t *counter, int32_t goal) {
+    for (;; hlm_wait_a_moment()) {
+        const int32_t value = hlm_load_acquire(counter);
+        if (value >= goal) return value;
+    }
+}
+
+/* For the whole block, once it has stored its work. */
+HLM_DEVICE void hlm_publish_count(int32_t *counter) {
+    __syncthreads();
+    if (threadIdx.x == 0) hlm_increment_release(counter);
 }
 
 HLM_DEVICE hlm_real hlm_unsolved() {

@@ -1,6 +1,7 @@
 /* The factorization. A task gathers its tile from the matrix and from the children's updates,
  * subtracts the products of the front's earlier columns, and stores a tile of the factor or of the
  * front's own update. Each sum has one owner and one order. */
+#include "cuda/signals.cuh"
 #include "cuda/tile.cuh"
 
 namespace {
@@ -59,19 +60,6 @@ HLM_DEVICE int32_t *progress(const task &t, int32_t row) {
     return t.counters + (1 + row) * HLM_COUNTER_SPACING;
 }
 
-/* For one thread, ahead of a barrier. Returns the value that it saw. */
-HLM_DEVICE int32_t await(const int32_t *counter, int32_t goal) {
-    for (;; hlm_wait_a_moment()) {
-        const int32_t value = hlm_load_acquire(counter);
-        if (value >= goal) return value;
-    }
-}
-
-HLM_DEVICE void publish(int32_t *counter) {
-    __syncthreads();
-    if (threadIdx.x == 0) hlm_increment_release(counter);
-}
-
 /* The first warp looks at a child each, and lists those that reach into the tile. */
 HLM_DEVICE void list_sources(const hlm_cuda_cholesky &cholesky, const task &t, int32_t first,
                              shared_memory &shared) {
@@ -121,7 +109,7 @@ HLM_DEVICE void add_children(const hlm_cuda_cholesky &cholesky, const task &t,
         for (int32_t s = 0; s < shared.source_count; s++) {
             const source child = shared.sources[s];
             if (child.awaited) {
-                if (threadIdx.x == 0) await(child.counter, child.awaited);
+                if (threadIdx.x == 0) hlm_await_count(child.counter, child.awaited);
                 __syncthreads();
             }
             const hlm_fragment part = fetch_source(child);
@@ -136,7 +124,8 @@ HLM_DEVICE void subtract_products(const task &t, shared_memory &shared, hlm_frag
     const int32_t count = HLM_MIN(t.column, t.pivot_tiles);
     for (int32_t k = 0; k < count;) {
         if (hlm_warp_number() == 0) {
-            const int32_t seen = await(progress(t, threadIdx.x % 2 ? t.row : t.column), k + 1);
+            const int32_t seen =
+                hlm_await_count(progress(t, threadIdx.x % 2 ? t.row : t.column), k + 1);
             const int32_t other = __shfl_xor_sync(HLM_ALL_LANES, seen, 1);
             if (threadIdx.x == 0) shared.ready = HLM_MIN(count, HLM_MIN(seen, other));
         }
@@ -194,7 +183,7 @@ HLM_DEVICE void finish_diagonal(const hlm_cuda_cholesky &cholesky, const task &t
 
 HLM_DEVICE void finish_below_diagonal(const task &t, shared_memory &shared, hlm_fragment &sum) {
     hlm_for_each(sum, [&](hlm_real &entry, int r, int c) { shared.a[c][r] = entry; });
-    if (threadIdx.x == 0) await(progress(t, t.column), t.column + 1);
+    if (threadIdx.x == 0) hlm_await_count(progress(t, t.column), t.column + 1);
     __syncthreads();
     hlm_share_slice(hlm_fetch_slice(factor_tile(t, t.column, t.column)), 1, shared.b);
     __syncthreads();
@@ -227,7 +216,7 @@ HLM_DEVICE void run_task(const hlm_cuda_cholesky &cholesky, hlm_tile tile, share
         finish_diagonal(cholesky, t, shared, sum);
     else
         finish_below_diagonal(t, shared, sum);
-    publish(in_factor ? progress(t, t.row) : t.counters);
+    hlm_publish_count(in_factor ? progress(t, t.row) : t.counters);
 }
 
 __global__ void __launch_bounds__(HLM_TILE_THREADS, BLOCKS_PER_MULTIPROCESSOR)

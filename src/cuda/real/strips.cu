@@ -2,6 +2,7 @@
  * its own, and hands its rows on. The strip then holds V, and its spare rows M. */
 #include "cuda/qr.cuh"
 #include "cuda/reflections.cuh"
+#include "cuda/signals.cuh"
 
 namespace {
 
@@ -36,15 +37,6 @@ HLM_DEVICE int32_t *counter_of(const hlm_cuda_qr &qr, int32_t front, int which) 
     return qr.factor.counters + ((int64_t)front * HLM_QR_COUNTERS + which) * HLM_COUNTER_SPACING;
 }
 
-HLM_DEVICE void await(const int32_t *counter, int32_t goal) {
-    while (hlm_load_acquire(counter) < goal) hlm_wait_a_moment();
-}
-
-HLM_DEVICE void publish(int32_t *counter) {
-    __syncthreads();
-    if (threadIdx.x == 0) hlm_increment_release(counter);
-}
-
 HLM_DEVICE hlm_strip_row *rows_of(const hlm_cuda_qr &qr, const hlm_qr_front &front, int32_t strip) {
     const int64_t work = front.work + qr.plan.strips[front.first_strip + strip].work;
     return (hlm_strip_row *)(qr.factor.workspace + work);
@@ -71,8 +63,8 @@ HLM_DEVICE void await_children(const hlm_cuda_qr &qr, const task &t) {
         const hlm_overlap overlap = qr.plan.overlaps[first_overlap + l];
         const hlm_qr_front &child = qr.plan.fronts[link.front];
         const int32_t needed = hlm_tiles_in(child.width + overlap.first + __popc(overlap.mask));
-        await(counter_of(qr, link.front, HLM_QR_GATHERED), link.strip_count);
-        await(counter_of(qr, link.front, HLM_QR_FINISHED), needed);
+        hlm_await_count(counter_of(qr, link.front, HLM_QR_GATHERED), link.strip_count);
+        hlm_await_count(counter_of(qr, link.front, HLM_QR_FINISHED), needed);
     }
     __syncthreads();
 }
@@ -159,7 +151,7 @@ HLM_DEVICE void apply_strip(const hlm_cuda_qr &qr, const task &t, int32_t strip,
                             shared_memory &shared) {
     hlm_strip_row *v = rows_of(qr, t.front, strip), *m = mixture_of(qr, t, strip);
     const int32_t end = rows_before(t, (strip + 1) * HLM_TILE);
-    if (threadIdx.x == 0) await(counter_of(qr, t.number, HLM_QR_REFLECTED), strip + 1);
+    if (threadIdx.x == 0) hlm_await_count(counter_of(qr, t.number, HLM_QR_REFLECTED), strip + 1);
     __syncthreads();
     const int32_t top = __ldcg(t.taken + strip * HLM_TILE);
     if (top < end)
@@ -264,19 +256,19 @@ HLM_DEVICE void run_task(const hlm_cuda_qr &qr, hlm_qr_task drawn, const double 
     const hlm_front factor = qr.factor.fronts[HLM_MAX(front.supernode, 0)];
     await_children(qr, t);
     gather(qr, t, b, shared);
-    publish(counter_of(qr, number, HLM_QR_GATHERED));
+    hlm_publish_count(counter_of(qr, number, HLM_QR_GATHERED));
     /* The rows that a strip has finished leave while the next one is being reduced. */
     for (int32_t strip = 0; strip < t.strip; strip++) {
         apply_strip(qr, t, strip, shared);
         if (strip + 1 < t.strip) store_rows(qr, t, factor, strip, shared.reduction);
     }
     const uint32_t lives = reduce(qr, t, shared.reduction);
-    publish(counter_of(qr, number, HLM_QR_REFLECTED));
+    hlm_publish_count(counter_of(qr, number, HLM_QR_REFLECTED));
 
     for (int32_t strip = HLM_MAX(t.strip - 1, 0); strip <= t.strip; strip++)
         store_rows(qr, t, factor, strip, shared.reduction);
-    if (threadIdx.x == 0) await(counter_of(qr, number, HLM_QR_FINISHED), t.strip);
-    publish(counter_of(qr, number, HLM_QR_FINISHED));
+    if (threadIdx.x == 0) hlm_await_count(counter_of(qr, number, HLM_QR_FINISHED), t.strip);
+    hlm_publish_count(counter_of(qr, number, HLM_QR_FINISHED));
     if (hlm_warp_number() == HLM_TILE_WARPS - 1 && t.first < front.width)
         store_pivot_tile(qr, t, factor, lives, shared.reduction);
 }
