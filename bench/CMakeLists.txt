@@ -20,8 +20,9 @@ if(HELMERT_CUDSS)
   target_include_directories(cudss_time SYSTEM PRIVATE ${HELMERT_CUDSS}/include)
   # cuDSS needs cuBLAS. Naming it here lets the loader find the toolkit's copy.
   target_link_options(cudss_time PRIVATE LINKER:--no-as-needed)
-  target_link_libraries(cudss_time PRIVATE helmert_internal ${HELMERT_CUDSS}/lib/libcudss.so.0
-    CUDA::cublas CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS} m)
+  target_link_libraries(cudss_time PRIVATE helmert_shared helmert_internal
+    ${HELMERT_CUDSS}/lib/libcudss.so.0 CUDA::cublas CUDA::cudart_static Threads::Threads
+    ${CMAKE_DL_LIBS} m)
 endif()
 
 find_package(CUDAToolkit 13 QUIET)

@@ -2,7 +2,7 @@
  *
  * Usage: factor_time FILE DEVICE [OUT]. Given OUT, it also writes the system as OUT.mtx and
  * OUT_b.mtx, for the peers. On a GPU the time is the device's, without copies to and from it. */
-#include <inttypes.h>
+#include <helmert/linear.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,13 +25,16 @@ static void visit_entries(const hlm_pattern *pattern, const double *matrix, entr
         }
 }
 
-static void count_entry(void *count, int32_t row, int32_t column, double value) {
-    (void)row, (void)column, (void)value;
-    ++*(int64_t *)count;
-}
+typedef struct {
+    int64_t count;
+    int32_t *rows, *columns;
+    double *values;
+} entry_list;
 
-static void print_entry(void *file, int32_t row, int32_t column, double value) {
-    (void)fprintf(file, "%d %d %.17g\n", row + 1, column + 1, value);
+static void list_entry(void *context, int32_t row, int32_t column, double value) {
+    entry_list *list = context;
+    list->rows[list->count] = row, list->columns[list->count] = column;
+    list->values[list->count++] = value;
 }
 
 /* Turns the right-hand side into the residual. */
@@ -41,28 +44,33 @@ static void subtract_product(void *context, int32_t row, int32_t column, double 
     if (row != column) system->rhs[column] -= value * system->newton[row];
 }
 
-static FILE *open_matrix(const char *stem, const char *suffix, const char *banner) {
-    char path[4096];
-    (void)snprintf(path, sizeof path, "%s%s", stem, suffix);
-    FILE *file = fopen(path, "w");
-    if (file) (void)fprintf(file, "%%%%MatrixMarket matrix %s\n", banner);
-    return file;
-}
-
-static bool write_system(const char *stem, const hlm_pattern *pattern, hlm_normal_system system) {
+static bool write_system(const char *stem, const hlm_pattern *pattern, hlm_normal_system system,
+                         hlm_arena *arena) {
     const int32_t order = hlm_pattern_order(pattern);
-    int64_t entries = 0;
-    visit_entries(pattern, system.matrix, count_entry, &entries);
-    FILE *file = open_matrix(stem, ".mtx", "coordinate real symmetric");
-    if (!file) return false;
-    (void)fprintf(file, "%d %d %" PRId64 "\n", order, order, entries);
-    visit_entries(pattern, system.matrix, print_entry, file);
-    if (fclose(file) != 0) return false;
-    file = open_matrix(stem, "_b.mtx", "array real general");
-    if (!file) return false;
-    (void)fprintf(file, "%d 1\n", order);
-    for (int32_t i = 0; i < order; i++) (void)fprintf(file, "%.17g\n", system.rhs[i]);
-    return fclose(file) == 0;
+    const int64_t room = hlm_pattern_values(pattern);
+    entry_list list = {0, HLM_NEW(arena, int32_t, room), HLM_NEW(arena, int32_t, room),
+                       HLM_NEW(arena, double, room)};
+    if (arena->failed) return false;
+    visit_entries(pattern, system.matrix, list_entry, &list);
+    const hlm_matrix a = {sizeof a,
+                          HLM_COO,
+                          HLM_LOWER,
+                          .rows = order,
+                          .columns = order,
+                          .entries = list.count,
+                          .row_indices = list.rows,
+                          .column_indices = list.columns,
+                          .values = list.values};
+    const hlm_vectors b = {sizeof b, .count = 1, .length = order, .values = system.rhs};
+    char a_path[4096], b_path[4096];
+    (void)snprintf(a_path, sizeof a_path, "%s.mtx", stem);
+    (void)snprintf(b_path, sizeof b_path, "%s_b.mtx", stem);
+    hlm_matrices *owner = NULL;
+    const bool is_written = hlm_matrices_create(&owner) == HLM_OK &&
+                            hlm_matrices_write(owner, a_path, &a) == HLM_OK &&
+                            hlm_matrices_write_vectors(owner, b_path, &b) == HLM_OK;
+    hlm_matrices_destroy(owner);
+    return is_written;
 }
 
 static double norm(const double *x, int32_t count) {
@@ -92,7 +100,7 @@ static const char *measure(hlm_solver *solver, const char *stem) {
     if (arena->failed) return "out of memory";
     if (engine->backend->fetch_system(engine->work, system) != HLM_OK)
         return hlm_solver_message(solver);
-    if (stem && !write_system(stem, pattern, system)) return "cannot write the system";
+    if (stem && !write_system(stem, pattern, system, arena)) return "cannot write the system";
 
     double *stages = engine->context.stage_seconds, both[REPEATS], substitution[REPEATS];
     for (int32_t i = 0; i < REPEATS; i++) {

@@ -2,14 +2,15 @@
 #ifndef HLM_BENCH_LINEAR_SYSTEM_H
 #define HLM_BENCH_LINEAR_SYSTEM_H
 
+#include <helmert/linear.h>
 #include <stdbool.h>
 
 typedef struct {
     int size;
-    int *row_starts; /* size + 1 */
-    int *columns;    /* ascending in each row */
-    double *values;
-    double *b;
+    const int *row_starts; /* size + 1 */
+    const int *columns;    /* ascending in each row */
+    const double *values, *b;
+    hlm_matrices *owner;
 } linear_system;
 
 /* Reads STEM.mtx and STEM_b.mtx. Release the system whether or not this succeeds. */
