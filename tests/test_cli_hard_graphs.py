@@ -1,6 +1,7 @@
 """Poor starts and false loop closures."""
 
 import csv
+import math
 import random
 import re
 
@@ -52,6 +53,19 @@ def test_gnc_lists_the_false_closures(helmert, device, spoiled):
     assert "line {}, ids {} {}, chi2".format(false[0][0], *false[0][1]) in words
 
 
+def test_gnc_unwinds_a_loop_of_trusted_factors(helmert, tmp_path):
+    """A straight path between two fixed poses starts with a whole turn in it."""
+    count, path, information = 30, tmp_path / "wound.g2o", "1000 0 0 1000 0 1000"
+    lines = [f"VERTEX_SE2 {i} {i / 10} 0 {math.tau * i / count}" for i in range(count + 1)]
+    lines += [f"EDGE_SE2 {i} {i + 1} 0.1 0 0 {information}" for i in range(count)]
+    false = [[i, i + 5] for i in range(0, count, 5)]
+    lines += [f"EDGE_SE2 {a} {b} 30 30 1 1000 0 0 1000 0 1e6" for a, b in false]
+    path.write_text("\n".join([*lines, f"FIX 0 {count}\n"]))
+    result = helmert.json("solve", path, "--loss", "gnc")
+    assert [edge["ids"] for edge in result["rejected"]] == false
+    assert result["kept_chi2"] < 1e-9
+
+
 def test_worst_edges_are_sorted_and_add_up(helmert, spoiled):
     _, path, false = spoiled
     flags = ("--init", "file", "--max-iterations", "0", "--worst", "99999")
@@ -78,7 +92,7 @@ def test_an_empty_list_of_worst_edges_keeps_its_key(helmert, cases):
     ],
 )
 def test_a_flag_that_would_do_nothing_is_refused(helmert, cases, flags, words):
-    assert words in helmert("solve", cases / "fix.g2o", *flags, status=2).stderr
+    assert words in helmert("solve", cases / "ids-sparse.g2o", *flags, status=2).stderr
 
 
 def test_a_threshold_that_nothing_meets_gets_a_warning(helmert, spoiled):

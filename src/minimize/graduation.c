@@ -20,8 +20,8 @@ typedef struct {
     hlm_graduation *given;
     hlm_doubt *doubts;
     int64_t count;
-    bool *
-        is_favoured; /* only these get a wide loss, and only the others a narrower one than usual */
+    /* Only these get a wide loss, and only the others a narrower one than usual. */
+    bool *is_favoured;
     hlm_score score;
     hlm_termination last_solve, interruption;
     double *best; /* the estimate with the given score */
@@ -113,6 +113,31 @@ static void keep_estimate(const search *s) {
     s->given->termination = s->last_solve;
 }
 
+static bool is_better(const search *s) {
+    return s->score.cost < (1 - 1e-6) * s->given->score.cost;
+}
+
+/* Or else goes back to the best estimate, and returns false. */
+static bool keep_if_better(const search *s) {
+    if (is_better(s)) {
+        keep_estimate(s);
+        return true;
+    }
+    memcpy(estimate_of(s), s->best, bytes_of(s));
+    hlm_weighed_score(s->given->weighed, s->best);
+    return false;
+}
+
+/* Priors, fixed poses and landmarks close loops among the trusted factors, which a poor start winds
+ * wrongly. No choice of closures mends that, but a start from the factors that were kept does. */
+static hlm_status start_afresh(search *s) {
+    if (s->interruption) return HLM_OK;
+    HLM_TRY(run_round(s, HLM_ROUND_AFRESH));
+    if (is_better(s)) HLM_TRY(descend(s, 1));
+    keep_if_better(s);
+    return HLM_OK;
+}
+
 /* Gives the wide loss to what is kept and to what is marked. Returns its width, or 0 if none is. */
 static double width_for_retrial(const search *s) {
     double width = 0;
@@ -143,12 +168,7 @@ static hlm_status try_again(search *s, bool needs_witness) {
         const double width = width_for_retrial(s);
         if (width == 0) break;
         HLM_TRY(descend(s, width));
-        if (!(s->score.cost < (1 - 1e-6) * s->given->score.cost)) {
-            memcpy(estimate_of(s), s->best, bytes_of(s));
-            hlm_weighed_score(s->given->weighed, s->best);
-            break;
-        }
-        keep_estimate(s);
+        if (!keep_if_better(s)) break;
     }
     return HLM_OK;
 }
@@ -175,6 +195,7 @@ static hlm_status run_search(search *s) {
     keep_estimate(s);
     HLM_TRY(descend(s, 1));
     if (!s->interruption || s->score.cost < s->given->score.cost) keep_estimate(s);
+    HLM_TRY(start_afresh(s));
     HLM_TRY(try_again(s, true));
     HLM_TRY(try_again(s, false));
     HLM_TRY(purge(s));
