@@ -24,10 +24,6 @@ hlm_status fail(hlm_status status, const char *format, ...) {
     return status;
 }
 
-hlm_status fail_for_memory(void) {
-    return fail(HLM_OUT_OF_MEMORY, "out of host memory; free some, or use a larger machine");
-}
-
 hlm_status reported(const hlm_problem *problem, hlm_status status) {
     return status == HLM_OK ? HLM_OK : fail(status, "%s", hlm_problem_message(problem));
 }

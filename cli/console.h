@@ -14,7 +14,11 @@
 
 /* Prints "helmert: " and the message, and returns the status. */
 hlm_status fail(hlm_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-hlm_status fail_for_memory(void);
+
+static inline hlm_status fail_for_memory(void) {
+    fail(HLM_OUT_OF_MEMORY, "out of host memory; free some, or use a larger machine");
+    return HLM_OUT_OF_MEMORY;
+}
 
 /* Returns the status of a call on the problem, after reporting it if it is a failure. */
 hlm_status reported(const hlm_problem *problem, hlm_status status);

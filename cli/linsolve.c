@@ -201,12 +201,13 @@ static hlm_status solve_all(linear_job *job) {
     TRY(read_matrix(call->operand, &job->first));
     TRY(take_ones(job));
     if (call->flags[FLAG_ORDER]) TRY(set_order(job, call->flags[FLAG_ORDER]));
-    for (bool has_next = true; has_next; start = now()) {
+    for (bool has_next = true; has_next;) {
         TRY(read_ahead(job, &paths, &has_next));
         job->read_seconds += now() - start;
         TRY(solve(job, job->count == 0 ? &job->first : &job->later));
         const matrix_file done = job->later;
         job->later = job->next, job->next = done;
+        start = now();
     }
     return HLM_OK;
 }

@@ -44,7 +44,8 @@ static void fail_each_allocation(void (*scenario)(const hlm_options *), hlm_opti
 static void solve_and_promote(const hlm_options *options) {
     enum { N = 8 };
     double values[N][N], u[N], v[N] = {0};
-    for (int32_t i = 0; i < N * N; i++) values[i / N][i % N] = 1 / (double)(1 + i / N + i % N);
+    for (int32_t i = 0; i < N; i++)
+        for (int32_t j = 0; j < N; j++) values[i][j] = 1.0 / (1 + i + j);
     const hlm_matrix a = {sizeof a,
                           HLM_BSR,
                           .rows = N,
@@ -60,7 +61,8 @@ static void solve_and_promote(const hlm_options *options) {
     hlm_linear *linear = NULL;
     assert_int_equal(hlm_linear_create(NULL, &linear), HLM_OK);
     TRY_TWICE(hlm_linear_analyse(linear, &a, options), HLM_OUT_OF_MEMORY);
-    for (int32_t round = 0; round < 2; round++, values[0][0] = -1) {
+    for (int32_t round = 0; round < 2; round++) {
+        values[0][0] = round == 0 ? 1 : -1;
         for (int32_t i = 0; i < N; i++) u[i] = values[i][0] + values[i][N - 1];
         TRY_TWICE(hlm_linear_factor_and_solve(linear, &a, &b, &x), HLM_OUT_OF_MEMORY);
         assert_near(v[0], 1, 1e-4);

@@ -58,7 +58,7 @@ bool hlm_trajectory_of(const hlm_problem *problem, const double *values, hlm_tra
                              .lacks_ids = was_read_as(problem, &hlm_kitti_format)};
     bool *left_out = calloc((size_t)problem->variable_count + 1, sizeof *left_out);
     if (!left_out) return false;
-    path->at = malloc(((size_t)choose_poses(problem, cameras, left_out) + 1) * sizeof *path->at);
+    path->at = calloc((size_t)choose_poses(problem, cameras, left_out) + 1, sizeof *path->at);
     bool bundle_ids = cameras;
     for (int32_t v = 0; path->at && v < problem->variable_count; v++) {
         if (left_out[v]) continue;

@@ -43,8 +43,10 @@ bool hlm_weighed_create(const hlm_problem *whole, hlm_arena *arena, hlm_weighed 
          batch++)
         for (int32_t f = 0; f < batch->count; f++)
             if (hlm_is_doubtful(whole, batch, f))
-                weighed->doubts[weighed->count++] = (hlm_doubt){
-                    batch, f, .threshold = hlm_loss_at(hlm_losses_of(whole, batch), f).scale};
+                weighed->doubts[weighed->count++] =
+                    (hlm_doubt){batch, f,
+                                .threshold = hlm_gnc_threshold(whole->losses[batch->losses[f]],
+                                                               batch->residual_size)};
     hlm_weighed_update(weighed);
     return true;
 }
