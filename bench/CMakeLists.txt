@@ -7,6 +7,10 @@ target_link_libraries(solve_time PRIVATE helmert_shared m)
 add_executable(covariance_time covariance_time.c)
 target_link_libraries(covariance_time PRIVATE helmert_shared helmert_internal m)
 
+add_executable(formula_time formula_time.c)
+target_include_directories(formula_time PRIVATE ../tests)
+target_link_libraries(formula_time PRIVATE helmert_static helmert_internal m)
+
 add_executable(pcg_time pcg_time.c)
 target_link_libraries(pcg_time PRIVATE helmert_shared helmert_internal m)
 

@@ -93,7 +93,7 @@ def test_json_summary(helmert, graph):
     ]
     assert result["final_cost"] == result["final_chi2"]
     assert result["unknowns"] == 9
-    assert set(result["seconds"]) == {"read", "solve", "write", "device_start"}
+    assert set(result["seconds"]) == {"read", "solve", "write", "device_start", "compile"}
     assert 0 < sum(result["stages"].values()) <= result["seconds"]["solve"] * (1 + 1e-9)
 
 

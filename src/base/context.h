@@ -34,6 +34,7 @@ typedef struct {
     const hlm_problem *problem;
     const struct hlm_layout *layout;
     bool is_bundle;
+    bool is_fit;     /* of users' own factors on vectors, which may have plateaus to get lost on */
     double deadline; /* by hlm_now */
     struct hlm_driver *driver;
     int64_t linear_iterations;

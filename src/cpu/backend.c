@@ -75,7 +75,7 @@ static hlm_formula_work *create_formula(const hlm_program *program, int32_t thre
     enum { WIDEST_VECTOR = 64 };
     const int32_t n = program->residual_size,
                   steps = hlm_steps_before(program->spaces, program->arity),
-                  lanes = n * (2 + steps) + HLM_TRIANGLE(n) + HLM_TERM_COUNT(steps);
+                  lanes = HLM_FORMULA_LANES(n, steps);
     hlm_formula_work *each = HLM_NEW(arena, hlm_formula_work, threads);
     for (int32_t t = 0; t < threads && each; t++)
         each[t] = (hlm_formula_work){hlm_interpreter_create(program, arena),
@@ -123,6 +123,7 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
     work->trial = HLM_NEW(arena, double, problem->value_count);
     work->stage = HLM_STAGE_OTHER;
     work->system.scale_is_identity = context->options->damping == HLM_DAMPING_IDENTITY;
+    work->system.scale_remembers = context->is_fit && !context->schur;
     work->system.rhs = HLM_NEW(arena, hlm_real, order);
     work->system.scale = HLM_NEW(arena, hlm_real, order);
     work->system.newton = HLM_NEW(arena, hlm_real, order);
@@ -208,6 +209,8 @@ static hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     double mark = hlm_now();
     memcpy(work->state, state, state_bytes(work));
     memcpy(work->trial, state, state_bytes(work));
+    if (work->system.scale_remembers)
+        memset(work->system.scale, 0, (size_t)work->context->layout->rows * sizeof(hlm_real));
     charge(work, HLM_STAGE_TRANSFER, &mark);
     const hlm_status status = score_trial(work, score);
     charge(work, HLM_STAGE_UPDATE, &mark);

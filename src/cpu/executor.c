@@ -83,20 +83,32 @@ typedef struct {
     const hlm_work *work;
     int32_t batch;
     hlm_factor_run run;
-    bool with_jacobians;
+    const hlm_schur_data *data;
 } evaluation;
 
+/* A pack's Jacobians are taken up at once, while they are in the cache. */
 static void evaluate_chunk(void *context, int32_t index, int32_t thread) {
     const evaluation *e = context;
-    const int32_t first = index * FACTORS_PER_TASK;
-    e->work->kernels.formulas->evaluate(&e->work->formulas[e->batch][thread], e->run,
-                                        e->with_jacobians, first,
-                                        HLM_MIN(first + FACTORS_PER_TASK, e->run.count));
+    const hlm_cpu_kernels *kernels = &e->work->kernels;
+    const hlm_formula_work *own = &e->work->formulas[e->batch][thread];
+    const int32_t end = HLM_MIN((index + 1) * FACTORS_PER_TASK, e->run.count);
+    hlm_schur_data part = e->data ? *e->data : (hlm_schur_data){0};
+    for (int32_t first = index * FACTORS_PER_TASK; first < end; first += HLM_PACK) {
+        const int32_t n = own->interpreter.program->residual_size;
+        part.results =
+            e->data ? *own->interpreter.results : e->run.results + hlm_first_result(first, n);
+        kernels->formulas->evaluate(own, e->run, first, e->data != NULL, part.results);
+        if (!e->data) continue;
+        part.first_item = e->data->first_item + first;
+        kernels->schur[e->work->context->options->precision][HLM_KERNEL_linearize_results](
+            &part, 0, HLM_MIN(HLM_PACK, end - first), (double[HLM_SUM_COUNT]){0});
+    }
 }
 
-static void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors, bool with_jacobians) {
+static void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors,
+                     const hlm_schur_data *data) {
     hlm_pool_run(work->context->pool, HLM_CEIL_DIV(factors.count, FACTORS_PER_TASK), evaluate_chunk,
-                 &(evaluation){work, batch, factors, with_jacobians});
+                 &(evaluation){work, batch, factors, data});
 }
 
 const hlm_executor hlm_cpu_executor = {allocate, resident, upload,   download,

@@ -14,8 +14,10 @@ typedef struct {
                      int32_t count, const hlm_share *share);
 } hlm_factor_kernels;
 
-/* One thread's arrays for one formula. `lanes` has the widest vector for each result, entry of the
- * information, residual and term. */
+/* The vectors that weighing a formula's results takes: those, W, a residual and the terms. */
+#define HLM_FORMULA_LANES(n, steps) ((n) * (2 + (steps)) + HLM_TRIANGLE(n) + HLM_TERM_COUNT(steps))
+
+/* One thread's arrays for one formula. */
 typedef struct {
     hlm_interpreter interpreter;
     void *lanes;
@@ -27,9 +29,9 @@ typedef struct {
     /* Adds the terms of those of the `count` factors that touch the share. */
     void (*assemble)(const hlm_formula_work *work, hlm_batch_view view, const int32_t *pair_blocks,
                      int32_t count, const hlm_share *share);
-    /* `first` begins a pack. */
-    void (*evaluate)(const hlm_formula_work *work, hlm_factor_run run, bool with_jacobians,
-                     int32_t first, int32_t end);
+    /* Of the pack from factor `first` on. */
+    void (*evaluate)(const hlm_formula_work *work, hlm_factor_run run, int32_t first,
+                     bool with_jacobians, double *results);
 } hlm_formula_kernels;
 
 /* Does the items first to end - 1 of a Schur kernel, and adds to `sums` what that kernel totals. */

@@ -100,6 +100,7 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
     hlm_slab_request(slab, &work->losses, problem->loss_count);
     hlm_slab_request(slab, &work->results, 1);
     work->system.scale_is_identity = work->context->options->damping == HLM_DAMPING_IDENTITY;
+    work->system.scale_remembers = work->context->is_fit && !work->context->schur;
 }
 
 hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
@@ -242,6 +243,11 @@ hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
              work->context->problem->loss_count);
     hlm_copy(&work->stream, work->state, state, count);
     hlm_copy(&work->stream, work->trial, work->state, count);
+    if (work->system.scale_remembers)
+        hlm_stream_note(&work->stream,
+                        cudaMemsetAsync(work->system.scale, 0,
+                                        work->context->layout->rows * sizeof(hlm_real),
+                                        work->stream.handle));
     hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
     hlm_scalars results = {};
     HLM_TRY(judge_trial(work, 0, &results));

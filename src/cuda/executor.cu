@@ -47,10 +47,11 @@ void run(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data, in
                         (hlm_sums *)data->totals + data->total);
 }
 
-void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors, bool with_jacobians) {
+void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors, const hlm_schur_data *data) {
     const hlm_device_scope scope(work->device);
-    hlm_launch_compiled(&work->stream, work->formulas[batch]->compiled.kernels[with_jacobians],
+    hlm_launch_compiled(&work->stream, work->formulas[batch]->compiled.kernels[data != nullptr],
                         factors);
+    if (data) run(work, HLM_KERNEL_linearize_results, data, factors.count);
 }
 
 hlm_status solve(hlm_work *work, hlm_normal_system system, double damping, int32_t *failed_row) {

@@ -39,6 +39,20 @@ static inline hlm_interpreter hlm_interpreter_create(const hlm_program *program,
         }                                                                                          \
         break;
 
+/* Each angle goes by its own size, so that no result depends on the others of its pack. */
+static inline void hlm_turn_pack(const double *angles, bool wants_sine, double *target) {
+    const double largest_quick_angle = 1e4;
+    for (int32_t i = 0; i < HLM_PACK; i += HLM_LANES) {
+        const hlm_lane angle = hlm_load(angles + i);
+        hlm_lane sine, cosine;
+        hlm_sincos(angle, &sine, &cosine);
+        hlm_store(target + i, wants_sine ? sine : cosine);
+        for (int32_t k = 0; k < HLM_LANES; k++)
+            if (fabs(HLM_LANE(angle, k)) > largest_quick_angle)
+                target[i + k] = (wants_sine ? sin : cos)(HLM_LANE(angle, k));
+    }
+}
+
 static inline void hlm_interpret(const hlm_interpreter *interpreter, bool with_jacobians,
                                  hlm_pack *results) {
     const hlm_routine *routine = &interpreter->program->routines[with_jacobians];
@@ -49,19 +63,30 @@ static inline void hlm_interpret(const hlm_interpreter *interpreter, bool with_j
         const double *first = registers[now->operands[0]], *second = registers[now->operands[1]],
                      *third = registers[now->operands[2]];
         double *target = registers[next->target];
+        const double constant = now->constant;
+        const int32_t place = now->place;
+        if (now->operation == HLM_OP_SIN || now->operation == HLM_OP_COS) {
+            hlm_turn_pack(first, now->operation == HLM_OP_SIN, target);
+            continue;
+        }
         switch (now->operation) {
             HLM_OPERATIONS(HLM_INTERPRET)
         case HLM_OP_CONSTANT:
-            for (int32_t i = 0; i < HLM_PACK; i++) target[i] = now->constant;
+            for (int32_t i = 0; i < HLM_PACK; i++) target[i] = constant;
             break;
         case HLM_OP_STORE:
             HLM_INDEPENDENT
-            for (int32_t i = 0; i < HLM_PACK; i++) results[now->place][i] = first[i];
+            for (int32_t i = 0; i < HLM_PACK; i++) results[place][i] = constant * first[i];
             break;
         default: {
             const double *const *from =
                 interpreter->sources[now->operation == HLM_OP_VALUE ? 1 + now->variable : 0];
-            for (int32_t i = 0; i < HLM_PACK; i++) target[i] = from[i][now->place];
+            for (int32_t i = 0; i < HLM_PACK; i += HLM_LANES) {
+                hlm_lane lane = hlm_splat(0);
+                _Pragma("GCC unroll 8") for (int32_t k = 0; k < HLM_LANES; k++) HLM_LANE(lane, k) =
+                    from[i + k][place];
+                hlm_store(target + i, lane);
+            }
         }
         }
     }

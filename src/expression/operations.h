@@ -49,7 +49,7 @@ typedef enum {
     HLM_OP_CONSTANT = HLM_COMPUTING_OPERATIONS,
     HLM_OP_VALUE, /* number `place` of a variable */
     HLM_OP_DATUM, /* number `place` of the measurement */
-    HLM_OP_STORE  /* makes its operand result number `place` */
+    HLM_OP_STORE  /* makes its operand, times the constant, result number `place` */
 } hlm_operation;
 #undef HLM_OPERATION_ID
 

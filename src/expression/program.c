@@ -56,7 +56,7 @@ static int32_t emit(scheduler *s, hlm_computation computation) {
     return target;
 }
 
-static void emit_all(scheduler *s, const hlm_term *results) {
+static void emit_all(scheduler *s, const hlm_term *results, const double *signs) {
     for (int32_t r = 0; r < s->routine->result_count; r++) {
         s->next_result[r] = s->first_result[results[r]];
         s->first_result[results[r]] = r;
@@ -66,12 +66,12 @@ static void emit_all(scheduler *s, const hlm_term *results) {
         if (s->uses[term] == 0 || s->is_fused[term]) continue;
         s->register_of[term] = emit(s, with_product(s, s->graph->nodes[term]));
         for (int32_t r = s->first_result[term]; r != HLM_NONE; r = s->next_result[r])
-            emit(s, (hlm_computation){HLM_OP_STORE, {term}, .place = r});
+            emit(s, (hlm_computation){HLM_OP_STORE, {term}, .place = r, .constant = signs[r]});
     }
 }
 
-static void schedule(const hlm_graph *graph, const hlm_term *results, hlm_arena *arena,
-                     hlm_arena *scratch, hlm_routine *routine) {
+static void schedule(const hlm_graph *graph, const hlm_term *results, const double *signs,
+                     hlm_arena *arena, hlm_arena *scratch, hlm_routine *routine) {
     scheduler s = {graph,
                    routine,
                    .uses = HLM_NEW_ZEROED(scratch, int32_t, graph->count),
@@ -85,7 +85,7 @@ static void schedule(const hlm_graph *graph, const hlm_term *results, hlm_arena 
     int32_t length = routine->result_count;
     for (hlm_term term = 0; term < graph->count; term++) length += s.uses[term] > 0;
     routine->code = HLM_NEW(arena, hlm_instruction, length);
-    if (routine->code) emit_all(&s, results);
+    if (routine->code) emit_all(&s, results, signs);
 }
 
 static hlm_status build(hlm_formula *formula, hlm_arena *scratch, hlm_program *program,
@@ -98,13 +98,19 @@ static hlm_status build(hlm_formula *formula, hlm_arena *scratch, hlm_program *p
     program->routines[1].result_count = n * (1 + steps);
     program->spaces = HLM_NEW(&program->arena, hlm_space, formula->arity);
     hlm_term *results = HLM_NEW(scratch, hlm_term, program->routines[1].result_count);
-    if (!results || !program->spaces || !hlm_differentiate(formula, results + n))
+    double *signs = HLM_NEW(scratch, double, program->routines[1].result_count);
+    if (!results || !signs || !program->spaces || !hlm_differentiate(formula, results + n))
         return HLM_FAIL_MEMORY(error);
     HLM_TRY(hlm_formula_status(formula, error));
     memcpy(program->spaces, formula->spaces, formula->arity * sizeof(hlm_space));
     memcpy(results, formula->residuals, n * sizeof *results);
+    for (int32_t r = 0; r < program->routines[1].result_count; r++) {
+        const hlm_computation *node = &formula->graph.nodes[results[r]];
+        signs[r] = node->operation == HLM_OP_NEGATE ? -1 : 1;
+        if (signs[r] < 0) results[r] = node->operands[0];
+    }
     for (int32_t i = 0; i < HLM_COUNT_OF(program->routines); i++)
-        schedule(&formula->graph, results, &program->arena, scratch, &program->routines[i]);
+        schedule(&formula->graph, results, signs, &program->arena, scratch, &program->routines[i]);
     return scratch->failed || program->arena.failed ? HLM_FAIL_MEMORY(error) : HLM_OK;
 }
 

@@ -6,7 +6,7 @@
 
 #define AS_FUNCTION(operation, name, count, value)                                                 \
     "static __device__ double " #operation "(double a, double b, double c) { return " #value "; "  \
-                                                                                             "}\n"
+    "}\n"
 #define AS_NAME(operation, ...) #operation,
 
 static const char OPENING[] = "struct run {\n"
@@ -22,7 +22,8 @@ static void write_instruction(FILE *out, const hlm_instruction *instruction) {
     const hlm_computation *c = &instruction->computation;
     const int32_t *from = c->operands;
     if (c->operation == HLM_OP_STORE) {
-        (void)fprintf(out, "    results[%d] = r%d;\n", c->place * HLM_PACK, from[0]);
+        (void)fprintf(out, "    results[%d] = %sr%d;\n", c->place * HLM_PACK,
+                      c->constant < 0 ? "-" : "", from[0]);
         return;
     }
     uint64_t bits = 0;

@@ -23,6 +23,7 @@ typedef struct {
     double *scale;          /* D, the diagonal that damping and step lengths are measured by */
     double *newton;         /* x, the solution of (H + damping D) x = b */
     bool scale_is_identity; /* rather than the diagonal of H */
+    bool scale_remembers;   /* then it falls by at most half at each linearization */
 } hlm_normal_system;
 
 #endif

@@ -141,46 +141,51 @@ HLM_INLINE hlm_robust hlm_observe_landmark(hlm_factor_type type, const hlm_schur
     return robust;
 }
 
-/* The same for a formula. */
-HLM_INLINE hlm_robust hlm_observe_results(const hlm_schur_data *d, int64_t o, bool store,
+/* Stores `size` entries of both weighted rows, from a Jacobian whose n rows are `stride` apart. */
+HLM_INLINE void hlm_store_results(int32_t n, const hlm_whitening *w, const double *j,
+                                  int32_t stride, int32_t size, hlm_stored *first,
+                                  hlm_stored *second) {
+    for (int32_t i = 0; i < size; i++, j += HLM_PACK) {
+        double upper = 0, lower = 0;
+        for (int32_t r = 0; r < n; r++)
+            upper += w->at[0][r] * j[r * stride], lower += w->at[1][r] * j[r * stride];
+        first[i] = (hlm_stored)upper, second[i] = (hlm_stored)lower;
+    }
+}
+
+/* The same for a formula with n residuals. */
+HLM_INLINE hlm_robust hlm_observe_results(int32_t n, const hlm_schur_data *d, int64_t o, bool store,
                                           double *chi2) {
     const hlm_view *view = &d->views[d->view_of[o]];
-    const int32_t n = view->residual_size,
-                  steps = view->steps[0] + view->steps[1] + view->steps[2] + 3;
-    const double *e = d->results + view->first_result +
-                      hlm_first_result(o - view->first_observation, store ? n * (1 + steps) : n);
+    const int32_t steps = view->steps[0] + view->steps[1] + view->steps[2] + view->steps[3];
+    const double *e =
+        store ? d->results + hlm_first_result(o - d->first_item, n * (1 + steps))
+              : d->results + view->first_result + hlm_first_result(o - view->first_observation, n);
     *chi2 = hlm_packed_chi2(
         n, d->information_size ? d->information + o * d->information_size : NULL, e);
     hlm_robust robust = hlm_factor_loss(d->losses, o, *chi2);
     if (view->first_residual > 0) *chi2 = robust.cost = 0;
     if (!store) return robust;
 
-    const hlm_whitening w = hlm_whitening_of(d, o, n, view->first_residual);
+    hlm_whitening w = hlm_whitening_of(d, o, n, view->first_residual);
     const double root = d->losses.table ? sqrt(robust.weight) : 1, *j = e + n * HLM_PACK;
-    const int32_t second = HLM_MIN(1, n - 1) * HLM_PACK, third = HLM_MIN(2, n - 1) * HLM_PACK;
     for (int32_t r = 0; r < 2; r++) {
-        const double a = root * w.at[r][0], b = n > 1 ? root * w.at[r][1] : 0,
-                     c = n > 2 ? root * w.at[r][2] : 0, *next = j;
-        d->residuals[2 * o + r] = -(a * e[0] + b * e[second] + c * e[third]);
-        for (int32_t slot = 0; slot <= HLM_VIEW_SLOTS; slot++) {
-            const bool is_point = slot == HLM_VIEW_SLOTS;
-            const int32_t size = is_point ? 3 : view->steps[slot],
-                          column = is_point ? 0 : view->column[slot];
-            hlm_stored *row = is_point ? hlm_e_of(d, o) + 3 * r : hlm_f_of(d, o) + r * d->columns;
-            for (int32_t i = 0; i < size && column != HLM_NONE; i++) {
-                const double *entry = next + i * HLM_PACK;
-                row[column + i] = (hlm_stored)(a * entry[0] + b * entry[second * steps] +
-                                               c * entry[third * steps]);
-            }
-            next += size * HLM_PACK;
-        }
+        d->residuals[2 * o + r] = 0;
+        for (int32_t c = 0; c < n; c++)
+            w.at[r][c] *= root, d->residuals[2 * o + r] -= w.at[r][c] * e[c * HLM_PACK];
     }
+    hlm_stored *f = hlm_f_of(d, o), *point = hlm_e_of(d, o);
+    for (int32_t s = 0; s < HLM_VIEW_SLOTS; j += view->steps[s++] * HLM_PACK)
+        if (view->column[s] != HLM_NONE)
+            hlm_store_results(n, &w, j, steps * HLM_PACK, view->steps[s], f + view->column[s],
+                              f + d->columns + view->column[s]);
+    point[2] = point[5] = 0;
+    hlm_store_results(n, &w, j, steps * HLM_PACK, view->steps[HLM_VIEW_SLOTS], point, point + 3);
     return robust;
 }
 
 HLM_INLINE hlm_robust hlm_observe(const hlm_schur_data *d, int64_t o, bool store, double *chi2) {
     const hlm_factor_type type = d->views[d->view_of[o]].type;
-    if (d->views[d->view_of[o]].residual_size > 0) return hlm_observe_results(d, o, store, chi2);
     switch (type) {
     case HLM_SE2_POINT: return hlm_observe_landmark(HLM_SE2_POINT, d, o, store, chi2);
     case HLM_SE3_POINT: return hlm_observe_landmark(HLM_SE3_POINT, d, o, store, chi2);
@@ -195,12 +200,25 @@ HLM_INLINE hlm_robust hlm_observe(const hlm_schur_data *d, int64_t o, bool store
 /* F's padding is zeroed once, when it is allocated. */
 HLM_INLINE void hlm_linearize(const hlm_schur_data *d, int64_t o) {
     double chi2;
-    hlm_observe(d, o, true, &chi2);
+    if (d->views[d->view_of[o]].residual_size == 0) hlm_observe(d, o, true, &chi2);
+}
+
+/* The results are those of the observations from `first_item` on. */
+HLM_INLINE void hlm_linearize_results(const hlm_schur_data *d, int64_t item) {
+    const int64_t o = d->first_item + item;
+    double chi2;
+    switch (d->views[d->view_of[o]].residual_size) {
+    case 1: hlm_observe_results(1, d, o, true, &chi2); break;
+    case 2: hlm_observe_results(2, d, o, true, &chi2); break;
+    default: hlm_observe_results(3, d, o, true, &chi2);
+    }
 }
 
 HLM_INLINE void hlm_score_sums(const hlm_schur_data *d, int64_t o, double *sums) {
     double chi2;
-    sums[HLM_SUM_COST] += hlm_observe(d, o, false, &chi2).cost;
+    const int32_t n = d->views[d->view_of[o]].residual_size;
+    sums[HLM_SUM_COST] +=
+        (n > 0 ? hlm_observe_results(n, d, o, false, &chi2) : hlm_observe(d, o, false, &chi2)).cost;
     sums[HLM_SUM_CHI2] += chi2;
 }
 

@@ -74,23 +74,70 @@ HLM_INLINE void hlm_solve_point_finish(const hlm_schur_data *d, int64_t point,
     y[0] = l[0] * u + l[1] * v + l[3] * w, y[1] = l[2] * v + l[4] * w, y[2] = l[5] * w;
 }
 
+HLM_INLINE bool hlm_may_be_camera(const hlm_view *view) {
+    return view->residual_size == 2 && view->steps[HLM_VIEW_SLOTS] == 3;
+}
+
+/* Against the distance between its first and last camera. Only then does it not matter that a
+ * formula's camera moves too, by a step that is not known. */
+HLM_INLINE bool hlm_is_distant(const hlm_schur_data *d, int64_t point, const double first[3],
+                               const double ray[3]) {
+    const double baselines = 5;
+    const int32_t last = d->view_of[d->tracks[d->track_start[point + 1] - 1]];
+    if (!hlm_may_be_camera(&d->views[last])) return false;
+    double baseline[3];
+    for (int32_t i = 0; i < 3; i++) baseline[i] = d->frames[last].centre[i] - first[i];
+    return hlm_dot3(ray, ray) > baselines * baselines * hlm_dot3(baseline, baseline);
+}
+
+/* A formula does not say where its camera is. But E is zero along a point's ray, so the centre is
+ * where some rays meet. If they do not, it is NaN. */
+HLM_INLINE void hlm_locate_view(const hlm_schur_data *d, int64_t item) {
+    enum { RAYS = 8 };
+    const hlm_view *view = &d->views[item];
+    if (!hlm_may_be_camera(view)) return;
+    const int32_t rays = HLM_MIN(view->own_count, RAYS);
+    const double *origin = d->state + d->point_value[d->point_of[view->first_own]];
+    double m[3][3] = {{0}}, b[3] = {0}, squares = 0, adjugate[3][3], shift[3];
+    for (int32_t i = 0; i < 2 * rays; i++) {
+        const int64_t o = view->first_own + (int64_t)(i / 2) * view->own_count / rays;
+        const hlm_stored *e = hlm_e_of(d, o) + i % 2 * 3;
+        const double row[3] = {(double)e[0], (double)e[1], (double)e[2]};
+        const double level =
+            hlm_dot3(row, d->state + d->point_value[d->point_of[o]]) - hlm_dot3(row, origin);
+        for (int32_t r = 0; r < 3; r++) {
+            for (int32_t c = 0; c < 3; c++) m[r][c] += row[r] * row[c];
+            b[r] += row[r] * level;
+        }
+        squares += level * level;
+    }
+    for (int32_t r = 0; r < 3; r++) hlm_cross(m[(r + 1) % 3], m[(r + 2) % 3], adjugate[r]);
+    for (int32_t r = 0; r < 3; r++)
+        shift[r] = hlm_dot3(adjugate[r], b) / hlm_dot3(m[0], adjugate[0]);
+    const bool rays_meet = rays > 2 && fabs(squares - hlm_dot3(shift, b)) < 1e-6 * squares;
+    for (int32_t r = 0; r < 3; r++)
+        d->frames[item].centre[r] = rays_meet ? origin[r] + shift[r] : (double)NAN;
+}
+
 /* A projection is nearly linear in the inverse of a point's distance, and far from linear in the
  * distance itself. So the part of a point's step that runs along its first ray is taken in the
  * inverse. Distant points then settle in a few steps, and none passes through its camera or through
  * infinity. */
 HLM_INLINE void hlm_bend_point(const hlm_schur_data *d, int64_t point) {
     const hlm_view *view = &d->views[d->view_of[d->tracks[d->track_start[point]]]];
-    if (!hlm_is_reprojection(view->type)) return;
+    const bool has_pose = hlm_is_reprojection(view->type);
+    if (!has_pose && !hlm_may_be_camera(view)) return;
     const int32_t own = d->point_value[point], camera = view->value[0];
+    const double *centre = has_pose ? d->state + camera : d->frames[view - d->views].centre;
     double ray[3], step[3];
     for (int32_t i = 0; i < 3; i++) {
-        ray[i] = d->state[own + i] - d->state[camera + i];
-        step[i] =
-            (d->trial[own + i] - d->state[own + i]) - (d->trial[camera + i] - d->state[camera + i]);
+        ray[i] = d->state[own + i] - centre[i];
+        step[i] = (d->trial[own + i] - d->state[own + i]) -
+                  (has_pose ? d->trial[camera + i] - centre[i] : 0);
     }
     const double along = hlm_dot3(ray, step) / hlm_dot3(ray, ray);
     const double taken = HLM_MIN(along, 0.9), stretch = 1 / (1 - taken);
-    if (!isfinite(along)) return;
+    if (!isfinite(along) || (!has_pose && !hlm_is_distant(d, point, centre, ray))) return;
     for (int32_t i = 0; i < 3; i++)
         d->trial[own + i] += (step[i] + (taken - along) * ray[i]) * stretch - step[i];
 }

@@ -24,8 +24,9 @@ typedef struct {
     int32_t column[HLM_VIEW_SLOTS]; /* of F; HLM_NONE if absent or held */
 
     /* Of a formula, whose observations are evaluated before a kernel looks at them. */
-    int8_t residual_size, steps[HLM_VIEW_SLOTS]; /* `residual_size` is 0 for other factors */
-    int32_t first_observation;                   /* of its batch */
+    int8_t residual_size, steps[HLM_VIEW_SLOTS + 1]; /* 0 for other factors; the point is last */
+    int32_t first_observation;                       /* of its batch */
+    int32_t first_own, own_count;
     int64_t first_result;
 } hlm_view;
 
@@ -136,7 +137,7 @@ typedef struct hlm_schur_data {
 // clang-format off
 #define HLM_SCHUR_KERNELS(EACH, TEAM, TOTAL, OWN)                                                  \
     EACH(place_view) EACH(linearize) EACH(invert_point) EACH(apply_view) EACH(add_own_entry)       \
-    EACH(bend_point) EACH(factor_group) EACH(turn_direction)                                       \
+    EACH(linearize_results) EACH(locate_view) EACH(bend_point) EACH(factor_group) EACH(turn_direction)                                       \
     TEAM(point_block, 4, 9) TEAM(solve_point, 4, 3) TEAM(row, 32, 1)                               \
     TEAM(short_entry, 1, 1) TEAM(long_entry, 32, 1)                                                \
     TOTAL(score) TOTAL(descent) TOTAL(point_descent) TOTAL(curvature) TOTAL(advance)               \

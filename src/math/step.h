@@ -35,9 +35,10 @@ HLM_INLINE hlm_real hlm_scale_for(hlm_real diagonal, bool held, hlm_normal_syste
 HLM_INLINE void hlm_set_scale(hlm_unknown unknown, int32_t component, hlm_normal_system system) {
     hlm_real *diagonal = system.matrix + unknown.diagonal + component * (unknown.size + 1);
     const bool held = hlm_is_held(unknown, component);
-    const hlm_real scale = hlm_scale_for(*diagonal, held, system);
-    if (held) *diagonal = scale;
-    system.scale[unknown.row + component] = scale;
+    hlm_real *scale = &system.scale[unknown.row + component];
+    const hlm_real least = system.scale_remembers && !held ? *scale / 2 : 0;
+    *scale = hlm_scale_for(*diagonal < least ? least : *diagonal, held, system);
+    if (held) *diagonal = *scale;
 }
 
 /* Writes the unknown's trial value, and adds its share to the last three sums. */

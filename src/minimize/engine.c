@@ -150,6 +150,13 @@ static bool tries_schur(const hlm_engine *engine) {
            options->linear.ordering == HLM_ORDERING_AUTO && !hlm_asks_for_krylov(&options->linear);
 }
 
+static bool is_fit(const hlm_problem *problem) {
+    if (!hlm_problem_has_callbacks(problem)) return false;
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        if (hlm_variable_is_pose(&problem->variables[v])) return false;
+    return true;
+}
+
 hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
                             const double *state, hlm_score *score) {
     hlm_context *context = &engine->context;
@@ -165,6 +172,7 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     context->schur = NULL;
     context->layout = &engine->layout;
     context->is_bundle = hlm_is_bundle(engine->problem) || hlm_has_camera_formula(engine->problem);
+    context->is_fit = !context->is_bundle && is_fit(engine->problem);
 
     if (tries_schur(engine)) {
         const hlm_status status = hlm_schur_plan_build(

@@ -3,10 +3,9 @@
 #include "base/clock.h"
 #include "minimize/methods.h"
 
-/* Uphill steps suit the built-in factors. A caller's may have plateaus to get lost on, so damping
- * gets a long try first. */
-static int64_t first_look_ahead(const hlm_problem *problem) {
-    return hlm_problem_has_callbacks(problem) ? 30 : 0;
+/* Uphill steps suit graphs of poses. In a fit, damping gets a long try first. */
+static int64_t first_look_ahead(const hlm_context *context) {
+    return context->is_fit ? 30 : 0;
 }
 
 /* Tells the caller about an iteration, and says whether the solve ends there. Gauss-Newton shows
@@ -64,7 +63,7 @@ static hlm_status propose(hlm_minimizer *run, hlm_method_state *method, hlm_step
 
 hlm_status hlm_minimize(hlm_minimizer *run) {
     hlm_method_state method = {.first_cost = run->score.cost,
-                               .next_look = first_look_ahead(run->context->problem)};
+                               .next_look = first_look_ahead(run->context)};
     hlm_score stored = run->score;
     run->last_linear_residual = (double)NAN;
     run->context->deadline = run->began + run->context->options->time_limit;

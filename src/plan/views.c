@@ -24,15 +24,16 @@ static bool can_observe(const hlm_batch *batch) {
     const hlm_factor_type type = batch->type;
     const hlm_space last = batch->spaces[batch->arity - 1];
     if (batch->program)
-        return last.manifold == HLM_VECTOR && last.value_size == 3 && batch->residual_size <= 3 &&
-               batch->arity <= HLM_VIEW_SLOTS + 1 &&
-               hlm_batch_steps(batch) <= HLM_MAX_VIEW_COLUMNS + 3;
+        return last.manifold == HLM_VECTOR && (last.value_size == 2 || last.value_size == 3) &&
+               batch->residual_size <= 3 && batch->arity <= HLM_VIEW_SLOTS + 1 &&
+               hlm_batch_steps(batch) - last.value_size <= HLM_MAX_VIEW_COLUMNS;
     return hlm_is_reprojection(type) || type == HLM_SE2_POINT || type == HLM_SE3_POINT ||
            type == HLM_POINT2_PRIOR || type == HLM_POINT3_PRIOR;
 }
 
 static bool is_like_a_camera(const hlm_batch *batch, uint8_t *roles) {
-    if (!batch->program || batch->arity < 2 || batch->residual_size != 2 || !can_observe(batch))
+    if (!batch->program || batch->arity < 2 || batch->residual_size != 2 ||
+        batch->spaces[batch->arity - 1].value_size != 3 || !can_observe(batch))
         return false;
     int64_t points = 0, firsts = 0;
     for (int64_t f = 0; f < batch->count; f++) {
@@ -260,7 +261,10 @@ static void place_results(const builder *b) {
             view->residual_size = (int8_t)batch->residual_size;
             for (int32_t s = 0; s < batch->arity - 1; s++)
                 view->steps[s] = (int8_t)hlm_space_steps(batch->spaces[s]);
+            view->steps[HLM_VIEW_SLOTS] = (int8_t)batch->spaces[batch->arity - 1].value_size;
             view->first_observation = result->start[first];
+            const int32_t *start = result->start + (view - result->views);
+            view->first_own = start[0], view->own_count = start[1] - start[0];
             view->first_result = result->result_count;
         }
         result->result_count +=

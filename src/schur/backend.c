@@ -82,6 +82,7 @@ static hlm_status linearize(hlm_work *work) {
     hlm_schur_enter(schur, HLM_STAGE_LINEARIZE);
     look_at(schur, false);
     hlm_schur_run(schur, HLM_KERNEL_linearize, schur->plan->views.observation_count);
+    if (schur->value_at) hlm_schur_run(schur, HLM_KERNEL_locate_view, schur->plan->views.count);
     hlm_schur_enter(schur, HLM_STAGE_BLOCKS);
     hlm_schur_run(schur, HLM_KERNEL_point_block, schur->data.free_points);
     hlm_schur_sum_rows(schur, HLM_PASS_GRADIENT);

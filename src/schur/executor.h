@@ -23,8 +23,10 @@ typedef struct hlm_executor {
     /* What follows counts towards this stage; HLM_STAGE_OTHER stops the clock. */
     void (*enter)(hlm_work *work, hlm_stage stage);
     void (*run)(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *data, int64_t items);
-    /* Of a batch that has a formula. */
-    void (*evaluate)(hlm_work *work, int32_t batch, hlm_factor_run factors, bool with_jacobians);
+    /* Of a batch that has a formula. Without `data` it leaves the residuals in the results. With
+     * it, it linearizes the observations from `first_item` on, and the results are scratch. */
+    void (*evaluate)(hlm_work *work, int32_t batch, hlm_factor_run factors,
+                     const hlm_schur_data *data);
     /* The back end's Cholesky solver, on the device's arrays. */
     hlm_status (*solve)(hlm_work *work, hlm_normal_system system, double damping,
                         int32_t *failed_row);

@@ -148,7 +148,10 @@ void hlm_schur_evaluate(hlm_schur *schur, bool with_jacobians) {
                                     d->results + views->views[v].first_result,
                                     views->start[end] - views->start[v],
                                     d->measurement_size};
-        schur->executor->evaluate(schur->inner, views->origins[v].batch, run, with_jacobians);
+        hlm_schur_data part = *d;
+        part.first_item = (int32_t)first, part.results = run.results;
+        schur->executor->evaluate(schur->inner, views->origins[v].batch, run,
+                                  with_jacobians ? &part : NULL);
     }
 }
 

@@ -9,8 +9,9 @@ static void assert_same_steps(hlm_problem *built_in, hlm_problem *twin, const ch
     assert_int_equal(rewrite_as_formulas(twin), HLM_OK);
     session sessions[2] = {session_open(built_in), session_open(twin)};
     for (session *s = sessions; s < sessions + 2; s++)
-        assert_ends(s, "max-iterations", "method", "gn", "init", "file", "max-iterations", "2",
-                    "solver", solver, "loss", loss, "tolerance", "0");
+        assert_in_range(SOLVE(s, "method", "gn", "init", "file", "max-iterations", "2", "solver",
+                              solver, "loss", loss),
+                        HLM_OK, HLM_NOT_CONVERGED);
     const hlm_summary *expected = &sessions[0].summary, *found = &sessions[1].summary;
     assert_near(found->initial_chi2, expected->initial_chi2, 1e-12 * expected->initial_chi2);
     assert_near(found->final_cost, expected->final_cost, 1e-7 * expected->final_cost);

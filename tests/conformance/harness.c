@@ -128,6 +128,9 @@ hlm_normal_system session_linearize(session *s) {
     const hlm_pattern *pattern = &s->solver->engine.layout.pattern;
     const int32_t order = hlm_pattern_order(pattern);
     return (hlm_normal_system){session_numbers(s, hlm_pattern_values(pattern)),
-                               session_numbers(s, order), session_numbers(s, order),
-                               session_numbers(s, order), false};
+                               session_numbers(s, order),
+                               session_numbers(s, order),
+                               session_numbers(s, order),
+                               false,
+                               false};
 }

@@ -22,12 +22,13 @@ static void read_model(char *text, regression *r) {
     while (*equals != '=') equals--;
     char *start = equals;
     while (start[-1] != '\n') start--;
-    for (char *c = start; c < end; c++) {
+    for (char *c = start; c < end; c++)
         if (*c == '[' || *c == ']') *c = *c == '[' ? '(' : ')';
-        if (strncmp(c, "arctan", 6) == 0) memcpy(c, "  a", 3);
-    }
-    int used = snprintf(r->formula, sizeof r->formula, "variable b: %d; data y, %s", r->parameters,
-                        r->columns == 2 ? "x" : "x1, x2");
+    /* Ceres's copy of Roszman1 certifies the other branch, whose b1 is 1 higher. */
+    const char *arctan = r->values[2][0] > 1 ? "atan(t) + pi * (t < 0)" : "atan(t)";
+    int used = snprintf(r->formula, sizeof r->formula,
+                        "function arctan(t) { return %s }; variable b: %d; data y, %s", arctan,
+                        r->parameters, r->columns == 2 ? "x" : "x1, x2");
     for (int32_t i = 0; i < r->parameters; i++)
         used += snprintf(r->formula + used, sizeof r->formula - (size_t)used, "; b%d = b[%d]",
                          i + 1, i);
@@ -65,15 +66,10 @@ static bool gets_four_digits(const regression *r, int32_t start) {
         HLM_OK);
     assert_int_equal(hlm_problem_add_factors(s.problem, type, r->points, ids, r->data, NULL),
                      HLM_OK);
-    if (getenv("DEF"))
-        SOLVE(&s, "method", "lm");
-    else
-        SOLVE(&s, "tolerance", "1e-12", "max-iterations", "10000");
+    SOLVE(&s, "tolerance", "1e-12", "max-iterations", "10000");
     bool is_right = true;
     for (int32_t i = 0; i < r->parameters; i++)
         is_right &= fabs(s.problem->values[i] - r->values[2][i]) <= 1e-4 * fabs(r->values[2][i]);
-    if (getenv("V"))
-        printf("%d:%s%.1s ", s.summary.iterations, is_right ? "" : "!", s.summary.termination);
     session_close(&s);
     return is_right;
 }

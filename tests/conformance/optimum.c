@@ -137,7 +137,7 @@ static void singular_problems_need_damping(void **unused) {
             assert_at_optimum(&s);
         } else {
             assert_int_equal(SOLVE(&s, "method", "gn"), HLM_NUMERICAL_FAILURE);
-            assert_blames(&s, 77);
+            assert_contains(hlm_solver_message(s.solver), "point 77 is undetermined in ");
         }
         session_close(&s);
     }
