@@ -77,7 +77,7 @@ static void run(hlm_work *work, hlm_schur_kernel kernel, const hlm_schur_data *d
     }
 }
 
-enum { FACTORS_PER_TASK = 32 * HLM_PACK };
+enum { FACTORS_PER_TASK = 16 * HLM_PACK };
 
 typedef struct {
     const hlm_work *work;

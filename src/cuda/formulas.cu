@@ -20,14 +20,14 @@ __global__ void __launch_bounds__(HLM_SUM_THREADS) chi2_kernel(hlm_weighing at, 
     hlm_block_sum(own, HLM_SUM_CHI2 + 1, partial + blockIdx.x);
 }
 
-/* A warp has one row of the terms of one pack. No size is a constant, so it takes the row in pieces
- * that fit its registers. */
+/* A thread has one row of the terms of one factor. No size is a constant, so it takes the row in
+ * pieces that fit its registers. */
 __global__ void __launch_bounds__(HLM_SUM_THREADS) terms_kernel(hlm_weighing at, hlm_real *terms) {
     enum { PIECE = 8 };
-    const int64_t warp = hlm_thread_number() / HLM_PACK,
-                  factor = warp / at.steps * HLM_PACK + hlm_thread_number() % HLM_PACK;
+    const int64_t group = hlm_thread_number() / HLM_PACK,
+                  factor = group / at.steps * HLM_PACK + hlm_thread_number() % HLM_PACK;
     if (factor >= at.count) return;
-    const int32_t n = at.losses.residual_size, row = (int32_t)(warp % at.steps),
+    const int32_t n = at.losses.residual_size, row = (int32_t)(group % at.steps),
                   stride = at.steps * HLM_PACK;
     const double *w = information_of(at, factor),
                  *e = at.results + hlm_first_result(factor, n * (1 + at.steps)),

@@ -5,7 +5,7 @@
 
 #include "math/terms.h"
 
-enum { HLM_PACK = 32 };
+enum { HLM_PACK = 64 };
 
 /* Factors to evaluate, in the memory of the device that does it. */
 typedef struct {

@@ -164,6 +164,12 @@ static hlm_status choose(hlm_chordal *start, bool is_asked_for, hlm_arena *scrat
     return HLM_OK;
 }
 
+static bool has_edges(const hlm_problem *problem) {
+    for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
+        if (problem->batches[type].arity == 2 && problem->batches[type].count > 0) return true;
+    return false;
+}
+
 static double seconds_in_stages(const hlm_context *context) {
     double seconds = 0;
     for (int32_t stage = 0; stage < HLM_STAGE_COUNT; stage++)
@@ -188,12 +194,11 @@ hlm_status hlm_start_chordally(hlm_chordal *start) {
     return choose_timed(start, true);
 }
 
-/* An iterative solver may have been chosen because no factor fits, and a caller's factors may
- * orient poses in ways of their own. */
+/* An iterative solver may have been chosen because no factor fits. */
 hlm_status hlm_try_chordal_start(hlm_chordal *start) {
     const hlm_engine *engine = start->engine;
     if (hlm_is_krylov(engine->solver) || engine->solver == HLM_SOLVER_ITERATIVE_SCHUR ||
-        engine->context.is_bundle || hlm_problem_has_callbacks(engine->problem))
+        engine->context.is_bundle || !has_edges(engine->problem))
         return HLM_OK;
     return choose_timed(start, false);
 }
