@@ -22,6 +22,7 @@ from bench.sections import (
     bundle,
     covariance,
     cpu,
+    formulas,
     gnc,
     gpu,
     incremental,
@@ -45,6 +46,7 @@ SECTIONS = {
     "covariance": (covariance.measure, {"ceres"}),
     "incremental": (incremental.measure, {"gtsam"}),
     "bundle": (bundle.measure, {"ceres"}),
+    "formulas": (formulas.measure, {"ceres"}),
     "photos": (photos.measure, {"ceres", "caspar"}),
     "linear": (linear.measure, set()),
     "linear-gpu": (linear.measure_card, set()),
@@ -92,7 +94,7 @@ def parse_arguments() -> argparse.Namespace:
         type=names,
         default="cpu,cuda",
         metavar="A,B",
-        help="for scale, photos (cpu,cuda)",
+        help="for scale, photos, formulas (cpu,cuda)",
     )
     add("--poses", type=counts, default="100000,1000000", metavar="N,M", help="scale's sizes")
     add("--start", choices=scale.STARTS, default="truth", help="scale's start (truth)")

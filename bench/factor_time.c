@@ -95,8 +95,11 @@ static const char *measure(hlm_solver *solver, const char *stem) {
     const int32_t order = hlm_pattern_order(pattern);
     hlm_arena *arena = &engine->arena;
     hlm_normal_system system = {HLM_NEW(arena, double, hlm_pattern_values(pattern)),
-                                HLM_NEW(arena, double, order), HLM_NEW(arena, double, order),
-                                HLM_NEW(arena, double, order), false};
+                                HLM_NEW(arena, double, order),
+                                HLM_NEW(arena, double, order),
+                                HLM_NEW(arena, double, order),
+                                false,
+                                false};
     if (arena->failed) return "out of memory";
     if (engine->backend->fetch_system(engine->work, system) != HLM_OK)
         return hlm_solver_message(solver);

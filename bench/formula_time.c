@@ -57,7 +57,7 @@ static hlm_problem *load(const char *path, int32_t variant) {
     const char *message = hlm_problem_message(problem);
     check(hlm_problem_read(problem, path, NULL), message);
     if (hlm_is_bundle(problem) && variant == NINE_NUMBERS) return with_nine_numbers(problem);
-    if (!hlm_is_bundle(problem) && !getenv("FREE"))
+    if (!hlm_is_bundle(problem))
         check(hlm_problem_set_fixed(problem, 1, &problem->variables[0].id, 1), message);
     if (variant == FORMULA) check(rewrite_as_formulas(problem), message);
     if (variant != NINE_NUMBERS) return problem;
