@@ -131,7 +131,7 @@ static hlm_status choose_start(hlm_solver *solver) {
 
 static hlm_status align_bundle(hlm_solver *solver) {
     const hlm_problem *problem = solver->problem;
-    if (solver->options.init != HLM_INIT_AUTO ||
+    if (solver->options.init != HLM_INIT_AUTO || !hlm_is_bundle(problem) ||
         problem->batches[HLM_SE3_POSITION_PRIOR].count == 0)
         return HLM_OK;
     bool moved = false;
@@ -181,7 +181,7 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
         if (solver->arena.failed) return HLM_FAIL_MEMORY(&solver->error);
     }
     HLM_TRY(choose_start(solver));
-    if (hlm_is_bundle(problem)) {
+    if (hlm_is_bundle(problem) || hlm_has_camera_formula(problem)) {
         hlm_hold_in_bundle(problem, &solver->options, solver->fresh_holds);
         solver->gauge = (hlm_gauge_summary){"held nothing: bundles keep their gauge free", 0};
         HLM_TRY(align_bundle(solver));

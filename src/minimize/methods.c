@@ -196,11 +196,26 @@ static void adapt_damping(const hlm_minimizer *run, hlm_method_state *method, do
     }
 }
 
+/* Damping that rises from nothing ends at the longest step that gains at all, which may land on a
+ * plateau. So unless a fit's first step shows it to be nearly linear, the damping comes from above.
+ */
+static const double GENTLE_DAMPING = 1e4;
+
+static bool starts_gently(const hlm_minimizer *run, double quality, const hlm_step *step) {
+    return run->context->is_fit && run->iterations == 0 && step->kind == HLM_STEP_ORDINARY &&
+           fabs(quality - 1) > 0.1;
+}
+
 static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *method,
                                       hlm_step *step) {
     const bool looks_ahead = run->iterations >= method->next_look;
     HLM_TRY(solve(run, method, looks_ahead ? 0 : method->damping));
     const double quality = judge_solution(run, method, step);
+    if (starts_gently(run, quality, step)) {
+        step->accept = false;
+        method->damping = GENTLE_DAMPING;
+        return HLM_OK;
+    }
     if (step->damping <= method->least_damping) HLM_TRY(rescale_step(run, method, quality, step));
     if (looks_ahead)
         look_ahead(run, method, step);
