@@ -94,12 +94,10 @@ static const char *measure(hlm_solver *solver, const char *stem) {
     const hlm_pattern *pattern = &engine->layout.pattern;
     const int32_t order = hlm_pattern_order(pattern);
     hlm_arena *arena = &engine->arena;
-    hlm_normal_system system = {HLM_NEW(arena, double, hlm_pattern_values(pattern)),
-                                HLM_NEW(arena, double, order),
-                                HLM_NEW(arena, double, order),
-                                HLM_NEW(arena, double, order),
-                                false,
-                                false};
+    hlm_normal_system system = {.matrix = HLM_NEW(arena, double, hlm_pattern_values(pattern)),
+                                .rhs = HLM_NEW(arena, double, order),
+                                .scale = HLM_NEW(arena, double, order),
+                                .newton = HLM_NEW(arena, double, order)};
     if (arena->failed) return "out of memory";
     if (engine->backend->fetch_system(engine->work, system) != HLM_OK)
         return hlm_solver_message(solver);

@@ -104,7 +104,7 @@ static void evaluate(factor *f) {
     static const double pixel[2] = {0.25, -0.5};
     const double *values[4] = {f->values[0], f->values[1], f->values[2], f->values[3]};
     double *jacobians[4] = {f->jacobians[0], f->jacobians[1], f->jacobians[2], f->jacobians[3]};
-    const hlm_evaluation at = {sizeof at, 1, 0, values, pixel, f->residual, jacobians};
+    const hlm_evaluation at = {sizeof at, 1, 0, values, pixel, f->residual, .jacobians = jacobians};
     assert_int_equal(f->batch->evaluate(f->batch->user, &at), 0);
 }
 

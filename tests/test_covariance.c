@@ -164,6 +164,48 @@ static void one_anchor_leaves_a_bundle_part_of_its_gauge(void **unused) {
     }
 }
 
+static void assert_is_certain(hlm_covariance *covariance, int32_t v, int32_t component) {
+    const hlm_variable *variable = &covariance->problem->variables[v];
+    double block[9];
+    get_block(covariance, variable->id, variable->id, block);
+    for (int32_t i = 0; i < variable->value_size; i++)
+        assert_true((block[i * (variable->value_size + 1)] == 0) == (i == component));
+}
+
+/* Each takes one freedom from the gauge. */
+static void fixed_components_have_no_variance(void **unused) {
+    (void)unused;
+    for (int32_t trial = 0; trial < 6; trial++) {
+        const int32_t count = 1 + trial / 2, first = trial % 2 ? 0 : 5;
+        hlm_problem *problem =
+            trial % 2 ? bundle_problem(7, (bundle_recipe){5, 14, HLM_CAMERA_BAL, .lenses = 1})
+                      : scene_problem(7, 3, (scene_recipe){first, 3, 2, 0.1, false});
+        for (int32_t i = 0; i < count; i++) fix_component(problem, first + i, (i + trial) % 3);
+        hlm_covariance *covariance = computed(problem, HLM_WORLD_FRAME, NULL);
+        assert_int_equal(assert_matches_dense(covariance), 6 + trial % 2 - count);
+        assert_int_equal(summary_of(covariance).undetermined_count, 0);
+        for (int32_t i = 0; i < count; i++)
+            assert_is_certain(covariance, first + i, (i + trial) % 3);
+        release(covariance);
+    }
+}
+
+static void a_flat_floor_leaves_a_registered_pose_undetermined(void **unused) {
+    (void)unused;
+    hlm_problem *problem = new_problem();
+    const uint64_t id = 4;
+    assert_int_equal(hlm_problem_add_variables(problem, HLM_SE3, 7, 1, &id, NULL), HLM_OK);
+    for (int32_t i = 0; i < 4; i++) {
+        const double x = i % 2, y = i >= 2, z[9] = {x, y, -1, x, y, -1, 0, 0, 1};
+        assert_int_equal(hlm_problem_add_factors(problem, HLM_POINT_TO_PLANE, 1, &id, z, NULL),
+                         HLM_OK);
+    }
+    hlm_covariance *covariance = computed(problem, HLM_WORLD_FRAME, NULL);
+    assert_int_equal(assert_matches_dense(covariance), 0);
+    assert_int_equal(summary_of(covariance).undetermined_count, 1);
+    release(covariance);
+}
+
 static void far_points_are_named_as_weak_and_spoil_nothing(void **unused) {
     (void)unused;
     hlm_problem *problem = bundle_problem(3, (bundle_recipe){5, 30, HLM_CAMERA_BAL, .lenses = 1});
@@ -195,9 +237,14 @@ static hlm_problem *triangles_by_callback(void *fault) {
     uint64_t seed = 1;
     world w = world_create(&seed, 2);
     for (uint64_t id = 6; id > 0; id--) world_add(&w, id, true, true);
-    const hlm_factor_definition definition = {
-        sizeof definition, 2,    (hlm_manifold[]){HLM_SE2, HLM_SE2}, (int32_t[]){3, 3}, 3, 3,
-        evaluate_edge,     fault};
+    const hlm_factor_definition definition = {sizeof definition,
+                                              2,
+                                              (hlm_manifold[]){HLM_SE2, HLM_SE2},
+                                              (int32_t[]){3, 3},
+                                              3,
+                                              3,
+                                              evaluate_edge,
+                                              .user = fault};
     hlm_factor_type type = 0;
     assert_int_equal(hlm_problem_define_factor(w.problem, &definition, &type), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(w.problem, type, 6,
@@ -507,6 +554,8 @@ int main(void) {
         cmocka_unit_test(undetermined_directions_match_a_dense_null_space),
         cmocka_unit_test(bundles_hold_just_their_free_gauge),
         cmocka_unit_test(one_anchor_leaves_a_bundle_part_of_its_gauge),
+        cmocka_unit_test(fixed_components_have_no_variance),
+        cmocka_unit_test(a_flat_floor_leaves_a_registered_pose_undetermined),
         cmocka_unit_test(far_points_are_named_as_weak_and_spoil_nothing),
         cmocka_unit_test(the_gauge_of_callbacks_is_found),
         cmocka_unit_test(a_long_chain_is_told_from_a_hinged_one),

@@ -40,6 +40,10 @@ static factor random_factor(uint64_t *seed, hlm_factor_type type, int trial) {
     for (int32_t i = 0, at = 0; i < shape.arity; at += shape.spaces[i++].value_size)
         random_pose_turned_by(seed, shape.spaces[i],
                               trial % 13 ? some_angle(seed, trial / 12 + i) : HLM_PI, f.x + at);
+    if (hlm_is_registration(type)) {
+        registration_measurement(seed, type, f.x, 0.3, f.z);
+        return f;
+    }
     exact_measurement(seed, type, f.x, f.z);
     static const double log_scales[] = {0, 1e-13, -1e-8, 1e-5, -1e-2, 0.5, -1};
     double error[HLM_MAX_POSE_VALUES];

@@ -1,6 +1,7 @@
 /* The gauge rule, against the rank of the dense normal matrix. */
 #include "problem/components.h"
 #include "problem/gauge.h"
+#include "support/handles.h"
 #include "support/world.h"
 
 enum { MOST_STEPS = 120, POSES = 4, POINTS = 3, TRIALS = 1500 };
@@ -66,7 +67,7 @@ static int32_t normal_rank(const world *w, const hlm_hold *holds, int32_t *order
         const hlm_variable *variable = &w->problem->variables[v];
         for (int32_t k = 0; k < hlm_variable_steps(variable); k++)
             h.column_of[v][k] =
-                (holds ? holds[v] >> k & 1 : variable->fixed) ? HLM_NONE : h.order++;
+                (holds ? holds[v] >> k & 1 : variable->fixed) || hlm_is_fixed_number(w->problem, variable, k) ? HLM_NONE : h.order++;
     }
     assert_true(h.order <= MOST_STEPS);
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
@@ -115,7 +116,11 @@ static void add_prior(world *w, hlm_factor_type type, int32_t v, bool awkward) {
 static void add_anchor(world *w, int32_t first, bool awkward) {
     const int32_t pose = first + random_below(w->seed, POSES);
     const int32_t point = first + POSES + random_below(w->seed, POINTS);
-    const int32_t kind = random_below(w->seed, 12);
+    const int32_t kind = random_below(w->seed, 15) - 3;
+    if (kind < 0) { /* in space that is awkward, as a position measured in part is */
+        if (awkward || w->dimension == 2) fix_component(w->problem, point, random_below(w->seed, w->dimension));
+        return;
+    }
     if (kind < 3) add_prior(w, HLM_SE2_PRIOR, pose, awkward);
     if (kind == 3 || kind == 4) add_prior(w, HLM_SE2_POSITION_PRIOR, pose, awkward);
     if (kind == 5 || kind == 6) add_prior(w, HLM_POINT2_PRIOR, point, awkward);

@@ -14,10 +14,16 @@ static int32_t evaluate_linear(void *user, const hlm_evaluation *at) {
         at->residuals[r] = -row[COLUMNS];
         for (int32_t c = 0; c < COLUMNS; c++) {
             at->residuals[r] += row[c] * at->values[c / WIDTH][c % WIDTH];
-            at->jacobians[c / WIDTH][r * WIDTH + c % WIDTH] = row[c];
+            if (at->jacobians) at->jacobians[c / WIDTH][r * WIDTH + c % WIDTH] = row[c];
         }
     }
     return 0;
+}
+
+static hlm_factor_definition linear_definition(void) {
+    static const hlm_manifold manifolds[ARITY] = {HLM_VECTOR, HLM_VECTOR, HLM_VECTOR};
+    static const int32_t sizes[ARITY] = {WIDTH, WIDTH, WIDTH};
+    return (hlm_factor_definition){sizeof(hlm_factor_definition), ARITY, manifolds, sizes, ROWS, ROWS * (COLUMNS + 1), .evaluate = evaluate_linear};
 }
 
 typedef struct {
@@ -80,14 +86,7 @@ static void assert_dense_solution(hlm_incremental *s, const linear_factor *facto
 
 static void run_linear_history(uint64_t seed, const hlm_options *options) {
     hlm_incremental *s = new_incremental();
-    const hlm_factor_definition definition = {sizeof definition,
-                                              ARITY,
-                                              (hlm_manifold[]){HLM_VECTOR, HLM_VECTOR, HLM_VECTOR},
-                                              (int32_t[]){WIDTH, WIDTH, WIDTH},
-                                              ROWS,
-                                              ROWS * (COLUMNS + 1),
-                                              evaluate_linear,
-                                              NULL};
+    const hlm_factor_definition definition = linear_definition();
     hlm_factor_type type = 0;
     assert_done(s, hlm_incremental_define_factor(s, &definition, &type));
     assert_done(s,
@@ -130,6 +129,46 @@ static void linear_updates_are_exact_on_each_instruction_set(void **unused) {
     }
 }
 
+static void differences_serve_and_device_arrays_are_refused(void **unused) {
+    (void)unused;
+    hlm_incremental *s = new_incremental();
+    hlm_factor_definition definition = linear_definition();
+    hlm_factor_type type = 0;
+    definition.on_device = 1;
+    assert_int_equal(hlm_incremental_define_factor(s, &definition, &type), HLM_BAD_INPUT);
+    assert_contains(hlm_incremental_message(s), "host arrays");
+    definition.on_device = 0, definition.finite_differences = 1;
+    assert_done(s, hlm_incremental_define_factor(s, &definition, &type));
+    assert_done(s, hlm_incremental_add_variables(s, HLM_VECTOR, WIDTH, 3, (uint64_t[]){0, 1, 2}, NULL));
+    uint64_t seed = 1;
+    linear_factor factors[6];
+    for (linear_factor *f = factors; f < factors + HLM_COUNT_OF(factors); f++) {
+        *f = draw_factor(&seed, 0, 2);
+        assert_done(s, hlm_incremental_add_factors(s, type, 1, f->ids, f->rows[0], NULL, NULL, NULL));
+    }
+    assert_done(s, hlm_incremental_converge(s, NULL));
+    assert_dense_solution(s, factors, HLM_COUNT_OF(factors), 0, 2);
+    hlm_incremental_destroy(s);
+}
+
+static void a_replay_takes_registration_and_no_fixed_components(void **unused) {
+    (void)unused;
+    uint64_t seed = 1;
+    world w = scene_of_kind(&seed, 1, (scene_recipe){4, 1, 1, 0, false});
+    for (hlm_factor_type type = HLM_PNP; hlm_is_registration(type); type++) scene_register(&w, type, type % 4, 8, 0);
+    scene_displace(&w, 0.05);
+    hlm_incremental *s = new_incremental();
+    assert_done(s, hlm_incremental_replay(s, w.problem, NULL, NULL, NULL, NULL));
+    for (int32_t v = 0; v < 5; v++) assert_variable_is(&w, v, w.truth[v], 1e-7);
+    hlm_incremental_destroy(s);
+    s = new_incremental();
+    fix_component(w.problem, 4, 2);
+    assert_int_equal(hlm_incremental_replay(s, w.problem, NULL, NULL, NULL, NULL), HLM_BAD_INPUT);
+    assert_contains(hlm_incremental_message(s), "single components");
+    hlm_incremental_destroy(s);
+    hlm_problem_destroy(w.problem);
+}
+
 /* ---- atan(y - x - z), on which Gauss-Newton diverges from beyond 1.4 ---- */
 
 typedef struct {
@@ -160,8 +199,9 @@ static void note_link(const curve *c, uint64_t id, double start, double gap) {
 static void begin_chain(curve *c) {
     hlm_incremental *s = c->solver = new_incremental();
     const hlm_factor_definition definition = {
-        sizeof definition, 2, (hlm_manifold[]){HLM_VECTOR, HLM_VECTOR}, (int32_t[]){1, 1}, 1, 1,
-        evaluate_curve,    c};
+        sizeof definition, 2,        (hlm_manifold[]){HLM_VECTOR, HLM_VECTOR},
+        (int32_t[]){1, 1}, 1,        1,
+        evaluate_curve,    .user = c};
     c->slope_factor = 1;
     assert_done(s, hlm_incremental_define_factor(s, &definition, &c->type));
     assert_done(s, hlm_incremental_add_variables(s, HLM_VECTOR, 1, 1, (uint64_t[]){0}, NULL));
@@ -222,6 +262,8 @@ static void a_wrong_jacobian_is_not_taken_for_convergence(void **unused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(differences_serve_and_device_arrays_are_refused),
+        cmocka_unit_test(a_replay_takes_registration_and_no_fixed_components),
         cmocka_unit_test(linear_updates_are_exact_on_each_instruction_set),
         cmocka_unit_test(an_update_that_would_diverge_is_damped),
         cmocka_unit_test(a_descent_goes_on_where_it_ran_out),

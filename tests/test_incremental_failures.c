@@ -93,8 +93,8 @@ static void fail_in_callback(history *h, int32_t update) {
     static int32_t patience;
     const uint64_t id = 1;
     const hlm_factor_definition definition = {
-        sizeof definition, 1,        (hlm_manifold[]){HLM_VECTOR}, (int32_t[]){1}, 1, 0,
-        give_up_in_time,   &patience};
+        sizeof definition, 1, (hlm_manifold[]){HLM_VECTOR}, (int32_t[]){1}, 1, 0, give_up_in_time,
+        .user = &patience};
     hlm_factor_type type = 0;
     patience = update % 5;
     assert_done(h->solver, hlm_incremental_define_factor(h->solver, &definition, &type));

@@ -133,9 +133,9 @@ static int32_t never_evaluated(void *user, const hlm_evaluation *evaluation) {
 static void what_g2o_cannot_hold_is_refused(void **state) {
     (void)state;
     hlm_problem *problem = problem_from_text("VERTEX_XY 1 0 0\n");
-    const hlm_factor_definition definition = {sizeof definition, 1,   (hlm_manifold[]){HLM_VECTOR},
-                                              (int32_t[]){2},    1,   0,
-                                              never_evaluated,   NULL};
+    const hlm_factor_definition definition = {
+        sizeof definition, 1,           (hlm_manifold[]){HLM_VECTOR}, (int32_t[]){2}, 1, 0,
+        never_evaluated,   .user = NULL};
     hlm_factor_type type = 0;
     assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
     assert_writes(problem, "VERTEX_XY 1 0 0\n");
@@ -144,8 +144,20 @@ static void what_g2o_cannot_hold_is_refused(void **state) {
     assert_contains(hlm_problem_message(problem), "variable 12");
     hlm_problem_add_factors(problem, type, 1, (uint64_t[]){1}, NULL, NULL);
     assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_BAD_INPUT);
-    assert_contains(hlm_problem_message(problem), "your own type");
+    assert_contains(hlm_problem_message(problem), "your own factors of type");
     assert_file_holds("out.g2o", "VERTEX_XY 1 0 0\n");
+    hlm_problem_destroy(problem);
+}
+
+static void fixed_components_and_registration_are_refused(void **state) {
+    (void)state;
+    hlm_problem *problem = problem_from_text("VERTEX_XY 1 0 0\nVERTEX_SE3:QUAT 2 0 0 0 0 0 0 1\n");
+    fix_component(problem, 0, 1);
+    assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_BAD_INPUT);
+    assert_contains(hlm_problem_message(problem), "single components, as of variable 1;");
+    hlm_problem_add_factors(problem, HLM_PNP, 1, (uint64_t[]){2}, (double[]){0, 0, 1, 0, 0}, NULL);
+    assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_BAD_INPUT);
+    assert_contains(hlm_problem_message(problem), "no record for the registration factors of type 16");
     hlm_problem_destroy(problem);
 }
 
@@ -191,6 +203,7 @@ int main(void) {
         cmocka_unit_test(changed_and_added_factors_are_written),
         cmocka_unit_test(built_and_changed_problems_read_back),
         cmocka_unit_test(what_g2o_cannot_hold_is_refused),
+        cmocka_unit_test(fixed_components_and_registration_are_refused),
         cmocka_unit_test(rotations_and_priors_on_similarities_are_refused),
         cmocka_unit_test(similarities_are_written_as_logarithms),
     };

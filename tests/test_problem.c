@@ -23,7 +23,7 @@ static uint64_t fingerprint(const hlm_problem *p) {
     uint64_t hash = mix(mix((uint64_t)p->batch_count, p->structure_revision), p->factors_revision);
     hash = mix_in(hash, p->values, (size_t)p->value_count * sizeof(double));
     for (const hlm_variable *v = p->variables; v < p->variables + p->variable_count; v++)
-        hash = mix(mix(mix(hash, v->id), v->fixed), v->has_value);
+        hash = mix(mix(mix(mix(hash, v->id), v->fixed), v->partly_fixed), v->has_value);
     for (uint64_t id = 0; id < 100; id++) hash = mix(hash, (uint64_t)hlm_problem_find(p, id));
     for (const hlm_batch *b = p->batches; b < p->batches + p->batch_count; b++) {
         const size_t count = (size_t)b->count, numbers = count * sizeof(double);
@@ -220,6 +220,22 @@ static void ids_of_any_pattern_are_found(void **state) {
     }
 }
 
+static void bad_components_are_refused(void **state) {
+    hlm_problem *p = *state;
+    REFUSED(hlm_problem_set_fixed_components(p, 2, IDS(3, 3), (int32_t[]){0, 2}, 1), "variable 3 has no component 2");
+    REFUSED(hlm_problem_set_fixed_components(p, 1, IDS(3), (int32_t[]){-1}, 1), "no component -1");
+    REFUSED(hlm_problem_set_fixed_components(p, 2, IDS(3, 1), (int32_t[]){0, 0}, 1), "variable 1 is not a vector");
+    REFUSED(hlm_problem_set_fixed_components(p, 1, IDS(77), (int32_t[]){0}, 1), "no variable 77");
+    REFUSED(hlm_problem_set_fixed_components(p, 1, IDS(3), NULL, 1), "NULL");
+    OK(hlm_problem_set_fixed_components(p, 0, NULL, NULL, 1));
+    OK(hlm_problem_set_fixed_components(p, 2, IDS(3, 3), (int32_t[]){0, 1}, 1));
+    for (int32_t i = 0; i < 2; i++) {
+        assert_non_null(hlm_first_partly_fixed(p));
+        OK(hlm_problem_set_fixed_components(p, 1, IDS(3), &i, 0));
+    }
+    assert_null(hlm_first_partly_fixed(p));
+}
+
 static int32_t never_called(void *user, const hlm_evaluation *evaluation) {
     (void)user, (void)evaluation;
     return 1;
@@ -248,6 +264,21 @@ static void defined_factors_are_checked_like_the_others(void **state) {
     REFUSED(hlm_problem_add_factors(p, type, 1, IDS(1, 3, 2), NULL, NULL), "another kind");
     OK(hlm_problem_add_factors(p, type, 1, IDS(1, 3, 4), NULL, NULL));
     assert_int_equal(hlm_problem_factor_count(p), 2);
+
+    hlm_factor_definition longer = good;
+    longer.finite_differences = 1;
+    OK(hlm_problem_define_factor(p, &longer, &second));
+    REFUSED(hlm_problem_check_jacobians(p, second, 0, NULL, NULL), "no Jacobians to check");
+    longer.size = offsetof(hlm_factor_definition, finite_differences); /* an older caller's */
+    OK(hlm_problem_define_factor(p, &longer, &second));
+    hlm_jacobian_check check = {.size = sizeof check};
+    OK(hlm_problem_check_jacobians(p, second, 0, NULL, &check));
+    assert_int_equal(check.factor, -1);
+    REFUSED(hlm_problem_check_jacobians(p, type, 0, NULL, NULL), "returned 1");
+    REFUSED(hlm_problem_check_jacobians(p, type, NOT_A_NUMBER, NULL, NULL), "tolerance");
+    REFUSED(hlm_problem_check_jacobians(p, type, 0, NULL, &(hlm_jacobian_check){0}), "no size");
+    REFUSED(hlm_problem_check_jacobians(p, HLM_SE2_PRIOR, 0, NULL, NULL), "not one of");
+    REFUSED(hlm_problem_check_jacobians(p, second + 1, 0, NULL, NULL), "not one of");
 }
 
 static void a_missing_handle_is_refused(void **unused) {
@@ -261,6 +292,8 @@ static void a_missing_handle_is_refused(void **unused) {
         hlm_problem_set_values(NULL, 1, IDS(1), value),
         hlm_problem_get_values(NULL, 1, IDS(1), value),
         hlm_problem_set_fixed(NULL, 1, IDS(1), 1),
+        hlm_problem_set_fixed_components(NULL, 1, IDS(1), (int32_t[]){0}, 1),
+        hlm_problem_check_jacobians(NULL, 0, 0, NULL, NULL),
         hlm_problem_variable(NULL, 0, NULL),
         hlm_problem_define_factor(NULL, NULL, NULL)};
     for (int i = 0; i < HLM_COUNT_OF(statuses); i++) assert_int_equal(statuses[i], HLM_BAD_INPUT);
@@ -275,6 +308,7 @@ int main(void) {
         PROBLEM_TEST(values_come_back_as_given),
         PROBLEM_TEST(bad_variables_are_refused),
         PROBLEM_TEST(bad_changes_are_refused),
+        PROBLEM_TEST(bad_components_are_refused),
         PROBLEM_TEST(bad_factors_are_refused),
         PROBLEM_TEST(semidefinite_information_passes_at_any_scale),
         PROBLEM_TEST(factors_are_stored_ready_to_use),

@@ -107,6 +107,17 @@ enum {
     HLM_SO3_PRIOR = 15          /* SO3 A        Z (4)         log of Z^-1 A         (3) */
 };
 
+/* These register one SE3 pose A, with rotation R, against known geometry. The point p and its
+ * normal m are on the body, and the point q and its normal n in the world. Normals are used as
+ * given. A camera looks along +z, and u is the (x / z, y / z) at which it sees q. */
+enum {
+    /*                                    measurement      residual                      */
+    HLM_PNP = 16,                     /* q, u (5)         A^-1 q, projected, - u    (2) */
+    HLM_POINT_TO_POINT = 17,          /* p, q (6)         A p - q                   (3) */
+    HLM_POINT_TO_PLANE = 18,          /* p, q, n (9)      n . (A p - q)             (1) */
+    HLM_SYMMETRIC_POINT_TO_PLANE = 19 /* p, q, m, n (12)  (R m + n) . (A p - q)     (1) */
+};
+
 /* Camera models. Those from 0 are COLMAP's, with its numbers and its order of intrinsics, and look
  * along +z. BAL's looks along -z. Intrinsics are a vector variable of the model's size. */
 typedef int32_t hlm_camera_model;
@@ -170,6 +181,12 @@ HLM_API hlm_status hlm_problem_get_values(hlm_problem *problem, int64_t count, c
 HLM_API hlm_status hlm_problem_set_fixed(hlm_problem *problem, int64_t count, const uint64_t *ids,
                                          int32_t fixed);
 
+/* The same for single numbers of vector variables: for each i below `count`, number `components[i]`
+ * of variable `ids[i]`, counted from 0. Fixing or releasing a whole variable leaves these be. */
+HLM_API hlm_status hlm_problem_set_fixed_components(hlm_problem *problem, int64_t count,
+                                                    const uint64_t *ids, const int32_t *components,
+                                                    int32_t fixed);
+
 typedef struct {
     uint32_t size;
     hlm_manifold manifold;
@@ -188,7 +205,7 @@ typedef struct {
     int64_t variables, poses, fixed_variables, unused_variables;
     int64_t factors;
     int64_t components;          /* connected, and with at least one factor */
-    double chi2;                 /* at the start that `init=file` gives */
+    double chi2;                 /* at `init=file`'s start; NaN with a factor `on_device` */
     int64_t observations;        /* reprojection factors */
     int64_t observations_behind; /* those whose point is behind its camera */
 } hlm_problem_info;
@@ -238,7 +255,8 @@ HLM_API hlm_status hlm_problem_describe_type(hlm_problem *problem, hlm_factor_ty
 
 /* For what no formula can say, the caller evaluates the factors. */
 
-/* A run of factors of one type. All arrays are in host memory, with one entry after the other. */
+/* A run of factors of one type, with one entry after the other in each array. If the type is
+ * `on_device`, the numbers are in device memory; the two lists of pointers never are. */
 typedef struct {
     uint32_t size;
     int32_t count;
@@ -247,6 +265,9 @@ typedef struct {
     const double *measurements;  /* count x measurement_size */
     double *residuals;           /* to fill: count x residual_size, not weighted */
     double *const *jacobians;    /* NULL, or per variable: count x residual_size x step size */
+    void *stream;   /* if `on_device`: the cudaStream_t to queue the work on; no need to wait */
+    int32_t device; /* that stream's CUDA device, which is current; -1 on the host */
+    int32_t reserved;
 } hlm_evaluation;
 
 typedef struct {
@@ -259,12 +280,33 @@ typedef struct {
     /* Runs on the thread that called the library. Anything but 0 ends that call with an error. */
     int32_t (*evaluate)(void *user, const hlm_evaluation *evaluation);
     void *user;
+    int32_t finite_differences; /* if not 0, `evaluate` is never asked for Jacobians */
+    int32_t on_device;          /* if not 0, it works on a GPU's arrays, and solves run there */
 } hlm_factor_definition;
 
 /* Makes a new factor type for this problem, to use with hlm_problem_add_factors. */
 HLM_API hlm_status hlm_problem_define_factor(hlm_problem *problem,
                                              const hlm_factor_definition *definition,
                                              hlm_factor_type *type);
+
+/* The entry of a type's Jacobians that is furthest from central differences. */
+typedef struct {
+    uint32_t size;
+    int32_t variable;        /* among the factor's, from 0 */
+    int64_t factor;          /* among those of its type; -1 if there is none */
+    uint64_t id;             /* of that variable */
+    int32_t row, column;     /* the residual, and the component of the variable's step */
+    double given, estimated; /* by the callback, and by differences */
+    int64_t wrong_entries;   /* in all factors of the type */
+} hlm_jacobian_check;
+
+/* Checks a callback's Jacobians at the problem's values. An entry is wrong if it is off by more
+ * than `tolerance` times its size, beyond what the differences themselves are unsure of; 0 stands
+ * for 1e-6. If any is, this returns HLM_NUMERICAL_FAILURE with a message that names the worst, and
+ * still fills `check`, which may be NULL. The options choose the GPU of an `on_device` type. */
+HLM_API hlm_status hlm_problem_check_jacobians(hlm_problem *problem, hlm_factor_type type,
+                                               double tolerance, const hlm_options *options,
+                                               hlm_jacobian_check *check);
 
 /* ---- Files and generated problems ---- */
 

@@ -65,7 +65,7 @@ hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score) {
     const hlm_backend *cuda = NULL;
     if (solver->options.device.kind == HLM_DEVICE_CUDA ||
         (solver->options.device.kind == HLM_DEVICE_AUTO &&
-         solver->options.solver == HLM_SOLVER_CUDSS)) {
+         (solver->options.solver == HLM_SOLVER_CUDSS || hlm_problem_has_device_callbacks(solver->problem)))) {
         HLM_TRY(open_cuda(solver, &cuda));
         return build_on(solver, cuda, score);
     }

@@ -51,7 +51,7 @@ static hlm_status score_all(scores *s, hlm_arena *scratch, hlm_error *error) {
     const hlm_problem *problem = s->problem;
     double *state = HLM_NEW(scratch, double, problem->value_count);
     hlm_callbacks callbacks;
-    if (!hlm_callbacks_create(problem, false, scratch, &callbacks)) return HLM_FAIL_MEMORY(error);
+    if (!hlm_callbacks_create(problem, 0, scratch, &callbacks)) return HLM_FAIL_MEMORY(error);
     HLM_TRY(hlm_start(problem, HLM_INIT_FILE, state, error));
     for (const hlm_batch *batch = problem->batches; batch < problem->batches + HLM_BUILT_IN_TYPES;
          batch++)

@@ -190,6 +190,9 @@ hlm_status hlm_incremental_define_factor(hlm_incremental *solver,
                                          const hlm_factor_definition *definition,
                                          hlm_factor_type *type) {
     HLM_TRY(check_idle(solver));
+    if (definition && definition->size >= sizeof *definition && definition->on_device)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "incremental solving runs on the CPU; define the factor for host arrays");
     return checked(solver, hlm_problem_define_factor(solver->checker, definition, type));
 }
 

@@ -227,6 +227,8 @@ static hlm_status check_replay(const replay *r, hlm_isa *isa) {
         fault = "is for pose graphs, and this is a bundle; solve it as a whole";
     else if (hlm_problem_has_callbacks(r->problem))
         fault = "is for built-in factors; add your own to the incremental solver directly";
+    else if (hlm_first_partly_fixed(r->problem))
+        fault = "cannot hold single components; release them, or solve the problem as a whole";
     else if (r->options.init != HLM_INIT_AUTO && r->options.init != HLM_INIT_FILE)
         fault = "starts each pose from its odometry or from the file; use init auto or file";
     if (fault) return HLM_FAIL(error, HLM_BAD_INPUT, "a replay %s", fault);

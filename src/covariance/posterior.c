@@ -105,7 +105,7 @@ static hlm_status measure_rows(hlm_posterior *p, int32_t v) {
                 "the normal equations are not finite at %s; check its factors' "
                 "Jacobians and information",
                 hlm_variable_name(variable, p->roles[v], engine->context.is_bundle).text);
-        const bool held = hlm_is_held(unknown, i);
+        const bool held = hlm_is_held(engine->layout.held, unknown, i);
         p->kinds[unknown.row + i] = held ? HLM_ROW_HELD : HLM_ROW_FREE;
         p->diagonal[unknown.row + i] = entry;
         scale[i] = held || entry < 0 ? 0 : entry;

@@ -25,6 +25,7 @@ __global__ void __launch_bounds__(HLM_SUM_THREADS)
             const int32_t column = c < columns ? (int32_t)source.column + c : HLM_RESIDUAL_COLUMN;
             sum += terms[(int64_t)source.terms + hlm_term_index((int32_t)source.row + r, column)];
         }
+        if (c == columns && hlm_is_held(system.held, unknown, r)) continue; /* hlm_set_scale's */
         *(c < columns ? &system.matrix[block.value + entry] : &system.rhs[unknown.row + r]) = sum;
         if (diagonal && r == c) hlm_set_scale(unknown, r, system);
     }

@@ -1,5 +1,5 @@
 /* The iteration on the GPU. The host waits once per trial step, for a few scalars. Only factors
- * that the caller evaluates make the state travel. */
+ * that the caller evaluates on the host make the state travel. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -43,10 +43,10 @@ hlm_status compile(const hlm_problem *problem, const hlm_options *options, hlm_e
     const hlm_device_scope scope(options->device.index);
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++) {
         const hlm_batch *batch = &problem->batches[b];
-        if (!batch->program) continue;
+        if (!batch->program && !batch->on_device) continue;
         hlm_compiled compiled;
         HLM_TRY(hlm_cuda_status(hlm_load_formula_kernels(), error));
-        HLM_TRY(hlm_compile_once(batch->program, options->device.index, &compiled, error));
+        HLM_TRY(batch->program ? hlm_compile_once(batch->program, options->device.index, &compiled, error) : hlm_cuda_status(hlm_load_callback_kernels(), error));
     }
     return HLM_OK;
 }
@@ -57,12 +57,22 @@ hlm_status create_formulas(hlm_work *work, hlm_arena *scratch) {
     if (!work->formulas) return HLM_FAIL_MEMORY(work->context->error);
     work->batch_count = problem->batch_count;
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++) {
-        if (!problem->batches[b].program) continue;
+        if (!problem->batches[b].program && !problem->batches[b].on_device) continue;
         work->formulas[b] = HLM_NEW_ZEROED(&work->arena, hlm_device_formula, 1);
         if (!work->formulas[b]) return HLM_FAIL_MEMORY(work->context->error);
         HLM_TRY(hlm_formula_create(problem, &problem->batches[b], &work->stream, scratch,
                                    work->formulas[b]));
     }
+    return HLM_OK;
+}
+
+hlm_status create_device_callbacks(hlm_work *work) {
+    const hlm_problem *problem = work->context->problem;
+    work->device_callbacks = HLM_NEW_ZEROED(&work->arena, hlm_device_callback, problem->batch_count - HLM_BUILT_IN_TYPES);
+    if (!work->device_callbacks) return HLM_FAIL_MEMORY(work->context->error);
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
+        if (problem->batches[b].on_device && problem->batches[b].count > 0)
+            HLM_TRY(hlm_device_callback_create(b, &work->stream, &work->arena, &work->device_callbacks[work->device_callback_count++]));
     return HLM_OK;
 }
 
@@ -96,6 +106,7 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
     hlm_slab_request(slab, &work->system.rhs, order);
     hlm_slab_request(slab, &work->system.scale, order);
     hlm_slab_request(slab, &work->system.newton, order);
+    if (layout->held) hlm_slab_request(slab, &work->system.held, order, layout->held);
     hlm_slab_request(slab, &work->partial, partial_rows);
     hlm_slab_request(slab, &work->losses, problem->loss_count);
     hlm_slab_request(slab, &work->results, 1);
@@ -108,7 +119,7 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     const hlm_problem *problem = context->problem;
     double mark = hlm_now();
     HLM_TRY(hlm_stream_create(&work->stream, context));
-    hlm_callbacks_create_for_backend(problem, &work->arena, &work->callbacks);
+    hlm_callbacks_create(problem, HLM_WITH_TERMS | HLM_WITHOUT_FORMULAS | HLM_WITHOUT_DEVICES, &work->arena, &work->callbacks);
     work->first_term = HLM_NEW(&work->arena, int64_t, problem->batch_count);
     if (work->callbacks.count > 0)
         work->callback_state = HLM_NEW(&work->arena, double, problem->value_count);
@@ -124,6 +135,7 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
 
     HLM_TRY(create_formulas(work, scratch));
+    HLM_TRY(create_device_callbacks(work));
     request_arrays(work, map, value_of);
     HLM_TRY(hlm_slab_allocate(&work->problem_slab, &work->stream));
     hlm_stream_note(&work->stream,
@@ -161,6 +173,8 @@ void destroy(hlm_work *work) {
     const hlm_device_scope scope(work->device);
     for (int32_t b = 0; b < work->batch_count; b++)
         if (work->formulas[b]) hlm_slab_release(&work->formulas[b]->slab);
+    for (int32_t c = 0; c < work->device_callback_count; c++)
+        hlm_slab_release(&work->device_callbacks[c].slab);
     hlm_slab_release(&work->schur_slab);
     hlm_slab_release(&work->factor_slab);
     hlm_slab_release(&work->problem_slab);
@@ -209,8 +223,17 @@ hlm_status fetch_state(hlm_work *work, const double *state, double *on_host) {
     return hlm_stream_wait(&work->stream);
 }
 
+hlm_status queue_callbacks(hlm_work *work, const double *state, bool with_jacobians) {
+    for (int32_t c = 0; c < work->device_callback_count; c++) {
+        const hlm_device_callback *callback = &work->device_callbacks[c];
+        HLM_TRY(hlm_queue_callback(&work->stream, callback, work->formulas[callback->batch], state, with_jacobians));
+    }
+    return HLM_OK;
+}
+
 /* Adds the trial's chi2 to the rows of partial sums that are there, and brings the totals back. */
 hlm_status judge_trial(hlm_work *work, int64_t rows, hlm_scalars *results) {
+    HLM_TRY(queue_callbacks(work, work->trial, false));
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
         const int32_t count = work->context->problem->batches[type].count;
         hlm_queue_chi2(&work->stream, type, view_of(work, type, work->trial), count,
@@ -252,6 +275,10 @@ hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     hlm_scalars results = {};
     HLM_TRY(judge_trial(work, 0, &results));
     *score = {results.total.at[HLM_SUM_COST], results.total.at[HLM_SUM_CHI2]};
+    for (int32_t c = 0; c < work->device_callback_count && !isfinite(score->chi2); c++) {
+        const hlm_device_callback *callback = &work->device_callbacks[c];
+        HLM_TRY(hlm_check_callback_results(&work->stream, callback, work->formulas[callback->batch]));
+    }
     return add_callback_score(work, state, score);
 }
 
@@ -280,6 +307,7 @@ hlm_status linearize(hlm_work *work) {
     const hlm_device_scope scope(work->device);
     if (work->callbacks.count > 0) HLM_TRY(upload_callback_terms(work));
     hlm_stream_enter(&work->stream, HLM_STAGE_LINEARIZE);
+    HLM_TRY(queue_callbacks(work, work->state, true));
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
         hlm_queue_terms(&work->stream, type, view_of(work, type, work->state),
                         work->context->problem->batches[type].count,
@@ -297,10 +325,15 @@ hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *outcome
     const hlm_device_scope scope(work->device);
     if (trial->solve)
         hlm_queue_solve(&work->stream, work->cholesky, work->system, (hlm_real)trial->damping);
+    hlm_scalars results = {};
+    if (trial->solve && work->device_callback_count > 0) { /* they must not see a failed step */
+        HLM_TRY(hlm_fetch_results(work, &results));
+        *outcome = {hlm_failed_row(work, results), false, {}};
+        if (outcome->failed_row != HLM_NONE) return HLM_OK;
+    }
     hlm_stream_enter(&work->stream, HLM_STAGE_UPDATE);
     hlm_queue_step(&work->stream, work->layout, work->system, trial->mix, work->state, work->trial,
                    work->partial);
-    hlm_scalars results = {};
     HLM_TRY(judge_trial(work, hlm_blocks_for(work->layout.unknown_count), &results));
     outcome->failed_row = trial->solve ? hlm_failed_row(work, results) : HLM_NONE;
     outcome->unfinished = false;

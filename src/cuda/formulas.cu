@@ -57,7 +57,8 @@ hlm_weighing evaluate(hlm_stream *stream, const hlm_device_formula *formula, con
                       const hlm_loss *losses, bool with_jacobians) {
     hlm_factor_run run = formula->run;
     run.state = state;
-    if (run.count > 0) hlm_launch_compiled(stream, formula->compiled.kernels[with_jacobians], run);
+    void *kernel = formula->compiled.kernels[with_jacobians];
+    if (kernel && run.count > 0) hlm_launch_compiled(stream, kernel, run);
     hlm_weighing at = formula->weighing;
     at.results = run.results, at.losses.table = losses;
     return at;
@@ -117,7 +118,7 @@ hlm_status hlm_compile_once(const hlm_program *program, int32_t device, hlm_comp
 hlm_status hlm_formula_create(const hlm_problem *problem, const hlm_batch *batch,
                               hlm_stream *stream, hlm_arena *scratch, hlm_device_formula *formula) {
     const hlm_context *context = stream->context;
-    HLM_TRY(hlm_compile_once(batch->program, context->options->device.index, &formula->compiled,
+    if (batch->program) HLM_TRY(hlm_compile_once(batch->program, context->options->device.index, &formula->compiled,
                              context->error));
     const int64_t count = batch->count, ends = count * batch->arity;
     if (count == 0) return HLM_OK;
@@ -134,7 +135,7 @@ hlm_status hlm_formula_create(const hlm_problem *problem, const hlm_batch *batch
     hlm_slab_request(slab, &run->value_at, ends, value_at);
     hlm_slab_request(slab, &run->measurements, count * batch->measurement_size);
     hlm_slab_request(slab, &run->results,
-                     hlm_results_size(count, batch->program->routines[1].result_count));
+                     hlm_results_size(count, batch->residual_size * (1 + weighing->steps)));
     hlm_slab_request(slab, &weighing->information, count * HLM_TRIANGLE(batch->residual_size));
     if (batch->losses) hlm_slab_request(slab, &weighing->losses.entry, count, batch->losses);
     return hlm_slab_allocate(slab, stream);

@@ -12,7 +12,8 @@ struct hlm_weighing {
     int32_t count, steps;
 };
 
-/* One batch. The arrays are on the device. */
+/* One batch. The arrays are on the device. A callback has no kernels here, and fills the packs
+ * before they are weighed. */
 struct hlm_device_formula {
     hlm_compiled compiled;
     hlm_slab slab;

@@ -81,7 +81,7 @@ template <typename T> void hlm_copy(hlm_stream *stream, T *to, const T *from, in
 /* Many arrays in one allocation, since each costs about as much as an iteration. Arrays are first
  * requested, and get their addresses, and their contents if they have any, all at once. */
 struct hlm_slab {
-    enum { ARRAYS = 80 };
+    enum { ARRAYS = 96 };
     size_t bytes;
     int32_t count, allocations;
     struct {

@@ -2,8 +2,8 @@
 #ifndef HLM_CUDA_WORK_CUH
 #define HLM_CUDA_WORK_CUH
 
+#include "cuda/callbacks.cuh"
 #include "cuda/cholesky.cuh"
-#include "cuda/formulas.cuh"
 #include "cuda/kernels.cuh"
 
 /* What comes back in one copy. */
@@ -23,6 +23,8 @@ struct hlm_work {
     hlm_callbacks callbacks;
     int32_t batch_count;
     hlm_device_formula **formulas; /* per batch; NULL where it has none */
+    hlm_device_callback *device_callbacks; /* each of their batches also has a formula's arrays */
+    int32_t device_callback_count;
     int64_t *first_term;
     double *callback_state;
     const int32_t *origin;

@@ -6,6 +6,7 @@
 #include "incremental/graph.h"
 #include "incremental/prior.h"
 #include "incremental/tree.h"
+#include "problem/calls.h"
 
 /* Data that fit better than this, per factor, are not worth more passes. */
 static const double LEAST_MEAN_CHI2 = 1e-8;
@@ -18,7 +19,7 @@ static const double FLAT_BELOW = 1e-12;
 typedef struct {
     const hlm_batch *type;
     double *residual, *jacobian;
-    double *step, *spare, *weighted, *blocks;
+    double *step, *spare, *weighted, *blocks, *scratch;
     void **pointers;
 } evaluation;
 
@@ -26,13 +27,14 @@ static hlm_status prepare(hlm_incremental *s, const hlm_edge *edge, evaluation *
     const hlm_batch *type = &s->checker->batches[edge->batch];
     const int64_t n = type->residual_size, steps = edge->form.size - 1;
     double *memory = hlm_scratch_for(s, HLM_SCRATCH_EVALUATION,
-                                     n * (2 * steps + 3) + steps + 2 * type->arity, sizeof *memory);
+                                     n * (2 * steps + 3) + steps + 2 * type->arity + hlm_call_scratch_size(type, 1), sizeof *memory);
     if (!memory) return HLM_FAIL_MEMORY(&s->error);
     *at = (evaluation){type, .residual = memory, .spare = memory + n, .weighted = memory + 2 * n,
                        .step = memory + 3 * n};
     at->jacobian = at->step + steps;
     at->blocks = at->jacobian + n * steps;
     at->pointers = (void **)(at->blocks + n * steps);
+    at->scratch = at->blocks + n * steps + 2 * type->arity;
     double *next = at->step;
     for (int32_t i = 0; i < type->arity; i++)
         for (int32_t c = 0; c < edge->form.nodes[i]->steps; c++)
@@ -51,18 +53,13 @@ static hlm_status call_back(hlm_incremental *s, const hlm_edge *edge, const eval
     double **blocks = (double **)at->pointers + arity, *next = at->blocks;
     for (int32_t i = 0; i < arity; next += n * edge->form.nodes[i++]->steps) blocks[i] = next;
     memset(at->blocks, 0, (size_t)(next - at->blocks) * sizeof *next);
-    const hlm_evaluation asked = {.size = sizeof asked,
-                                  .count = 1,
+    const hlm_evaluation asked = {                                  .count = 1,
                                   .first = (int64_t)edge->number,
                                   .values = (const double *const *)at->pointers,
                                   .measurements = edge->measurement,
                                   .residuals = residual,
                                   .jacobians = blocks};
-    const int32_t answer = at->type->evaluate(at->type->user, &asked);
-    if (answer != 0)
-        return HLM_FAIL(&s->error, HLM_BAD_INPUT,
-                        "the callback of factor type %d returned %d; return 0 to go on",
-                        at->type->type, answer);
+    HLM_TRY(hlm_call_back(at->type, asked, at->scratch, &s->error));
     for (int32_t r = 0; r < n; r++)
         for (int32_t i = 0; i < arity; i++)
             for (int32_t c = 0; c < edge->form.nodes[i]->steps; c++) *jacobian++ = *blocks[i]++;

@@ -42,6 +42,7 @@ static hlm_status place_at_priors(hlm_incremental *s, bool whole_poses) {
         hlm_node *node = edge->form.nodes[0];
         if (!hlm_is_built_in(edge) || edge->form.count != 1 || edge->gone || node->has_value)
             continue;
+        if (hlm_is_registration(edge->batch)) continue;
         if (whole_poses &&
             (!hlm_is_pose(node) || s->checker->batches[edge->batch].residual_size < node->steps))
             continue;

@@ -43,9 +43,19 @@ hlm_status hlm_g2o_check_writable(const hlm_problem *problem, const char *name, 
          batch++)
         if (batch->count > 0 && !hlm_g2o_edge_record(batch->type))
             return HLM_FAIL(error, HLM_BAD_INPUT,
-                            "%s: g2o has no record for factors of %stype %d; save the estimate "
+                            "%s: g2o has no record for %sfactors of type %d; save the estimate "
                             "with hlm_problem_get_values",
-                            name, batch->evaluate ? "your own " : "", batch->type);
+                            name,
+                            batch->evaluate                    ? "your own "
+                            : hlm_is_registration(batch->type) ? "the registration "
+                                                               : "",
+                            batch->type);
+    const hlm_variable *partly_fixed = hlm_first_partly_fixed(problem);
+    if (partly_fixed)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "%s: g2o cannot fix single components, as of variable %" PRIu64
+                        "; release them before writing",
+                        name, partly_fixed->id);
     for (int32_t v = 0; v < problem->variable_count; v++) {
         const hlm_variable *variable = &problem->variables[v];
         if (!hlm_g2o_vertex_record(variable->manifold, variable->value_size))

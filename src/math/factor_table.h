@@ -3,6 +3,7 @@
 #define HLM_MATH_FACTOR_TABLE_H
 
 #include "math/factors.h"
+#include "math/registration.h"
 
 /* The largest sizes in the table, for arrays on the stack. */
 enum {
@@ -36,6 +37,7 @@ typedef struct {
 #define HLM_ROTATION3 {HLM_SO3, 4}
 #define HLM_POINT2 {HLM_VECTOR, 2}
 #define HLM_POINT3 {HLM_VECTOR, 3}
+#define HLM_NUMBERS(count) {HLM_VECTOR, count}
 
 /* ROW(type, function, the fields of hlm_factor_shape), in the order of the types' values. */
 #define HLM_FACTOR_TABLE(ROW)                                                                                                \
@@ -54,7 +56,11 @@ typedef struct {
     ROW(HLM_SO2_BETWEEN,        hlm_so2_between,        1, 1,  {HLM_ROTATION2},         2, {HLM_ROTATION2, HLM_ROTATION2})   \
     ROW(HLM_SO2_PRIOR,          hlm_so2_prior,          1, 1,  {HLM_ROTATION2},         1, {HLM_ROTATION2})                  \
     ROW(HLM_SO3_BETWEEN,        hlm_so3_between,        3, 4,  {HLM_ROTATION3},         2, {HLM_ROTATION3, HLM_ROTATION3})   \
-    ROW(HLM_SO3_PRIOR,          hlm_so3_prior,          3, 4,  {HLM_ROTATION3},         1, {HLM_ROTATION3})
+    ROW(HLM_SO3_PRIOR,          hlm_so3_prior,          3, 4,  {HLM_ROTATION3},         1, {HLM_ROTATION3})                  \
+    ROW(HLM_PNP,                hlm_pnp,                2, 5,  {HLM_NUMBERS(5)},        1, {HLM_POSE3})                      \
+    ROW(HLM_POINT_TO_POINT,     hlm_point_to_point,     3, 6,  {HLM_NUMBERS(6)},        1, {HLM_POSE3})                      \
+    ROW(HLM_POINT_TO_PLANE,     hlm_point_to_plane,     1, 9,  {HLM_NUMBERS(9)},        1, {HLM_POSE3})                      \
+    ROW(HLM_SYMMETRIC_POINT_TO_PLANE, hlm_symmetric_point_to_plane, 1, 12, {HLM_NUMBERS(12)}, 1, {HLM_POSE3})
 // clang-format on
 
 #define HLM_COUNT_ROW(type, ...) HLM_PASTE(type, _ROW),

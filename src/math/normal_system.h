@@ -4,16 +4,14 @@
 
 #include "base/common.h"
 
-enum { HLM_HELD_BITS = 13 };
-
 /* A variable that the solve moves. */
 typedef struct {
     int32_t value;    /* where its numbers begin in the state */
     int32_t row;      /* its first row of H */
     int32_t diagonal; /* where its diagonal block begins in H's numbers */
     int16_t size;     /* of its step */
-    uint16_t manifold : 3;
-    uint16_t held : HLM_HELD_BITS; /* bit i: component i of the step is held */
+    uint8_t manifold;
+    bool partly_held; /* whether any of its rows is */
 } hlm_unknown;
 
 /* The normal equations H x = b at the current estimate, where b = -J^T W e. */
@@ -24,6 +22,7 @@ typedef struct {
     double *newton;         /* x, the solution of (H + damping D) x = b */
     bool scale_is_identity; /* rather than the diagonal of H */
     bool scale_remembers;   /* then it falls by at most half at each linearization */
+    const bool *held;       /* per row; may be NULL if none is */
 } hlm_normal_system;
 
 #endif

@@ -32,8 +32,11 @@ HLM_INLINE void hlm_point_block_finish(const hlm_schur_data *d, int64_t point,
     HLM_UNROLL
     for (int32_t i = 0; i < 3; i++) {
         const int64_t row = d->order + 3 * point + i;
-        d->system.rhs[row] = sums[6 + i];
-        d->system.scale[row] = hlm_scale_for(sums[HLM_TRIANGLE(i + 1) - 1], false, d->system);
+        const int32_t diagonal = HLM_TRIANGLE(i + 1) - 1;
+        const bool held = d->system.held && d->system.held[row];
+        d->system.rhs[row] = held ? 0 : sums[6 + i];
+        d->system.scale[row] = hlm_scale_for(sums[diagonal], held, d->system);
+        if (held) d->point_blocks[6 * point + diagonal] = d->system.scale[row];
     }
 }
 
@@ -127,6 +130,8 @@ HLM_INLINE void hlm_bend_point(const hlm_schur_data *d, int64_t point) {
     const hlm_view *view = &d->views[d->view_of[d->tracks[d->track_start[point]]]];
     const bool has_pose = hlm_is_reprojection(view->type);
     if (!has_pose && !hlm_may_be_camera(view)) return;
+    const bool *held = d->system.held ? d->system.held + d->order + 3 * point : NULL;
+    if (held && (held[0] || held[1] || held[2])) return;
     const int32_t own = d->point_value[point], camera = view->value[0];
     const double *centre = has_pose ? d->state + camera : d->frames[view - d->views].centre;
     double ray[3], step[3];
@@ -162,7 +167,7 @@ HLM_INLINE void hlm_row_finish(const hlm_schur_data *d, int64_t row, const doubl
     const hlm_reduced_row about = d->rows[row];
     const double own = d->system.matrix[about.diagonal];
     switch (d->pass) {
-    case HLM_PASS_GRADIENT: d->system.rhs[row] += sums[0]; break;
+    case HLM_PASS_GRADIENT: d->system.rhs[row] += about.held ? 0 : sums[0]; break;
     case HLM_PASS_DIAGONAL: /* where a row is held, H has been stiffened for its own share */
         d->system.scale[row] = about.held ? own + hlm_scale_for(sums[0], true, d->system)
                                           : hlm_scale_for(own + sums[0], false, d->system);

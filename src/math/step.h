@@ -20,8 +20,8 @@ enum {
     HLM_SUM_COUNT
 };
 
-HLM_INLINE bool hlm_is_held(hlm_unknown unknown, int32_t component) {
-    return component < HLM_HELD_BITS && (unknown.held >> component & 1);
+HLM_INLINE bool hlm_is_held(const bool *held, hlm_unknown unknown, int32_t component) {
+    return unknown.partly_held && held[unknown.row + component];
 }
 
 /* An entry of D, from that of H's diagonal. For a held direction it is a spring so stiff that it
@@ -31,14 +31,14 @@ HLM_INLINE hlm_real hlm_scale_for(hlm_real diagonal, bool held, hlm_normal_syste
     return held ? (hlm_real)1e12 * scale : system.scale_is_identity ? 1 : scale;
 }
 
-/* Completes the assembly. */
+/* Completes the assembly. Nothing pulls on a held direction's spring but the other rows. */
 HLM_INLINE void hlm_set_scale(hlm_unknown unknown, int32_t component, hlm_normal_system system) {
     hlm_real *diagonal = system.matrix + unknown.diagonal + component * (unknown.size + 1);
-    const bool held = hlm_is_held(unknown, component);
+    const bool held = hlm_is_held(system.held, unknown, component);
     hlm_real *scale = &system.scale[unknown.row + component];
     const hlm_real least = system.scale_remembers && !held ? *scale / 2 : 0;
     *scale = hlm_scale_for(*diagonal < least ? least : *diagonal, held, system);
-    if (held) *diagonal = *scale;
+    if (held) *diagonal = *scale, system.rhs[unknown.row + component] = 0;
 }
 
 /* Writes the unknown's trial value, and adds its share to the last three sums. */
@@ -48,8 +48,8 @@ HLM_INLINE void hlm_take_step(hlm_unknown unknown, hlm_normal_system system, hlm
     double *moved = trial + unknown.value;
     const int32_t angles_from = hlm_position_size(unknown.manifold, unknown.size);
     for (int32_t i = 0; i < unknown.size; i++) {
-        moved[i] = 0; /* holds the step until it is taken */
-        if (hlm_is_held(unknown, i)) continue;
+        moved[i] = -0.0; /* the step until it is taken; this zero changes no number's bits */
+        if (hlm_is_held(system.held, unknown, i)) continue;
         const int32_t row = unknown.row + i;
         const double x = system.newton[row], b = system.rhs[row], scale = system.scale[row];
         moved[i] = mix.newton * x + (mix.descent != 0 ? mix.descent * (b / scale) : 0);

@@ -22,9 +22,9 @@ static bool find_roles(const hlm_problem *problem, const hlm_hold *holds, uint8_
             if (slot == HLM_INTRINSICS_SLOT) continue;
             const role own =
                 slot == HLM_SENSOR_SLOT && hlm_has_rig(batch->type) ? ON_RIG : IN_WORLD;
-            if ((holds[v] && own == IN_WORLD) || (roles[v] != UNMOVED && roles[v] != own))
-                return false;
-            *scales &= !holds[v];
+            const bool held = holds[v] || problem->variables[v].partly_fixed;
+            if ((held && own == IN_WORLD) || (roles[v] != UNMOVED && roles[v] != own)) return false;
+            *scales &= !held;
             roles[v] = (uint8_t)own;
         }
     }

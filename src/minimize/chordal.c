@@ -51,9 +51,10 @@ static bool turns_as(const hlm_problem *problem, const double *state, const doub
     return true;
 }
 
-static bool has_position_priors(const hlm_problem *problem) {
+static bool has_measured_positions(const hlm_problem *problem) {
     return problem->batches[HLM_SE2_POSITION_PRIOR].count > 0 ||
-           problem->batches[HLM_SE3_POSITION_PRIOR].count > 0;
+           problem->batches[HLM_SE3_POSITION_PRIOR].count > 0 ||
+           problem->batches[HLM_POINT_TO_POINT].count > 0;
 }
 
 /* A start is good enough if it is near an optimum, and that is not one of those that wind a loop
@@ -62,7 +63,7 @@ static hlm_status judge_start(const hlm_chordal *start, double *tree, bool *is_g
     hlm_engine *engine = start->engine;
     const hlm_problem *problem = engine->problem;
     *is_good =
-        !has_position_priors(problem) && edges_turn_little(problem, start->state, SMALL_TURN);
+        !has_measured_positions(problem) && edges_turn_little(problem, start->state, SMALL_TURN);
     if (!*is_good) {
         double sums[HLM_DESCENT_SUM_COUNT];
         HLM_TRY(engine->backend->measure_descent(engine->work, sums));
@@ -81,7 +82,9 @@ static hlm_status complete_start(hlm_laplacian *graph, const double *oriented, h
     hlm_error *error = graph->engine->context.error;
     HLM_TRY(hlm_start_oriented(graph->engine->problem, oriented, state, error));
     if (!hlm_align_islands(graph, scratch, state)) return HLM_FAIL_MEMORY(error);
-    return hlm_relax_positions(graph, state);
+    HLM_TRY(hlm_relax_positions(graph, state));
+    hlm_restore_fixed_components(graph->engine->problem, state);
+    return HLM_OK;
 }
 
 /* Replaces `state` by each pass that is better. */

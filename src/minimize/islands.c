@@ -4,7 +4,7 @@
 #include "problem/similarity.h"
 
 static const hlm_factor_type TIES[] = {HLM_SE2_POSITION_PRIOR, HLM_SE3_POSITION_PRIOR,
-                                       HLM_SE2_POINT, HLM_SE3_POINT};
+                                       HLM_SE2_POINT, HLM_SE3_POINT, HLM_POINT_TO_POINT};
 
 /* Islands that wait for others' landmarks are visited this often, forwards and backwards. */
 enum { SWEEPS = 8 };
@@ -13,7 +13,7 @@ enum { SWEEPS = 8 };
 typedef struct tie {
     struct tie *next;
     double own[3], given[3], weight;
-    int32_t landmark; /* or HLM_NONE for a prior */
+    int32_t landmark; /* or HLM_NONE where the measurement gives the point */
 } tie;
 
 typedef struct {
@@ -48,6 +48,10 @@ static void list_ties(const archipelago *a, const hlm_batch *batch, const int32_
         t->landmark = batch->arity == 2 ? ends[1] : HLM_NONE;
         if (batch->arity == 2) {
             hlm_place_second(batch->type, value_of(a, ends[0]), z, t->own);
+        } else if (batch->type == HLM_POINT_TO_POINT) {
+            hlm_quat_rotate(value_of(a, ends[0]) + 3, z, t->own);
+            for (int32_t i = 0; i < n; i++)
+                t->own[i] += value_of(a, ends[0])[i], t->given[i] = z[n + i];
         } else {
             memcpy(t->own, value_of(a, ends[0]), n * sizeof(double));
             memcpy(t->given, z, n * sizeof(double));

@@ -9,7 +9,8 @@ double *hlm_free_directions(const hlm_layout *layout, hlm_arena *arena) {
     double *is_free = HLM_NEW_ZEROED(arena, double, layout->rows);
     for (const hlm_unknown *u = layout->unknowns;
          is_free && u < layout->unknowns + layout->unknown_count; u++)
-        for (int32_t i = 0; i < u->size; i++) is_free[u->row + i] = !hlm_is_held(*u, i);
+        for (int32_t i = 0; i < u->size; i++)
+            is_free[u->row + i] = !hlm_is_held(layout->held, *u, i);
     return is_free;
 }
 
@@ -66,7 +67,7 @@ static bool find_unknowns(hlm_jacobian *j, const hlm_layout *layout, hlm_arena *
 hlm_status hlm_jacobian_create(const hlm_problem *problem, const hlm_layout *layout,
                                bool with_diagonal, hlm_arena *arena, hlm_jacobian *j,
                                hlm_error *error) {
-    *j = (hlm_jacobian){.problem = problem};
+    *j = (hlm_jacobian){.problem = problem, .held = layout->held};
     if (!find_unknowns(j, layout, arena)) return HLM_FAIL_MEMORY(error);
     const int64_t extra = with_diagonal ? layout->rows : 0;
     int64_t rows = extra, entries = extra, largest = 0;
@@ -84,7 +85,7 @@ hlm_status hlm_jacobian_create(const hlm_problem *problem, const hlm_layout *lay
     j->factor_rows = (int32_t)(rows - extra);
     j->first_row = HLM_NEW(arena, int32_t, problem->batch_count);
     j->root = HLM_NEW(arena, double, HLM_TRIANGLE(largest));
-    if (!hlm_callbacks_create(problem, false, arena, &j->callbacks)) return HLM_FAIL_MEMORY(error);
+    if (!hlm_callbacks_create(problem, 0, arena, &j->callbacks)) return HLM_FAIL_MEMORY(error);
     list_columns(j, start, column);
     return HLM_OK;
 }
@@ -139,7 +140,7 @@ static void write_rows(const hlm_jacobian *j, const hlm_linearized *at, double *
         for (int64_t r = 0; r < n; r++)
             for (int32_t i = 0; i < unknown->size; i++)
                 to[j->matrix.start[first + r] + i] =
-                    hlm_is_held(*unknown, i) ? 0 : weight * from[r * steps + i];
+                    hlm_is_held(j->held, *unknown, i) ? 0 : weight * from[r * steps + i];
     }
 }
 

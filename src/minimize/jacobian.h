@@ -16,6 +16,7 @@ typedef struct {
     int32_t factor_rows; /* any others are the diagonal's, and are left zero */
 
     const hlm_problem *problem;
+    const bool *held;               /* the layout's */
     const hlm_unknown **unknown_of; /* per variable, or NULL */
     int32_t *value_of, *first_row;  /* per variable, and per batch */
     hlm_callbacks callbacks;

@@ -225,7 +225,7 @@ hlm_status hlm_relax_positions(hlm_laplacian *graph, double *state) {
     }
     if (!has_positions) return HLM_OK;
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
-        add_positions(graph, &problem->batches[type], state);
+        if (!hlm_is_registration(type)) add_positions(graph, &problem->batches[type], state);
     HLM_TRY(hlm_laplacian_solve(graph));
     for (int32_t v = 0; v < problem->variable_count; v++)
         memcpy(state + variables[v].offset, graph->nodes[v].x,

@@ -175,7 +175,8 @@ static void place_all(walk *w, bool keep_all_values) {
         if (variable->has_value && (keep_all_values || variable->fixed)) mark_placed(w, v);
     }
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
-        if (problem->batches[type].arity == 1) apply_priors(w, &problem->batches[type]);
+        if (problem->batches[type].arity == 1 && !hlm_is_registration(type))
+            apply_priors(w, &problem->batches[type]);
     spread(w);
     for (int32_t v = 0; v < problem->variable_count; v++) {
         if (w->origins[v] == PLACED || !hlm_variable_is_pose(&problem->variables[v])) continue;
@@ -184,6 +185,15 @@ static void place_all(walk *w, bool keep_all_values) {
     }
     place_landmarks(w, &problem->batches[HLM_SE2_POINT]);
     place_landmarks(w, &problem->batches[HLM_SE3_POINT]);
+}
+
+void hlm_restore_fixed_components(const hlm_problem *problem, double *state) {
+    for (int32_t v = 0; v < problem->variable_count && problem->fixed_numbers; v++) {
+        const hlm_variable *variable = &problem->variables[v];
+        for (int32_t i = 0; i < variable->value_size && variable->has_value; i++)
+            if (hlm_is_fixed_number(problem, variable, i))
+                state[variable->offset + i] = problem->values[variable->offset + i];
+    }
 }
 
 static hlm_status start(const hlm_problem *problem, bool from_file, const double *oriented,
@@ -204,6 +214,7 @@ static hlm_status start(const hlm_problem *problem, bool from_file, const double
     list_links(&w, &arena);
     const bool failed = arena.failed;
     if (!failed) place_all(&w, from_file);
+    hlm_restore_fixed_components(problem, state);
     hlm_arena_release(&arena);
     return failed ? HLM_FAIL_MEMORY(error) : HLM_OK;
 }

@@ -18,4 +18,7 @@ hlm_status hlm_start(const hlm_problem *problem, hlm_init init, double *state, h
 hlm_status hlm_start_oriented(const hlm_problem *problem, const double *oriented, double *state,
                               hlm_error *error);
 
+/* Undoes what a start has done to the fixed components of variables that have values. */
+void hlm_restore_fixed_components(const hlm_problem *problem, double *state);
+
 #endif

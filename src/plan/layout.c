@@ -6,6 +6,24 @@ typedef struct {
     int32_t index; /* among the pairs of all batches */
 } pair;
 
+static void mark_held(const hlm_problem *problem, const hlm_variable *variable, hlm_hold hold,
+                      bool *held) {
+    for (int32_t i = 0; i < hlm_variable_steps(variable); i++, hold >>= 1)
+        held[i] = hold & 1 || hlm_is_fixed_number(problem, variable, i);
+}
+
+static bool is_partly_held(const hlm_variable *variable, hlm_hold hold) {
+    return hold != HLM_HOLD_ALL && (hold || variable->partly_fixed);
+}
+
+static bool *make_room_for_holds(const hlm_problem *problem, const hlm_hold *holds,
+                                 int64_t most_rows, hlm_arena *arena) {
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        if (is_partly_held(&problem->variables[v], holds[v]))
+            return HLM_NEW_ZEROED(arena, bool, most_rows);
+    return NULL;
+}
+
 static void number_unknowns(const hlm_problem *problem, const hlm_hold *holds,
                             const hlm_sequence *sequence, hlm_layout *layout) {
     const int32_t count = sequence ? sequence->count : problem->variable_count;
@@ -17,11 +35,13 @@ static void number_unknowns(const hlm_problem *problem, const hlm_hold *holds,
         if (holds[v] == HLM_HOLD_ALL) continue;
         const hlm_variable *variable = &problem->variables[v];
         const int32_t size = hlm_variable_steps(variable);
+        const bool partly_held = is_partly_held(variable, holds[v]);
+        if (partly_held) mark_held(problem, variable, holds[v], layout->held + layout->rows);
         layout->unknowns[layout->unknown_count++] = (hlm_unknown){.value = variable->offset,
                                                                   .row = layout->rows,
                                                                   .size = (int16_t)size,
                                                                   .manifold = variable->manifold,
-                                                                  .held = holds[v]};
+                                                                  .partly_held = partly_held};
         layout->rows += i < first_point ? size : 3;
         if (i >= first_point) continue;
         layout->column_of[v] = pattern->columns++;
@@ -112,6 +132,7 @@ hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds,
 
     const int64_t columns = sequence ? sequence->count - sequence->point_count : variables;
     layout->unknowns = HLM_NEW(arena, hlm_unknown, variables);
+    layout->held = make_room_for_holds(problem, holds, problem->value_count + variables, arena);
     layout->column_of = HLM_NEW_UNSET(arena, variables);
     layout->pair_blocks = HLM_NEW(arena, int32_t *, problem->batch_count);
     layout->pattern = (hlm_pattern){.offset = HLM_NEW(arena, int32_t, columns + 1),

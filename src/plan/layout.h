@@ -14,6 +14,7 @@ typedef struct hlm_layout {
     hlm_unknown *unknowns; /* per block column, and then the points that are eliminated apart */
     int32_t unknown_count;
     int32_t rows;          /* of b and x: those of H, and three for each such point */
+    bool *held;            /* per row; NULL if none is */
     int32_t *column_of;    /* per variable: its block column, or HLM_NONE if it is held */
     int32_t **pair_blocks; /* per batch, factor and pair of its variables: a block, or HLM_NONE */
 } hlm_layout;

@@ -12,7 +12,7 @@ static void find_groups(hlm_reduced_sources from, hlm_reduced *reduced) {
         reduced->group_of[column] = pattern->columns - 1;
         for (int32_t i = 0; i < unknown.size; i++)
             reduced->rows[unknown.row + i] = (hlm_reduced_row){
-                unknown.diagonal + i * (unknown.size + 1), hlm_is_held(unknown, i)};
+                unknown.diagonal + i * (unknown.size + 1), hlm_is_held(layout->held, unknown, i)};
     }
 }
 

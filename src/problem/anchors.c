@@ -131,8 +131,19 @@ static restraint restraint_of_edge(const hlm_problem *problem, const hlm_batch *
     return edge;
 }
 
+static restraint restraint_of_coordinates(const hlm_problem *problem, int32_t landmark,
+                                          int32_t dimension) {
+    restraint fixed = {.point = (uint64_t)landmark};
+    for (int32_t i = 0; i < dimension; i++)
+        if (hlm_is_fixed_number(problem, &problem->variables[landmark], i))
+            fixed.shifts.along[fixed.shifts.count++][i] = 1;
+    return fixed;
+}
+
 static restraint restraint_of(const hlm_problem *problem, const hlm_anchor *anchor,
                               int32_t dimension) {
+    if (anchor->type == HLM_NONE)
+        return restraint_of_coordinates(problem, anchor->factor, dimension);
     const hlm_batch *batch = &problem->batches[anchor->type];
     return batch->arity == 1 ? restraint_of_prior(batch, anchor->factor, dimension)
                              : restraint_of_edge(problem, batch, anchor->factor, dimension);

@@ -1,10 +1,11 @@
-/* Anchors: the priors and the edges to fixed variables that tie a component to the world. */
+/* Anchors: the priors, the edges to fixed variables and the fixed coordinates of landmarks that tie
+ * a component to the world. */
 #ifndef HLM_PROBLEM_ANCHORS_H
 #define HLM_PROBLEM_ANCHORS_H
 
 #include "problem/problem.h"
 
-/* A built-in factor, in a list. */
+/* A built-in factor, in a list. With HLM_NONE for its type, `factor` is a partly fixed variable. */
 typedef struct hlm_anchor {
     hlm_factor_type type;
     int32_t factor;

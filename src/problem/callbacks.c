@@ -1,17 +1,23 @@
 #include "problem/callbacks.h"
 
+#include "problem/calls.h"
+
 /* A run's Jacobians should stay in the cache. */
 enum { NUMBERS_PER_RUN = 16384 };
 
-static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_batch *ours) {
+int32_t hlm_run_length(const hlm_batch *batch) {
+    return HLM_MIN(batch->count, 1 + NUMBERS_PER_RUN / (batch->residual_size * hlm_batch_steps(batch)));
+}
+
+void hlm_callback_batch_create(const hlm_batch *batch, hlm_arena *arena, hlm_callback_batch *ours) {
     const int64_t residuals = batch->residual_size, steps = hlm_batch_steps(batch);
-    const int64_t length = HLM_MIN(batch->count, 1 + NUMBERS_PER_RUN / (residuals * steps));
-    ours->run_length = (int32_t)length;
+    const int64_t length = ours->run_length = hlm_run_length(batch);
     ours->values = HLM_NEW(arena, double *, batch->arity);
     ours->jacobians = HLM_NEW(arena, double *, batch->arity);
     ours->residuals = HLM_NEW(arena, double, (length * residuals));
     ours->jacobian = HLM_NEW(arena, double, (residuals * steps));
     ours->weighted = HLM_NEW(arena, double, residuals);
+    ours->scratch = HLM_NEW(arena, double, hlm_call_scratch_size(batch, length));
     for (int32_t i = 0; i < batch->arity && !arena->failed; i++) {
         const hlm_space space = batch->spaces[i];
         ours->values[i] = HLM_NEW(arena, double, (length * space.value_size));
@@ -19,37 +25,26 @@ static void create_batch(const hlm_batch *batch, hlm_arena *arena, hlm_callback_
     }
 }
 
-static bool create(const hlm_problem *problem, bool will_linearize, bool with_formulas,
+bool hlm_callbacks_create(const hlm_problem *problem, int choices,
                    hlm_arena *arena, hlm_callbacks *callbacks) {
     *callbacks = (hlm_callbacks){
         .problem = problem, .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !arena->failed; b++) {
-        if (problem->batches[b].count == 0 || (problem->batches[b].program && !with_formulas))
+        const hlm_batch *batch = &problem->batches[b];
+        if (batch->count == 0 || (batch->program && choices & HLM_WITHOUT_FORMULAS) || (batch->on_device && choices & HLM_WITHOUT_DEVICES))
             continue;
         hlm_callback_batch *ours = &callbacks->batches[callbacks->count++];
         ours->batch = b;
-        const hlm_batch *batch = &problem->batches[b];
         const int64_t steps = hlm_batch_steps(batch), terms = batch->count * HLM_TERM_COUNT(steps);
-        create_batch(batch, arena, ours);
-        ours->terms = will_linearize ? HLM_NEW(arena, double, terms) : NULL;
+        hlm_callback_batch_create(batch, arena, ours);
+        ours->terms = choices & HLM_WITH_TERMS ? HLM_NEW(arena, double, terms) : NULL;
     }
     return !arena->failed;
 }
 
-bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
-                          hlm_callbacks *callbacks) {
-    return create(problem, will_linearize, true, arena, callbacks);
-}
-
-bool hlm_callbacks_create_for_backend(const hlm_problem *problem, hlm_arena *arena,
-                                      hlm_callbacks *callbacks) {
-    return create(problem, true, false, arena, callbacks);
-}
-
-static hlm_status evaluate_run(const hlm_problem *problem, const hlm_callback_batch *ours,
+hlm_status hlm_evaluate_run(const hlm_problem *problem, const hlm_batch *batch, const hlm_callback_batch *ours,
                                const double *state, int64_t first, int32_t count,
                                bool with_jacobians, hlm_error *error) {
-    const hlm_batch *batch = &problem->batches[ours->batch];
     for (int32_t i = 0; i < batch->arity; i++) {
         const size_t size = (size_t)batch->spaces[i].value_size;
         for (int32_t f = 0; f < count; f++) {
@@ -61,19 +56,14 @@ static hlm_status evaluate_run(const hlm_problem *problem, const hlm_callback_ba
         const size_t entries = (size_t)batch->residual_size * hlm_space_steps(batch->spaces[i]);
         if (with_jacobians) memset(ours->jacobians[i], 0, count * entries * sizeof(double));
     }
-    const hlm_evaluation evaluation = {.size = sizeof evaluation,
-                                       .count = count,
+    const hlm_evaluation evaluation = {                                       .count = count,
                                        .first = first,
                                        .values = (const double *const *)ours->values,
                                        .measurements =
                                            batch->measurements + first * batch->measurement_size,
                                        .residuals = ours->residuals,
                                        .jacobians = with_jacobians ? ours->jacobians : NULL};
-    const int32_t answer = batch->evaluate(batch->user, &evaluation);
-    if (answer == 0) return HLM_OK;
-    return HLM_FAIL(error, HLM_BAD_INPUT,
-                    "the callback of factor type %d returned %d; return 0 to go on", batch->type,
-                    answer);
+    return hlm_call_back(batch, evaluation, ours->scratch, error);
 }
 
 static const double *information_of(const hlm_batch *batch, int64_t factor) {
@@ -88,7 +78,7 @@ hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double 
         const int32_t n = batch->residual_size;
         for (int64_t first = 0; first < batch->count; first += ours->run_length) {
             const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
-            HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, false, error));
+            HLM_TRY(hlm_evaluate_run(callbacks->problem, batch, ours, state, first, count, false, error));
             for (int64_t f = 0; f < count; f++) {
                 const double chi2 = hlm_chi2(n, information_of(batch, first + f),
                                              ours->residuals + f * n, ours->weighted);
@@ -122,7 +112,7 @@ hlm_status hlm_callbacks_visit(const hlm_callbacks *callbacks, const double *sta
         const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
         for (int64_t first = 0; first < batch->count; first += ours->run_length) {
             const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
-            HLM_TRY(evaluate_run(callbacks->problem, ours, state, first, count, true, error));
+            HLM_TRY(hlm_evaluate_run(callbacks->problem, batch, ours, state, first, count, true, error));
             for (int64_t f = 0; f < count; f++) {
                 join_jacobians(batch, ours, f);
                 visit(context, &(hlm_linearized){ours->batch, first + f,

@@ -10,7 +10,7 @@ typedef struct {
     int32_t batch; /* index in the problem */
     int32_t run_length;
     double **values, **jacobians; /* per variable of a factor */
-    double *residuals, *jacobian, *weighted;
+    double *residuals, *jacobian, *weighted, *scratch;
     double *terms; /* of all its factors, as math/terms.h lays them out */
 } hlm_callback_batch;
 
@@ -20,13 +20,24 @@ typedef struct {
     hlm_callback_batch *batches; /* those that have factors */
 } hlm_callbacks;
 
-/* False if memory ran out. */
-bool hlm_callbacks_create(const hlm_problem *problem, bool will_linearize, hlm_arena *arena,
+enum {
+    HLM_WITH_TERMS = 1,       /* for hlm_callbacks_linearize */
+    HLM_WITHOUT_FORMULAS = 2, /* which a back end runs itself */
+    HLM_WITHOUT_DEVICES = 4   /* otherwise it is an error to come to a type that needs a GPU */
+};
+
+/* `choices` holds those bits. False if memory ran out. */
+bool hlm_callbacks_create(const hlm_problem *problem, int choices, hlm_arena *arena,
                           hlm_callbacks *callbacks);
 
-/* A back end runs formulas itself. */
-bool hlm_callbacks_create_for_backend(const hlm_problem *problem, hlm_arena *arena,
-                                      hlm_callbacks *callbacks);
+/* The most factors that a callback on the host gets at once. */
+int32_t hlm_run_length(const hlm_batch *batch);
+
+/* Takes the arrays for one batch's runs, and evaluates one such run into them. */
+void hlm_callback_batch_create(const hlm_batch *batch, hlm_arena *arena, hlm_callback_batch *ours);
+hlm_status hlm_evaluate_run(const hlm_problem *problem, const hlm_batch *batch,
+                            const hlm_callback_batch *ours, const double *state, int64_t first,
+                            int32_t count, bool with_jacobians, hlm_error *error);
 
 typedef struct {
     const hlm_batch *batch; /* NULL for none */

@@ -23,6 +23,14 @@ double hlm_factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64
     return hlm_chi2_at(batch, factor, x);
 }
 
+hlm_status hlm_blame_factor(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
+                            hlm_error *error) {
+    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                    "chi2 is not finite at factor %" PRId64 " of type %d, on variable %" PRIu64
+                    "; check its value, and the factor's measurement and information",
+                    factor, batch->type, problem->variables[batch->variables[factor * batch->arity]].id);
+}
+
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
                             hlm_error *error) {
     hlm_culprit culprit = {0};
@@ -37,15 +45,11 @@ hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, dou
     hlm_callbacks callbacks;
     hlm_score score = {.chi2 = *chi2};
     const hlm_status status =
-        hlm_callbacks_create(problem, false, &scratch, &callbacks)
+        hlm_callbacks_create(problem, HLM_WITHOUT_DEVICES, &scratch, &callbacks)
             ? hlm_callbacks_add_score(&callbacks, state, &score, &culprit, error)
             : HLM_FAIL_MEMORY(error);
     hlm_arena_release(&scratch);
-    *chi2 = score.chi2;
+    *chi2 = hlm_problem_has_device_callbacks(problem) ? (double)NAN : score.chi2;
     if (status != HLM_OK || !culprit.batch) return status;
-    const int32_t first = culprit.batch->variables[culprit.factor * culprit.batch->arity];
-    return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
-                    "chi2 is not finite at factor %" PRId64 " of type %d, on variable %" PRIu64
-                    "; check its value, and the factor's measurement and information",
-                    culprit.factor, culprit.batch->type, problem->variables[first].id);
+    return hlm_blame_factor(problem, culprit.batch, culprit.factor, error);
 }

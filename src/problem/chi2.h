@@ -9,8 +9,12 @@ double hlm_chi2_at(const hlm_batch *batch, int64_t factor, const double *values)
 double hlm_factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
                        const double *state);
 
-/* A sum that is not finite is a numerical failure, which names a variable of the factor at fault.
- */
+/* The numerical failure of a factor whose chi2 is not finite. */
+hlm_status hlm_blame_factor(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
+                            hlm_error *error);
+
+/* A sum that is not finite is such a failure. If some factors need a GPU, the others are still
+ * checked, and `chi2` is NaN. */
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,
                             hlm_error *error);
 

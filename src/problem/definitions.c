@@ -17,11 +17,18 @@ static hlm_batch *add_defined_batch(hlm_problem *problem, int32_t arity, hlm_fac
     return batch;
 }
 
-static hlm_status check_definition(const hlm_factor_definition *definition, hlm_error *error) {
-    if (!definition || definition->size < sizeof *definition)
+/* The caller's struct may end before the fields that came later. */
+static hlm_status import_definition(const hlm_factor_definition *given, hlm_factor_definition *ours,
+                                    hlm_error *error) {
+    if (!given || given->size < offsetof(hlm_factor_definition, finite_differences))
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "the factor definition is missing or its size is not set; set `size` to "
                         "sizeof(hlm_factor_definition)");
+    memcpy(ours, given, HLM_MIN(given->size, sizeof *ours));
+    return HLM_OK;
+}
+
+static hlm_status check_definition(const hlm_factor_definition *definition, hlm_error *error) {
     if (!definition->evaluate || !definition->manifolds || !definition->value_sizes)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "the factor definition is incomplete; set evaluate, manifolds and "
@@ -48,6 +55,9 @@ static hlm_status check_definition(const hlm_factor_definition *definition, hlm_
 hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_definition *definition,
                                      hlm_factor_type *type) {
     HLM_TRY(check_call(problem, type));
+    hlm_factor_definition whole = {0};
+    HLM_TRY(import_definition(definition, &whole, &problem->error));
+    definition = &whole;
     HLM_TRY(check_definition(definition, &problem->error));
     hlm_batch *batch = add_defined_batch(problem, definition->variable_count, type);
     if (!batch) return HLM_FAIL_MEMORY(&problem->error);
@@ -55,6 +65,8 @@ hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_defi
     batch->measurement_size = definition->measurement_size;
     batch->evaluate = definition->evaluate;
     batch->user = definition->user;
+    batch->difference_stretch = definition->finite_differences ? 1 : 0;
+    batch->on_device = definition->on_device != 0;
     for (int32_t i = 0; i < batch->arity; i++)
         batch->spaces[i] = (hlm_space){definition->manifolds[i], definition->value_sizes[i]};
     return HLM_OK;

@@ -6,7 +6,7 @@
 #include "problem/information.h"
 #include "problem/reprojections.h"
 
-static hlm_batch *batch_of(const hlm_problem *problem, hlm_factor_type type) {
+hlm_batch *hlm_batch_of(const hlm_problem *problem, hlm_factor_type type) {
     for (int32_t b = 0; b < problem->batch_count; b++)
         if (problem->batches[b].type == type) return &problem->batches[b];
     return NULL;
@@ -23,7 +23,7 @@ static hlm_status refuse_type(hlm_problem *problem, hlm_factor_type type) {
 
 static hlm_status find_batch(hlm_problem *problem, hlm_factor_type type, hlm_batch **batch) {
     HLM_TRY(hlm_check_editable(problem));
-    *batch = batch_of(problem, type);
+    *batch = hlm_batch_of(problem, type);
     if (*batch) return HLM_OK;
     if (!is_camera_type(type)) return refuse_type(problem, type);
     problem->structure_revision++;
@@ -35,7 +35,7 @@ hlm_status hlm_problem_describe_type(hlm_problem *problem, hlm_factor_type type,
                                      hlm_type_info *info) {
     if (!problem) return HLM_BAD_INPUT;
     hlm_type_info ours = {.variable_count = hlm_has_rig(type) ? 4 : 3, 2, 2};
-    const hlm_batch *batch = batch_of(problem, type);
+    const hlm_batch *batch = hlm_batch_of(problem, type);
     if (!batch && !is_camera_type(type)) return refuse_type(problem, type);
     if (batch)
         ours = (hlm_type_info){0, batch->arity, batch->residual_size, batch->measurement_size,

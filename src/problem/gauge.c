@@ -13,8 +13,10 @@
 enum { POSES_NAMED = 3 };
 
 typedef struct {
-    int32_t pose;      /* the one with the lowest id, or HLM_NONE */
-    bool has_callback; /* whose symmetries are unknown */
+    int32_t pose; /* the one with the lowest id, or HLM_NONE */
+    /* Why nothing may be held, or NULL. A callback's symmetries are unknown. Those of a
+     * registration are a fault of its scene, which a hold would hide from the diagnosis. */
+    const char *left_alone;
     const hlm_anchor *anchors;
 } component;
 
@@ -44,11 +46,18 @@ static void find_components(const hlm_problem *problem, hlm_arena *arena, compon
     }
 }
 
-static void mark_callbacks(const hlm_batch *batch, component_list *list) {
+static void leave_alone(const hlm_batch *batch, const char *reason, component_list *list) {
     for (int64_t i = 0; i < (int64_t)batch->count * batch->arity; i++) {
         const int32_t c = list->of_variable[batch->variables[i]];
-        if (c != HLM_NONE) list->all[c].has_callback = true;
+        if (c != HLM_NONE) list->all[c].left_alone = reason;
     }
+}
+
+static void add_anchor(component *part, hlm_factor_type type, int32_t factor, hlm_arena *arena) {
+    hlm_anchor *anchor = HLM_NEW(arena, hlm_anchor, 1);
+    if (!anchor) return;
+    *anchor = (hlm_anchor){type, factor, part->anchors};
+    part->anchors = anchor;
 }
 
 static void list_anchors(const hlm_batch *batch, hlm_arena *arena, component_list *list) {
@@ -58,11 +67,7 @@ static void list_anchors(const hlm_batch *batch, hlm_arena *arena, component_lis
         const int32_t first = list->of_variable[ends[0]];
         const int32_t second = batch->arity == 2 ? list->of_variable[ends[1]] : HLM_NONE;
         if (first == second) continue; /* otherwise just one of them is HLM_NONE */
-        hlm_anchor *anchor = HLM_NEW(arena, hlm_anchor, 1);
-        if (!anchor) return;
-        component *anchored = &list->all[HLM_MAX(first, second)];
-        *anchor = (hlm_anchor){batch->type, f, anchored->anchors};
-        anchored->anchors = anchor;
+        add_anchor(&list->all[HLM_MAX(first, second)], batch->type, f, arena);
     }
 }
 
@@ -96,7 +101,7 @@ static void name_hold(const hlm_variable *pose, hlm_hold hold, hlm_gauge_summary
 static const char *why_nothing_is_held(const component_list *list) {
     if (list->count == 0) return "no variable is free";
     for (int32_t c = 0; c < list->count; c++)
-        if (list->all[c].has_callback) return "user-defined factors may set the frame";
+        if (list->all[c].left_alone) return list->all[c].left_alone;
     for (int32_t c = 0; c < list->count; c++)
         if (list->all[c].anchors && list->all[c].pose != HLM_NONE)
             return "fixed variables or priors set the frame";
@@ -110,7 +115,7 @@ static void hold_components(const hlm_problem *problem, const component_list *li
     summary->text[0] = '\0';
     int32_t held = 0;
     for (const component *part = list->all; part < list->all + list->count; part++) {
-        if (part->pose == HLM_NONE || part->has_callback) continue;
+        if (part->pose == HLM_NONE || part->left_alone) continue;
         holds[part->pose] = choose_hold(problem, part);
         if (holds[part->pose] && held++ < POSES_NAMED)
             name_hold(&problem->variables[part->pose], holds[part->pose], summary);
@@ -127,11 +132,17 @@ hlm_status hlm_choose_gauge(const hlm_problem *problem, hlm_hold *holds, hlm_gau
     component_list list = {0};
     find_components(problem, &arena, &list);
     for (int32_t b = 0; b < problem->batch_count && !arena.failed; b++) {
-        if (problem->batches[b].evaluate)
-            mark_callbacks(&problem->batches[b], &list);
+        const hlm_batch *batch = &problem->batches[b];
+        if (batch->evaluate)
+            leave_alone(batch, "user-defined factors may set the frame", &list);
+        else if (hlm_is_registration(batch->type))
+            leave_alone(batch, "registration factors set the frame", &list);
         else
-            list_anchors(&problem->batches[b], &arena, &list);
+            list_anchors(batch, &arena, &list);
     }
+    for (int32_t v = 0; v < problem->variable_count && problem->fixed_numbers && !arena.failed; v++)
+        if (problem->variables[v].partly_fixed && list.of_variable[v] != HLM_NONE)
+            add_anchor(&list.all[list.of_variable[v]], HLM_NONE, v, &arena);
     const bool failed = arena.failed;
     if (!failed) hold_components(problem, &list, holds, summary);
     hlm_arena_release(&arena);

@@ -5,7 +5,8 @@
 #include "problem/problem.h"
 
 /* Per variable, bit i says that component i of its step is held. HLM_HOLD_ALL takes the variable
- * out of the solve: it is fixed, has no factors, or is a pose that is held whole. */
+ * out of the solve: it is fixed, has no factors, or is a pose that is held whole. The layout adds
+ * the components that the caller has fixed. */
 typedef uint16_t hlm_hold;
 enum { HLM_HOLD_ALL = 0xffff };
 

@@ -65,6 +65,7 @@ void hlm_problem_destroy(hlm_problem *problem) {
     free(problem->batches);
     free(problem->variables);
     free(problem->values);
+    free(problem->fixed_numbers);
     free(problem);
 }
 
@@ -103,6 +104,12 @@ int64_t hlm_problem_factor_count(const hlm_problem *problem) {
 bool hlm_problem_has_callbacks(const hlm_problem *problem) {
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
         if (problem->batches[b].count > 0) return true;
+    return false;
+}
+
+bool hlm_problem_has_device_callbacks(const hlm_problem *problem) {
+    for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
+        if (problem->batches[b].on_device && problem->batches[b].count > 0) return true;
     return false;
 }
 

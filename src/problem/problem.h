@@ -24,6 +24,7 @@ typedef struct {
     int16_t value_size;
     uint8_t manifold;
     bool fixed : 1;
+    bool partly_fixed : 1; /* whether `fixed_numbers` marks any of its own */
     bool has_value : 1; /* if not, it holds the origin, and a start is derived from the factors */
 } hlm_variable;
 
@@ -33,6 +34,8 @@ typedef struct {
     hlm_space *spaces; /* per variable of a factor */
     int32_t (*evaluate)(void *user, const hlm_evaluation *evaluation); /* NULL if built in */
     void *user;
+    double difference_stretch; /* 0 if `evaluate` gives Jacobians; else see math/differences.h */
+    bool on_device;            /* whether it takes a GPU's arrays */
     struct hlm_program *program; /* of a formula; the back ends run it in place of `evaluate` */
 
     int32_t count;
@@ -50,9 +53,10 @@ typedef struct {
 struct hlm_problem {
     int32_t variable_count, value_count, batch_count;
     hlm_variable *variables;
-    double *values;     /* as given: quaternions need not be of unit length */
-    hlm_batch *batches; /* the table's types by value, then the others as they came */
-    int64_t variables_capacity, values_capacity, batches_capacity;
+    double *values;      /* as given: quaternions need not be of unit length */
+    bool *fixed_numbers; /* beside `values`; set only where a variable is partly fixed */
+    hlm_batch *batches;  /* the table's types by value, then the others as they came */
+    int64_t variables_capacity, values_capacity, fixed_numbers_capacity, batches_capacity;
     hlm_id_map ids;
     int32_t loss_count;
     hlm_loss losses[HLM_MAX_LOSSES];
@@ -81,6 +85,11 @@ static inline bool hlm_variable_is_pose(const hlm_variable *variable) {
     return variable->manifold != HLM_VECTOR;
 }
 
+static inline bool hlm_is_fixed_number(const hlm_problem *problem, const hlm_variable *variable,
+                                       int32_t component) {
+    return variable->partly_fixed && problem->fixed_numbers[variable->offset + component];
+}
+
 static inline int32_t hlm_batch_steps(const hlm_batch *batch) {
     return hlm_steps_before(batch->spaces, batch->arity);
 }
@@ -99,8 +108,15 @@ static inline hlm_batch_losses hlm_losses_of(const hlm_problem *problem, const h
     return losses;
 }
 
+/* The first variable that has fixed components, or NULL. */
+const hlm_variable *hlm_first_partly_fixed(const hlm_problem *problem);
+
 int64_t hlm_problem_factor_count(const hlm_problem *problem);
 bool hlm_problem_has_callbacks(const hlm_problem *problem);
+bool hlm_problem_has_device_callbacks(const hlm_problem *problem);
+
+/* The batch of a type that has been used or defined, or NULL. */
+hlm_batch *hlm_batch_of(const hlm_problem *problem, hlm_factor_type type);
 
 /* Removes all variables, factors and the source. Callbacks, types and the message stay. */
 void hlm_problem_clear(hlm_problem *problem);

@@ -163,6 +163,51 @@ hlm_status hlm_problem_set_fixed(hlm_problem *problem, int64_t count, const uint
     return HLM_OK;
 }
 
+static hlm_status check_component(const hlm_variable *variable, int32_t component,
+                                  hlm_error *error) {
+    if (hlm_variable_is_pose(variable))
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "variable %" PRIu64 " is not a vector, so it has no components to fix; fix "
+                        "all of it, or give it a prior",
+                        variable->id);
+    if (component >= 0 && component < variable->value_size) return HLM_OK;
+    return HLM_FAIL(error, HLM_BAD_INPUT,
+                    "variable %" PRIu64 " has no component %d; name one from 0 to %d", variable->id,
+                    component, variable->value_size - 1);
+}
+
+static void fix_component(hlm_problem *problem, hlm_variable *variable, int32_t component,
+                          bool fixed) {
+    if (hlm_is_fixed_number(problem, variable, component) == fixed) return;
+    bool *marks = problem->fixed_numbers + variable->offset;
+    if (!variable->partly_fixed) memset(marks, false, (size_t)variable->value_size);
+    marks[component] = fixed;
+    variable->partly_fixed = fixed || memchr(marks, true, (size_t)variable->value_size);
+    problem->structure_revision++;
+}
+
+hlm_status hlm_problem_set_fixed_components(hlm_problem *problem, int64_t count,
+                                            const uint64_t *ids, const int32_t *components,
+                                            int32_t fixed) {
+    HLM_TRY(hlm_check_editable(problem));
+    HLM_TRY(check_list(problem, count, ids && components));
+    HLM_TRY(check_known(problem, count, ids));
+    for (int64_t i = 0; i < count; i++)
+        HLM_TRY(check_component(known_variable(problem, ids[i]), components[i], &problem->error));
+    if (!hlm_reserve(&problem->fixed_numbers, &problem->fixed_numbers_capacity,
+                     problem->value_count, sizeof(bool)))
+        return HLM_FAIL_MEMORY(&problem->error);
+    for (int64_t i = 0; i < count; i++)
+        fix_component(problem, known_variable(problem, ids[i]), components[i], fixed != 0);
+    return HLM_OK;
+}
+
+const hlm_variable *hlm_first_partly_fixed(const hlm_problem *problem) {
+    for (int32_t v = 0; v < problem->variable_count && problem->fixed_numbers; v++)
+        if (problem->variables[v].partly_fixed) return &problem->variables[v];
+    return NULL;
+}
+
 hlm_status hlm_problem_variable(hlm_problem *problem, int64_t index, hlm_variable_info *info) {
     if (!problem) return HLM_BAD_INPUT;
     if (index < 0 || index >= problem->variable_count)

@@ -8,6 +8,8 @@ static session open_mixed(uint64_t *seed, int32_t extra_edges, int32_t fixed) {
     for (; w.dimension <= 3; w.dimension++)
         scene_add(&w, (scene_recipe){4 + random_below(seed, 8), 1 + random_below(seed, 8),
                                      extra_edges, 0.1, true});
+    for (hlm_factor_type type = HLM_PNP; hlm_is_registration(type); type++)
+        scene_register(&w, type, w.problem->batches[HLM_SE3_BETWEEN].variables[type % 4], 1 + extra_edges / 4, 0.1);
     for (int32_t g = 0; g < GROUP_COUNT; g++) {
         w.group = GROUPS[g];
         scene_add(&w, (scene_recipe){3, 0, extra_edges / 4, 0.1, true});

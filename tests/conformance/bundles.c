@@ -63,8 +63,8 @@ static int32_t evaluate_first(void *user, const hlm_evaluation *at) {
 static uint64_t add_callback(hlm_problem *problem, int32_t variable, double *slope) {
     const hlm_manifold manifold = HLM_VECTOR;
     const int32_t size = 3;
-    const hlm_factor_definition definition = {sizeof definition, 1,    &manifold, &size, 1, 1,
-                                              evaluate_first,    slope};
+    const hlm_factor_definition definition = {
+        sizeof definition, 1, &manifold, &size, 1, 1, evaluate_first, .user = slope};
     hlm_factor_type type = HLM_NONE;
     const uint64_t id = problem->variables[variable].id;
     assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);

@@ -1,7 +1,7 @@
 /* Factors that the caller evaluates. */
 #include <pthread.h>
 
-#include "harness.h"
+#include "styles.h"
 #include "support/scenes.h"
 
 /* ---- Three variables: gains g and biases b of run-time sizes, and a landmark p ---- */
@@ -58,7 +58,7 @@ static double add_sensors(world *w, sensor *model) {
     add_vector(w, GAIN_ID + 1, n, model->gains[1]);
     const hlm_manifold manifolds[3] = {HLM_VECTOR, HLM_VECTOR, HLM_VECTOR};
     const hlm_factor_definition definition = {
-        sizeof definition, 3, manifolds, model->sizes, n, n + 1, evaluate_sensor, model};
+        sizeof definition, 3, manifolds, model->sizes, n, n + 1, evaluate_sensor, .user = model};
     hlm_factor_type type = 0;
     assert_int_equal(hlm_problem_define_factor(w->problem, &definition, &type), HLM_OK);
     double z[MAX_GAINS + 1], information[HLM_TRIANGLE(MAX_GAINS)], *next = information, chi2 = 0;
@@ -116,6 +116,8 @@ enum { FIRST_ID = 70 };
 typedef struct {
     int32_t calls, failing_call, non_finite;
     double slope_factor; /* 1 for true Jacobians */
+    int32_t style;
+    styled_callback callback;
 } logarithm;
 
 static int32_t evaluate_logarithm(void *user, const hlm_evaluation *run) {
@@ -136,19 +138,18 @@ static session open_logarithms(logarithm *model, double others, double middle) {
     const double values[3] = {others, middle, others};
     const hlm_manifold manifold = HLM_VECTOR;
     const int32_t size = 1;
-    const hlm_factor_definition definition = {sizeof definition,  1,    &manifold, &size, 1, 0,
-                                              evaluate_logarithm, model};
-    hlm_factor_type type = 0;
+    const hlm_factor_definition definition = {
+        sizeof definition, 1, &manifold, &size, 1, 0, evaluate_logarithm, .user = model};
+    const hlm_factor_type type = define_in_style(problem, definition, model->style, &model->callback);
     assert_int_equal(hlm_problem_add_variables(problem, HLM_VECTOR, 1, 3, ids, values), HLM_OK);
-    assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(problem, type, 3, ids, NULL, NULL), HLM_OK);
     return session_open(problem);
 }
 
 static void a_failing_callback_ends_the_solve_and_changes_nothing(void **unused) {
     (void)unused;
-    for (int32_t trial = 0; trial < 6 * METHOD_COUNT; trial++) {
-        logarithm model = {.failing_call = 1 + trial / METHOD_COUNT, .slope_factor = 1};
+    for (int32_t trial = 0; trial < 6 * METHOD_COUNT * style_count(); trial++) {
+        logarithm model = {.failing_call = 1 + trial / METHOD_COUNT % 6, .slope_factor = 1, .style = trial / METHOD_COUNT / 6};
         session s = open_logarithms(&model, 2, 0.1);
         assert_int_equal(SOLVE(&s, "method", METHODS[trial % METHOD_COUNT]), HLM_BAD_INPUT);
         assert_contains(hlm_solver_message(s.solver), "returned 42");
@@ -159,29 +160,53 @@ static void a_failing_callback_ends_the_solve_and_changes_nothing(void **unused)
     }
 }
 
-static void a_non_finite_start_names_its_variable(void **unused) {
+static void a_non_finite_start_names_its_factor(void **unused) {
     (void)unused;
-    const struct {
-        double value, slope_factor;
-    } faults[] = {{-1, 1}, {0, 1}, {2, (double)NAN}, {2, HUGE_VAL}};
-    for (int32_t trial = 0; trial < HLM_COUNT_OF(faults) * METHOD_COUNT; trial++) {
-        logarithm model = {.slope_factor = faults[trial / METHOD_COUNT].slope_factor};
-        session s = open_logarithms(&model, 2, faults[trial / METHOD_COUNT].value);
+    for (int32_t trial = 0; trial < 2 * METHOD_COUNT * style_count(); trial++) {
+        logarithm model = {.slope_factor = 1, .style = trial / METHOD_COUNT / 2};
+        session s = open_logarithms(&model, 2, -(trial / METHOD_COUNT % 2));
         assert_int_equal(SOLVE(&s, "method", METHODS[trial % METHOD_COUNT]), HLM_NUMERICAL_FAILURE);
+        assert_contains(hlm_solver_message(s.solver), "factor 1 of type 1024");
         assert_blames(&s, FIRST_ID + 1);
         session_close(&s);
     }
 }
 
+static void a_non_finite_jacobian_names_its_variable(void **unused) {
+    (void)unused;
+    for (int32_t trial = 0; trial < METHOD_COUNT * style_count(); trial++) {
+        const int32_t variant = trial / METHOD_COUNT;
+        logarithm model = {.slope_factor = variant % 2 ? HUGE_VAL : (double)NAN, .style = variant & ON_DEVICE};
+        session s = open_logarithms(&model, 2, 2);
+        assert_int_equal(SOLVE(&s, "method", METHODS[trial % METHOD_COUNT]), HLM_NUMERICAL_FAILURE);
+        assert_blames(&s, FIRST_ID + 1);
+        assert_int_equal(model.non_finite, 0); /* it never saw the failed step */
+        session_close(&s);
+    }
+}
+
+/* Gauss-Newton has no other step to try. A bounded loss must not hide the residual. */
 static void a_non_finite_step_is_only_rejected(void **unused) {
     (void)unused;
-    for (int32_t m = 0; m < METHOD_COUNT; m++) {
-        logarithm model = {.slope_factor = 1};
+    for (int32_t trial = 0; trial < 2 * METHOD_COUNT * style_count(); trial++) {
+        logarithm model = {.slope_factor = 1, .style = trial / METHOD_COUNT / 2};
         session s = open_logarithms(&model, 2, 9);
-        const bool damped = m < DAMPED_METHOD_COUNT;
-        assert_ends(&s, damped ? "converged" : "stalled", "method", METHODS[m]);
+        const bool damped = trial % METHOD_COUNT < DAMPED_METHOD_COUNT;
+        assert_ends(&s, damped ? "converged" : "stalled", "method", METHODS[trial % METHOD_COUNT], "loss", trial % 2 ? "tukey:10" : "none");
         assert_true(model.non_finite > 0 && s.rejections > 0);
         assert_near(s.problem->values[1], damped ? 1 : 9, 1e-12);
+        session_close(&s);
+    }
+}
+
+static void differences_take_one_side_at_the_edge_of_the_domain(void **unused) {
+    (void)unused;
+    for (int32_t style = BY_DIFFERENCES; style < style_count(); style += ON_DEVICE) {
+        logarithm model = {.style = style};
+        session s = open_logarithms(&model, 2, 1e-9);
+        assert_ends(&s, "converged", NULL);
+        assert_true(model.non_finite > 0);
+        assert_near(s.problem->values[1], 1, 1e-12);
         session_close(&s);
     }
 }
@@ -201,7 +226,9 @@ int run_callback_cases(void) {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(callbacks_mix_with_built_in_factors),
         cmocka_unit_test(a_failing_callback_ends_the_solve_and_changes_nothing),
-        cmocka_unit_test(a_non_finite_start_names_its_variable),
+        cmocka_unit_test(a_non_finite_start_names_its_factor),
+        cmocka_unit_test(a_non_finite_jacobian_names_its_variable),
+        cmocka_unit_test(differences_take_one_side_at_the_edge_of_the_domain),
         cmocka_unit_test(a_non_finite_step_is_only_rejected),
         cmocka_unit_test(a_wrong_jacobian_stalls_the_solve),
     };

@@ -104,7 +104,7 @@ static session open_fit(fit *model) {
     const hlm_manifold manifold = HLM_VECTOR;
     const hlm_factor_definition definition = {
         sizeof definition,     1, &manifold,    &model->unknowns,
-        model->residual_count, 0, evaluate_fit, model};
+        model->residual_count, 0, evaluate_fit, .user = model};
     hlm_factor_type type = 0;
     assert_int_equal(
         hlm_problem_add_variables(problem, manifold, model->unknowns, 1, &id, model->start),

@@ -178,9 +178,9 @@ static int32_t evaluate_mixture(void *user, const hlm_evaluation *run) {
 static void groups_take_factors_that_the_caller_evaluates(void **unused) {
     (void)unused;
     const hlm_factor_definition definition = {
-        sizeof definition,    3,   (hlm_manifold[]){HLM_SIM3, HLM_SO3, HLM_SO2},
-        (int32_t[]){8, 4, 1}, 5,   5,
-        evaluate_mixture,     NULL};
+        sizeof definition,    3,           (hlm_manifold[]){HLM_SIM3, HLM_SO3, HLM_SO2},
+        (int32_t[]){8, 4, 1}, 5,           5,
+        evaluate_mixture,     .user = NULL};
     const uint64_t ids[3] = {1, 2, 3};
     const double z[5] = {2.5, 0.6, 0, 0.8, -0.4};
     session s = session_open(new_problem());

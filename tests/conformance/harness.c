@@ -132,5 +132,5 @@ hlm_normal_system session_linearize(session *s) {
                                session_numbers(s, order),
                                session_numbers(s, order),
                                false,
-                               false};
+                               false, NULL};
 }

@@ -88,7 +88,7 @@ int main(int argc, char **argv) {
                                    run_cudss_cases,      run_krylov_cases,
                                    run_lu_cases,         run_csrrf_cases,
                                    run_csrrf_data_cases, run_bsr_solver_cases,
-                                   run_bsr_cases,        run_unsymmetric_krylov_cases};
+                                   run_bsr_cases,        run_unsymmetric_krylov_cases, run_twin_cases, run_component_cases, run_registration_cases};
     int failures = 0;
     for (int32_t i = 0; i < HLM_COUNT_OF(groups); i++) failures += groups[i]();
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;

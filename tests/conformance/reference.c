@@ -7,6 +7,12 @@ dense_system dense_zeros(session *s, int32_t order) {
                           session_numbers(s, order)};
 }
 
+void dense_leave_out(dense_system dense, int32_t row) {
+    for (int32_t i = 0; i < dense.order; i++)
+        *dense_at(dense, row, i) = *dense_at(dense, i, row) = i == row;
+    dense.rhs[row] = 0;
+}
+
 void dense_solve(dense_system dense) {
     const int32_t n = dense.order;
     for (int32_t k = 0; k < n; k++)
@@ -54,7 +60,8 @@ static void call_back(const hlm_batch *batch, int32_t f, const double *x, residu
                 batch->residual_size <= HLM_COUNT_OF(e->at));
     for (int32_t a = 0; a < batch->arity; x += batch->spaces[a++].value_size) values[a] = x;
     const double *z = batch->measurements + f * batch->measurement_size;
-    const hlm_evaluation evaluation = {sizeof evaluation, 1, f, values, z, e->at, NULL};
+    const hlm_evaluation evaluation = {sizeof evaluation, 1, f, values, z, e->at,
+                                       .jacobians = NULL};
     assert_int_equal(batch->evaluate(batch->user, &evaluation), 0);
 }
 
@@ -155,6 +162,10 @@ dense_system reference_system(session *s) {
     for (int32_t type = 0; type < HLM_BUILT_IN_TYPES; type++)
         for (int32_t f = 0; f < problem->batches[type].count; f++)
             add_factor(problem, &problem->batches[type], f, dense);
+    for (int32_t v = 0; v < problem->variable_count; v++)
+        for (int32_t i = 0; i < problem->variables[v].value_size && !problem->variables[v].fixed; i++)
+            if (hlm_is_fixed_number(problem, &problem->variables[v], i))
+                dense_leave_out(dense, rows_before(problem, v) + i);
     return dense;
 }
 

@@ -17,6 +17,9 @@ static inline double *dense_at(dense_system dense, int32_t row, int32_t column) 
     return dense.matrix + (int64_t)row * dense.order + column;
 }
 
+/* So that this unknown solves to 0, and the others as if it were not there. */
+void dense_leave_out(dense_system dense, int32_t row);
+
 /* By Gaussian elimination without pivoting. `rhs` becomes the solution, and `matrix` is used up. */
 void dense_solve(dense_system dense);
 
@@ -29,7 +32,7 @@ double reference_factor_chi2(const hlm_problem *problem, const double *values,
 double reference_chi2(const hlm_problem *problem, const double *values);
 
 /* H and b of the table's factors at the problem's values, over the variables that are not fixed and
- * in their order. */
+ * in their order. Fixed components are left out. */
 dense_system reference_system(session *s);
 
 /* The reported chi2 is that of the problem's values, and no variable by itself can lower it. */

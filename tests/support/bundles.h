@@ -167,8 +167,8 @@ static inline int32_t evaluate_tie(void *user, const hlm_evaluation *at) {
 static inline void bundle_add_ties(bundle_builder *b) {
     static const hlm_manifold manifolds[] = {HLM_SE3, HLM_VECTOR};
     static const int32_t sizes[] = {7, 3};
-    const hlm_factor_definition definition = {sizeof definition, 2,   manifolds, sizes, 1, 1,
-                                              evaluate_tie,      NULL};
+    const hlm_factor_definition definition = {
+        sizeof definition, 2, manifolds, sizes, 1, 1, evaluate_tie, .user = NULL};
     hlm_factor_type type = HLM_NONE;
     assert_int_equal(hlm_problem_define_factor(b->problem, &definition, &type), HLM_OK);
     for (int32_t image = 0; image < b->recipe.images; image++) {

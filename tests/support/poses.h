@@ -147,9 +147,54 @@ static inline transform predicted(hlm_factor_type type, const double *x, const d
     return transform_between(body, transform_of(shape.spaces[1], x + shape.spaces[0].value_size));
 }
 
+/* A point of the body in the world, or with 0 for `shifts` a direction. */
+static inline void transform_apply(transform t, const double v[3], double shifts, double moved[3]) {
+    for (int r = 0; r < 3; r++)
+        moved[r] = t.m[r][0] * v[0] + t.m[r][1] * v[1] + t.m[r][2] * v[2] + shifts * t.m[r][3];
+}
+
+static inline void registration_residual(hlm_factor_type type, const double *x, const double *z,
+                                         double *e) {
+    const transform body = transform_of((hlm_space)HLM_POSE3, x);
+    if (type == HLM_PNP) {
+        const transform seen = transform_between(body, transform_of((hlm_space)HLM_POINT3, z));
+        for (int i = 0; i < 2; i++) e[i] = seen.m[i][3] / seen.m[2][3] - z[3 + i];
+        return;
+    }
+    double p[3], normal[3] = {0}, along = 0;
+    transform_apply(body, z, 1, p);
+    for (int i = 0; i < 3 && type == HLM_POINT_TO_POINT; i++) e[i] = p[i] - z[3 + i];
+    if (type == HLM_POINT_TO_POINT) return;
+    if (type == HLM_SYMMETRIC_POINT_TO_PLANE) transform_apply(body, z + 6, 0, normal);
+    const double *n = z + hlm_shape_of(type).measurement_size - 3;
+    for (int i = 0; i < 3; i++) along += (normal[i] + n[i]) * (p[i] - z[3 + i]);
+    e[0] = along;
+}
+
+/* For the pose `x`, with noise of this size in all numbers. A camera has its point well in front. */
+static inline void registration_measurement(uint64_t *seed, hlm_factor_type type, const double *x,
+                                            double noise, double *z) {
+    const transform body = transform_of((hlm_space)HLM_POSE3, x);
+    const int32_t size = hlm_shape_of(type).measurement_size;
+    for (int32_t i = 0; i < size; i++) z[i] = random_normal(seed);
+    if (type == HLM_PNP) {
+        const double depth = 4 + 4 * random_uniform(seed);
+        z[3] = random_normal(seed) / 2, z[4] = random_normal(seed) / 2;
+        transform_apply(body, (double[]){depth * z[3], depth * z[4], depth}, 1, z);
+    } else {
+        transform_apply(body, z, 1, z + 3);
+    }
+    if (type == HLM_SYMMETRIC_POINT_TO_PLANE) transform_apply(body, z + 6, 0, z + 9);
+    for (int32_t i = 0; i < size; i++) z[i] += noise * random_normal(seed);
+}
+
 /* `e` needs room for 7 numbers. */
 static inline void reference_residual(hlm_factor_type type, const double *x, const double *z,
                                       double *e) {
+    if (hlm_is_registration(type)) {
+        registration_residual(type, x, z, e);
+        return;
+    }
     const hlm_space space = measured_space(type);
     const transform error = transform_between(transform_of(space, z), predicted(type, x, z));
     if (space.manifold == HLM_SIM3)

@@ -1,4 +1,4 @@
-/* Worlds with every built-in factor of their dimension, full information matrices and noise. */
+/* Worlds with every edge and prior of their dimension, full information matrices and noise. */
 #ifndef HLM_TESTS_SUPPORT_SCENES_H
 #define HLM_TESTS_SUPPORT_SCENES_H
 
@@ -39,6 +39,16 @@ static inline void scene_measure(world *w, hlm_factor_type planar, int32_t a, in
     double information[HLM_TRIANGLE(HLM_MAX_RESIDUALS)];
     random_information(w->seed, hlm_shape_of(type).residual_size, information);
     jostle(w->seed, measured_space(type), noise, world_measure(w, planar, a, b, information));
+}
+
+static inline void scene_register(world *w, hlm_factor_type type, int32_t pose, int32_t count,
+                                  double noise) {
+    for (int32_t i = 0; i < count; i++) {
+        double z[HLM_MAX_MEASUREMENT], information[HLM_TRIANGLE(3)];
+        registration_measurement(w->seed, type, w->truth[pose], noise, z);
+        random_information(w->seed, hlm_shape_of(type).residual_size, information);
+        assert_int_equal(hlm_problem_add_factors(w->problem, type, 1, &w->problem->variables[pose].id, z, information), HLM_OK);
+    }
 }
 
 /* Adds one connected scene, whose variables are at their true values. */
