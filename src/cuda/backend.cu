@@ -46,7 +46,9 @@ hlm_status compile(const hlm_problem *problem, const hlm_options *options, hlm_e
         if (!batch->program && !batch->on_device) continue;
         hlm_compiled compiled;
         HLM_TRY(hlm_cuda_status(hlm_load_formula_kernels(), error));
-        HLM_TRY(batch->program ? hlm_compile_once(batch->program, options->device.index, &compiled, error) : hlm_cuda_status(hlm_load_callback_kernels(), error));
+        HLM_TRY(batch->program
+                    ? hlm_compile_once(batch->program, options->device.index, &compiled, error)
+                    : hlm_cuda_status(hlm_load_callback_kernels(), error));
     }
     return HLM_OK;
 }
@@ -68,11 +70,14 @@ hlm_status create_formulas(hlm_work *work, hlm_arena *scratch) {
 
 hlm_status create_device_callbacks(hlm_work *work) {
     const hlm_problem *problem = work->context->problem;
-    work->device_callbacks = HLM_NEW_ZEROED(&work->arena, hlm_device_callback, problem->batch_count - HLM_BUILT_IN_TYPES);
+    work->device_callbacks = HLM_NEW_ZEROED(&work->arena, hlm_device_callback,
+                                            problem->batch_count - HLM_BUILT_IN_TYPES);
     if (!work->device_callbacks) return HLM_FAIL_MEMORY(work->context->error);
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count; b++)
         if (problem->batches[b].on_device && problem->batches[b].count > 0)
-            HLM_TRY(hlm_device_callback_create(b, &work->stream, &work->arena, &work->device_callbacks[work->device_callback_count++]));
+            HLM_TRY(
+                hlm_device_callback_create(b, &work->stream, &work->arena,
+                                           &work->device_callbacks[work->device_callback_count++]));
     return HLM_OK;
 }
 
@@ -98,10 +103,12 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
     hlm_slab_request(slab, &work->layout.unknowns, unknowns, layout->unknowns);
     hlm_slab_request(slab, &work->layout.blocks, blocks + 1, map.blocks);
     hlm_slab_request(slab, &work->layout.sources, map.source_count, map.sources);
+    work->layout.piece_count = map.piece_count;
+    hlm_slab_request(slab, &work->layout.pieces, map.piece_count, map.pieces);
     hlm_slab_request(slab, &work->value_of, problem->variable_count, value_of);
     hlm_slab_request(slab, &work->state, problem->value_count);
     hlm_slab_request(slab, &work->trial, problem->value_count);
-    hlm_slab_request(slab, &work->terms, map.first_term[problem->batch_count]);
+    hlm_slab_request(slab, &work->terms, map.term_count);
     hlm_slab_request(slab, &work->system.matrix, hlm_pattern_values(&layout->pattern));
     hlm_slab_request(slab, &work->system.rhs, order);
     hlm_slab_request(slab, &work->system.scale, order);
@@ -119,7 +126,8 @@ hlm_status set_up(hlm_work *work, hlm_arena *scratch) {
     const hlm_problem *problem = context->problem;
     double mark = hlm_now();
     HLM_TRY(hlm_stream_create(&work->stream, context));
-    hlm_callbacks_create(problem, HLM_WITH_TERMS | HLM_WITHOUT_FORMULAS | HLM_WITHOUT_DEVICES, &work->arena, &work->callbacks);
+    hlm_callbacks_create(problem, HLM_WITH_TERMS | HLM_WITHOUT_FORMULAS | HLM_WITHOUT_DEVICES,
+                         &work->arena, &work->callbacks);
     work->first_term = HLM_NEW(&work->arena, int64_t, problem->batch_count);
     if (work->callbacks.count > 0)
         work->callback_state = HLM_NEW(&work->arena, double, problem->value_count);
@@ -226,7 +234,8 @@ hlm_status fetch_state(hlm_work *work, const double *state, double *on_host) {
 hlm_status queue_callbacks(hlm_work *work, const double *state, bool with_jacobians) {
     for (int32_t c = 0; c < work->device_callback_count; c++) {
         const hlm_device_callback *callback = &work->device_callbacks[c];
-        HLM_TRY(hlm_queue_callback(&work->stream, callback, work->formulas[callback->batch], state, with_jacobians));
+        HLM_TRY(hlm_queue_callback(&work->stream, callback, work->formulas[callback->batch], state,
+                                   with_jacobians));
     }
     return HLM_OK;
 }
@@ -277,7 +286,8 @@ hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     *score = {results.total.at[HLM_SUM_COST], results.total.at[HLM_SUM_CHI2]};
     for (int32_t c = 0; c < work->device_callback_count && !isfinite(score->chi2); c++) {
         const hlm_device_callback *callback = &work->device_callbacks[c];
-        HLM_TRY(hlm_check_callback_results(&work->stream, callback, work->formulas[callback->batch]));
+        HLM_TRY(
+            hlm_check_callback_results(&work->stream, callback, work->formulas[callback->batch]));
     }
     return add_callback_score(work, state, score);
 }

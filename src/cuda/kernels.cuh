@@ -17,11 +17,12 @@ struct hlm_device_layout {
     const hlm_unknown *unknowns;
     const hlm_gather_block *blocks;
     const hlm_term_source *sources;
-    int32_t unknown_count, block_count;
+    const hlm_gather_piece *pieces;
+    int32_t unknown_count, block_count, piece_count;
 };
 
 cudaError_t hlm_load_assembly_kernels();
-void hlm_queue_assembly(hlm_stream *stream, hlm_device_layout layout, const hlm_real *terms,
+void hlm_queue_assembly(hlm_stream *stream, hlm_device_layout layout, hlm_real *terms,
                         hlm_normal_system system);
 
 /* step.cu */

@@ -9,7 +9,8 @@ static session open_mixed(uint64_t *seed, int32_t extra_edges, int32_t fixed) {
         scene_add(&w, (scene_recipe){4 + random_below(seed, 8), 1 + random_below(seed, 8),
                                      extra_edges, 0.1, true});
     for (hlm_factor_type type = HLM_PNP; hlm_is_registration(type); type++)
-        scene_register(&w, type, w.problem->batches[HLM_SE3_BETWEEN].variables[type % 4], 1 + extra_edges / 4, 0.1);
+        scene_register(&w, type, w.problem->batches[HLM_SE3_BETWEEN].variables[type % 4],
+                       1 + extra_edges / 4, 0.1);
     for (int32_t g = 0; g < GROUP_COUNT; g++) {
         w.group = GROUPS[g];
         scene_add(&w, (scene_recipe){3, 0, extra_edges / 4, 0.1, true});
@@ -57,6 +58,22 @@ static void assembly_matches_a_dense_one(void **unused) {
         check_assembly(&s);
         session_close(&s);
     }
+}
+
+/* Blocks of both orientations and of unequal sides, beside short ones. */
+static void assembly_adds_up_blocks_of_many_factors(void **unused) {
+    (void)unused;
+    uint64_t seed = 2;
+    world w = world_create(&seed, 3);
+    scene_add(&w, (scene_recipe){4, 2, 1, 0.1, true});
+    for (int32_t i = 0; i < 290; i++) {
+        scene_measure(&w, HLM_SE2_BETWEEN, 1 + i % 2, 2 - i % 2, 0.1);
+        scene_measure(&w, HLM_SE2_POINT, 1, 4, 0.1);
+    }
+    scene_register(&w, HLM_POINT_TO_PLANE, 3, 700, 0.1);
+    session s = session_open(w.problem);
+    check_assembly(&s);
+    session_close(&s);
 }
 
 static void check_descent(const hlm_engine *engine, dense_system dense, const double *descent) {
@@ -130,6 +147,7 @@ static void steps_and_their_sums_match_dense_ones(void **unused) {
 int run_assembly_cases(void) {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(assembly_matches_a_dense_one),
+        cmocka_unit_test(assembly_adds_up_blocks_of_many_factors),
         cmocka_unit_test(steps_and_their_sums_match_dense_ones),
     };
     return cmocka_run_group_tests_name("assembly", cases, NULL, NULL);
