@@ -159,11 +159,25 @@ HLM_API hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type
                                            int64_t count, const uint64_t *ids,
                                            const double *measurements, const double *information);
 
+/* The same with whole, symmetric information matrices: `matrix_count` is `count`, or 1 if all the
+ * factors share one. */
+HLM_API hlm_status hlm_problem_add_factors_whole(hlm_problem *problem, hlm_factor_type type,
+                                                 int64_t count, const uint64_t *ids,
+                                                 const double *measurements, int64_t matrix_count,
+                                                 const double *information);
+
 /* Replaces the numbers of `count` factors, starting with the `first` that was added of this type.
  * A NULL array leaves that part as it is. */
 HLM_API hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type,
                                            int64_t first, int64_t count, const double *measurements,
                                            const double *information);
+
+/* Reads them back, with their variables' ids and their lines as in hlm_factor_info. Any of the
+ * arrays may be NULL. */
+HLM_API hlm_status hlm_problem_get_factors(hlm_problem *problem, hlm_factor_type type,
+                                           int64_t first, int64_t count, uint64_t *ids,
+                                           double *measurements, double *information,
+                                           int64_t *lines);
 
 /* Gives a robust loss, written as for the option `loss`, to `count` factors, starting with the
  * `first` that was added of this type. Factors that have none of their own take the option's.
@@ -198,6 +212,17 @@ typedef struct {
 /* Describes variable `index`, counted from 0 in the order of addition. */
 HLM_API hlm_status hlm_problem_variable(hlm_problem *problem, int64_t index,
                                         hlm_variable_info *info);
+
+/* Says how many variables and factors there are. Either may be NULL. */
+HLM_API hlm_status hlm_problem_count(const hlm_problem *problem, int64_t *variables,
+                                     int64_t *factors);
+
+/* Fills the ids of the first `count` variables, in the order of addition. */
+HLM_API hlm_status hlm_problem_get_ids(hlm_problem *problem, int64_t count, uint64_t *ids);
+
+/* Fills each named variable's manifold, and the size of its value. */
+HLM_API hlm_status hlm_problem_get_spaces(hlm_problem *problem, int64_t count, const uint64_t *ids,
+                                          hlm_manifold *manifolds, int32_t *value_sizes);
 
 typedef struct {
     uint32_t size;

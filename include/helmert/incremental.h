@@ -40,6 +40,10 @@ HLM_API hlm_status hlm_incremental_define_factor(hlm_incremental *solver,
                                                  const hlm_factor_definition *definition,
                                                  hlm_factor_type *type);
 
+/* As hlm_problem_define_residual, and at once. */
+HLM_API hlm_status hlm_incremental_define_residual(hlm_incremental *solver, const char *formula,
+                                                   hlm_factor_type *type);
+
 HLM_API hlm_status hlm_incremental_remove_factors(hlm_incremental *solver, int64_t count,
                                                   const int64_t *numbers);
 
@@ -70,6 +74,11 @@ HLM_API hlm_status hlm_incremental_converge(hlm_incremental *solver, const hlm_o
 
 HLM_API hlm_status hlm_incremental_get_values(hlm_incremental *solver, int64_t count,
                                               const uint64_t *ids, double *values);
+
+/* As hlm_problem_get_spaces. */
+HLM_API hlm_status hlm_incremental_get_spaces(hlm_incremental *solver, int64_t count,
+                                              const uint64_t *ids, hlm_manifold *manifolds,
+                                              int32_t *value_sizes);
 
 /* Evaluates every factor. What was marginalised still counts, by way of its prior. `cost` includes
  * the robust losses. Either may be NULL. */

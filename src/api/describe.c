@@ -10,6 +10,13 @@ const char *hlm_version(void) {
     return HLM_VERSION;
 }
 
+hlm_status hlm_problem_count(const hlm_problem *problem, int64_t *variables, int64_t *factors) {
+    if (!problem) return HLM_BAD_INPUT;
+    if (variables) *variables = problem->variable_count;
+    if (factors) *factors = hlm_problem_factor_count(problem);
+    return HLM_OK;
+}
+
 static hlm_status describe_start(hlm_problem *problem, hlm_problem_info *info) {
     double *state = malloc(((size_t)problem->value_count + 1) * sizeof *state);
     if (!state) return HLM_FAIL_MEMORY(&problem->error);

@@ -196,6 +196,12 @@ hlm_status hlm_incremental_define_factor(hlm_incremental *solver,
     return checked(solver, hlm_problem_define_factor(solver->checker, definition, type));
 }
 
+hlm_status hlm_incremental_define_residual(hlm_incremental *solver, const char *formula,
+                                           hlm_factor_type *type) {
+    HLM_TRY(check_idle(solver));
+    return checked(solver, hlm_problem_define_residual(solver->checker, formula, type));
+}
+
 /* ---- Other changes. Naming something twice is harmless ---- */
 
 hlm_status hlm_incremental_remove_factors(hlm_incremental *solver, int64_t count,
@@ -271,6 +277,18 @@ hlm_status hlm_incremental_get_values(hlm_incremental *solver, int64_t count, co
         hlm_refresh(solver, node->clique);
         memcpy(values, node->estimate, (size_t)node->space.value_size * sizeof *values);
         values += node->space.value_size;
+    }
+    return HLM_OK;
+}
+
+hlm_status hlm_incremental_get_spaces(hlm_incremental *solver, int64_t count, const uint64_t *ids,
+                                      hlm_manifold *manifolds, int32_t *value_sizes) {
+    HLM_TRY(check_list(solver, count, ids && manifolds && value_sizes));
+    HLM_TRY(check_known(solver, count, ids));
+    for (int64_t i = 0; i < count; i++) {
+        const hlm_node *node = hlm_registry_find(&solver->nodes, ids[i]);
+        manifolds[i] = node->space.manifold;
+        value_sizes[i] = node->space.value_size;
     }
     return HLM_OK;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { CACHE_LINE = 64, SMALL_CHUNK = 120 << 10, SMALL_ARENA = 512 << 10, HUGE_PAGE = 2 << 20 };
 
@@ -100,6 +101,14 @@ void hlm_arena_release(hlm_arena *arena) {
     *arena = (hlm_arena){0};
 }
 
+/* The advice covers whole pages, so that it splits no mapping of malloc's, which could then no
+ * longer grow in place. */
+static void prefer_huge_pages(char *memory, size_t bytes) {
+    if (bytes < 4 * (size_t)HUGE_PAGE) return;
+    const size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise(memory - before, before + bytes, MADV_HUGEPAGE);
+}
+
 bool hlm_reserve(void *array, int64_t *capacity, int64_t count, size_t element_size) {
     if (count <= *capacity) return true;
     if (!fits_in_memory(count, element_size)) return false;
@@ -108,6 +117,7 @@ bool hlm_reserve(void *array, int64_t *capacity, int64_t count, size_t element_s
     memcpy(&memory, array, sizeof memory);
     memory = realloc(memory, (size_t)grown * element_size);
     if (!memory) return false;
+    if (count > 2 * *capacity) prefer_huge_pages(memory, (size_t)grown * element_size);
     memcpy(array, &memory, sizeof memory);
     *capacity = grown;
     return true;

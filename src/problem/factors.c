@@ -147,13 +147,10 @@ static bool reserve_factors(hlm_batch *batch, int64_t total) {
                        total * HLM_TRIANGLE(batch->residual_size), sizeof(double));
 }
 
-hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, int64_t count,
-                                   const uint64_t *ids, const double *measurements,
-                                   const double *information) {
-    hlm_batch *batch = NULL;
-    HLM_TRY(find_batch(problem, type, &batch));
+/* Writes all but the information behind the batch's last factor, where it does not count yet. */
+static hlm_status stage_factors(hlm_problem *problem, hlm_batch *batch, int64_t count,
+                                const uint64_t *ids, const double *measurements) {
     hlm_error *error = &problem->error;
-    if (count == 0) return HLM_OK;
     if (count < 0 || !ids || (!measurements && batch->measurement_size > 0))
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "the count is negative, or ids or measurements are NULL; pass `count` "
@@ -161,18 +158,60 @@ hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, i
     if (count > INT32_MAX / 2 - batch->count)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "there would be 2^30 factors of one type or more; split the problem");
-    HLM_TRY(check_numbers(batch, count, measurements, information, error));
+    HLM_TRY(check_numbers(batch, count, measurements, NULL, error));
     if (!reserve_factors(batch, batch->count + count)) return HLM_FAIL_MEMORY(error);
     for (int64_t f = 0; f < count; f++)
         HLM_TRY(find_variables(problem, batch, f, ids + f * batch->arity,
                                batch->variables + (batch->count + f) * batch->arity));
-    store_numbers(batch, batch->count, count, measurements, information);
-    if (!information) store_identities(batch, batch->count, count);
+    store_numbers(batch, batch->count, count, measurements, NULL);
+    return HLM_OK;
+}
+
+static hlm_status admit_staged(hlm_problem *problem, hlm_batch *batch, int64_t count,
+                               bool weighted) {
     if (batch->losses) memset(batch->losses + batch->count, 0, (size_t)count);
-    batch->weighted |= information != NULL;
+    batch->weighted |= weighted;
     batch->count += (int32_t)count;
     problem->structure_revision++;
     return HLM_OK;
+}
+
+hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, int64_t count,
+                                   const uint64_t *ids, const double *measurements,
+                                   const double *information) {
+    hlm_batch *batch = NULL;
+    HLM_TRY(find_batch(problem, type, &batch));
+    if (count == 0) return HLM_OK;
+    HLM_TRY(stage_factors(problem, batch, count, ids, measurements));
+    HLM_TRY(check_numbers(batch, count, NULL, information, &problem->error));
+    store_numbers(batch, batch->count, count, NULL, information);
+    if (!information) store_identities(batch, batch->count, count);
+    return admit_staged(problem, batch, count, information != NULL);
+}
+
+hlm_status hlm_problem_add_factors_whole(hlm_problem *problem, hlm_factor_type type, int64_t count,
+                                         const uint64_t *ids, const double *measurements,
+                                         int64_t matrix_count, const double *information) {
+    hlm_batch *batch = NULL;
+    HLM_TRY(find_batch(problem, type, &batch));
+    hlm_error *error = &problem->error;
+    if (count == 0) return HLM_OK;
+    if (!information || (matrix_count != 1 && matrix_count != count))
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "the information is NULL, or its count is wrong; give one matrix, or one "
+                        "for each factor");
+    HLM_TRY(stage_factors(problem, batch, count, ids, measurements));
+    const int64_t n = batch->residual_size, triangle = HLM_TRIANGLE(n);
+    double *stored = batch->information + batch->count * triangle;
+    for (int64_t f = 0; f < matrix_count; f++)
+        if (!hlm_information_pack((int32_t)n, information + f * n * n, stored + f * triangle))
+            return refuse_factor(error, f,
+                                 "information that is not symmetric or not finite; pass the whole "
+                                 "inverse covariance");
+    HLM_TRY(check_information(batch, matrix_count, stored, error));
+    for (int64_t f = matrix_count; f < count; f++)
+        memcpy(stored + f * triangle, stored, (size_t)triangle * sizeof *stored);
+    return admit_staged(problem, batch, count, true);
 }
 
 static hlm_status find_range(hlm_problem *problem, hlm_factor_type type, int64_t first,
@@ -196,6 +235,26 @@ hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type type, i
     store_numbers(batch, first, count, measurements, information);
     problem->factors_revision++;
     batch->weighted |= information != NULL;
+    return HLM_OK;
+}
+
+hlm_status hlm_problem_get_factors(hlm_problem *problem, hlm_factor_type type, int64_t first,
+                                   int64_t count, uint64_t *ids, double *measurements,
+                                   double *information, int64_t *lines) {
+    hlm_batch *batch = NULL;
+    HLM_TRY(find_range(problem, type, first, count, &batch));
+    if (count == 0) return HLM_OK;
+    const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
+    for (int64_t i = 0; ids && i < count * batch->arity; i++)
+        ids[i] = problem->variables[batch->variables[first * batch->arity + i]].id;
+    if (measurements)
+        memcpy(measurements, batch->measurements + first * size,
+               (size_t)(count * size) * sizeof *measurements);
+    if (information)
+        memcpy(information, batch->information + first * triangle,
+               (size_t)(count * triangle) * sizeof *information);
+    for (int64_t f = 0; lines && f < count; f++)
+        lines[f] = first + f < batch->line_count ? batch->lines[first + f] : 0;
     return HLM_OK;
 }
 

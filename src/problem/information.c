@@ -44,6 +44,21 @@ bool hlm_information_is_semidefinite(int32_t n, const double *information, doubl
     return true;
 }
 
+bool hlm_information_pack(int32_t n, const double *whole, double *information) {
+    double largest = 0;
+    for (int32_t i = 0; i < n; i++) largest = HLM_MAX(largest, fabs(whole[i * n + i]));
+    bool symmetric = true;
+    for (int32_t r = 0; r < n; r++)
+        for (int32_t c = r; c < n; c++) {
+            const double gap = whole[c * n + r] - whole[r * n + c];
+            *information++ = whole[r * n + c] + gap / 2;
+            if (gap == 0) continue;
+            const double scale = sqrt(fabs(whole[r * n + r] * whole[c * n + c]));
+            symmetric &= fabs(gap) <= ROUNDING * scale + NOISE * largest;
+        }
+    return symmetric;
+}
+
 typedef double square[HLM_MAX_RESIDUALS][HLM_MAX_RESIDUALS];
 
 static void rotate_pair(double *x, double *y, double cosine, double sine) {

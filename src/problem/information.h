@@ -8,6 +8,9 @@
  * six digits. `scratch` holds a matrix. */
 bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch);
 
+/* Takes the triangle of a whole matrix. False unless that is symmetric, up to the same rounding. */
+bool hlm_information_pack(int32_t n, const double *whole, double *information);
+
 /* Sets the negative eigenvalues of a built-in factor's finite matrix to zero. */
 void hlm_information_repair(int32_t n, double *information);
 

@@ -150,6 +150,28 @@ hlm_status hlm_problem_get_values(hlm_problem *problem, int64_t count, const uin
     return HLM_OK;
 }
 
+hlm_status hlm_problem_get_ids(hlm_problem *problem, int64_t count, uint64_t *ids) {
+    HLM_TRY(check_list(problem, count, ids));
+    if (count > problem->variable_count)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "the count is %" PRId64 "; the problem has %d variables", count,
+                        problem->variable_count);
+    for (int64_t i = 0; i < count; i++) ids[i] = problem->variables[i].id;
+    return HLM_OK;
+}
+
+hlm_status hlm_problem_get_spaces(hlm_problem *problem, int64_t count, const uint64_t *ids,
+                                  hlm_manifold *manifolds, int32_t *value_sizes) {
+    HLM_TRY(check_list(problem, count, ids && manifolds && value_sizes));
+    HLM_TRY(check_known(problem, count, ids));
+    for (int64_t i = 0; i < count; i++) {
+        const hlm_variable *variable = known_variable(problem, ids[i]);
+        manifolds[i] = variable->manifold;
+        value_sizes[i] = variable->value_size;
+    }
+    return HLM_OK;
+}
+
 hlm_status hlm_problem_set_fixed(hlm_problem *problem, int64_t count, const uint64_t *ids,
                                  int32_t fixed) {
     HLM_TRY(hlm_check_editable(problem));
