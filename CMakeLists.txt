@@ -36,6 +36,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 if(HELMERT_TESTS)
   enable_testing()
   add_subdirectory(tests)

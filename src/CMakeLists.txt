@@ -65,7 +65,7 @@ add_library(helmert_shared SHARED ${objects})
 add_library(helmert_static STATIC ${objects})
 foreach(library helmert_shared helmert_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME helmert)
-  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE
     ${KLU_LIBRARY} ${AMD_LIBRARY} ${COLAMD_LIBRARY}
     ZLIB::ZLIB BZip2::BZip2 Threads::Threads ${CMAKE_DL_LIBS} m)

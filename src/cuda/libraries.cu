@@ -48,6 +48,14 @@ bool try_prefix(search *s, const char *prefix) {
     return false;
 }
 
+/* In the Python package, the plug-in lies two folders below the other packages. */
+bool try_beside_package(search *s) {
+    Dl_info self;
+    const char *name = dladdr((void *)try_beside_package, &self) ? self.dli_fname : "";
+    const char *slash = strrchr(name, '/');
+    return slash && try_below(s, name, (size_t)(slash - name), "../../nvidia/cu13/lib");
+}
+
 bool try_python_on_path(search *s) {
     for (const char *folder = secure_getenv("PATH"); folder && *folder;) {
         const int length = (int)strcspn(folder, ":");
@@ -85,7 +93,7 @@ void *hlm_find_library(std::initializer_list<const char *> names, const char *pa
     search s = {pattern, nullptr, {""}};
     for (const char *name : names)
         if (try_file(&s, name)) return s.found;
-    if (try_prefix(&s, secure_getenv("VIRTUAL_ENV")) ||
+    if (try_beside_package(&s) || try_prefix(&s, secure_getenv("VIRTUAL_ENV")) ||
         try_prefix(&s, secure_getenv("CONDA_PREFIX")) || try_python_path(&s) ||
         try_python_on_path(&s) || try_home(&s) || try_prefix(&s, "/usr/local") ||
         try_prefix(&s, secure_getenv("CUDA_HOME")) || try_prefix(&s, "/usr/local/cuda"))
