@@ -18,7 +18,7 @@ if(TARGET helmert_cuda)
 endif()
 
 install(TARGETS helmert_shared EXPORT helmert INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS helmert_command helmert_static ${plugin})
+install(TARGETS helmert_command helmert_static ${plugin} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY ../include/helmert TYPE INCLUDE)
 install(FILES ../LICENSE TYPE DOC)
 

@@ -80,8 +80,3 @@ __all__ = [
     "write",
     "write_matrix",
 ]
-
-# Tracebacks and pickles then use the names that stay.
-for _name in __all__:
-    if callable(_public := globals()[_name]):
-        _public.__module__ = __name__

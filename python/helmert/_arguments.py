@@ -75,7 +75,9 @@ def to_integers(value: ArrayLike, name: str, most: int = 2**64 - 1) -> Ids:
     for extreme in (int(array.min()), int(array.max())) if array.size > 0 else ():
         if not 0 <= extreme <= most:
             raise InputError(f"{name} holds {extreme}; give numbers from 0 to {most}")
-    return np.require(array.view(np.uint64) if array.dtype == np.int64 else array, np.uint64, ("C", "A"))
+    return np.require(
+        array.view(np.uint64) if array.dtype == np.int64 else array, np.uint64, ("C", "A")
+    )
 
 
 def to_integer(value: int, name: str, most: int = 2**64 - 1) -> int:
@@ -98,10 +100,10 @@ def to_rows(array: NDArray[Any], width: int, name: str) -> NDArray[Any]:
     """As (n, width) for a row per factor, or as (width,) for one row that all of them share."""
     if array.ndim == 2 and array.shape[1] == width:
         return array
-    if array.ndim == 1 and (width == 1 or array.size == 0 < width):
-        return array.reshape(-1, width)
     if array.ndim < 2 and array.size == width:
         return array.reshape(width)
+    if array.ndim == 1 and (width == 1 or array.size == 0 < width):
+        return array.reshape(-1, width)
     raise InputError(f"{name} has shape {array.shape}; give (n, {width}), or ({width},) for all")
 
 

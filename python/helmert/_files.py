@@ -41,7 +41,7 @@ def _customary_format(path: str) -> str | None:
     name = path.rpartition("/")[2]
     if "." not in name:
         return "colmap"
-    ending = re.sub(r"\.(gz|bz2)$", "", name.lower()).rpartition(".")[2]
+    ending = re.sub(r"\.(gz|bz2)$", "", name).rpartition(".")[2]
     return {"txt": "bal", "out": "bundler"}.get(ending)
 
 

@@ -147,7 +147,8 @@ class LinearSolver:
 class BlockMatrix:
     """Multiplies by a BSR or CSR matrix of floats or doubles, on the device where that lies.
 
-    It borrows the matrix's values, so a change in place shows in the next product.
+    It borrows the matrix's values, so a change in place shows in the next product. Unsorted
+    indices are sorted in place.
     """
 
     def __init__(self, a: Any, **options: Option) -> None:

@@ -67,10 +67,8 @@ class Problem(Graph):
 
     def __init__(self) -> None:
         super().__init__("problem")
-        warnings = id(self._handle.gate.warnings)
-        _native.invoke(
-            "problem_on_warning", self._handle.pointer, _native.collect_warning, warnings
-        )
+        receiver = _native.collect_warning, id(self._handle.gate.warnings)
+        _native.invoke("problem_on_warning", self._handle.pointer, *receiver)
         self._solver = Handle("solver", parent=self._handle)
         self._last_options: dict[str, Option] = {}
         self._has_order = False
@@ -97,7 +95,7 @@ class Problem(Graph):
         if space is None:
             return ids
         wanted, (manifolds, sizes) = layout_of(space, "space"), self._spaces(ids)
-        return ids[(manifolds == wanted.manifold) & (sizes == wanted.size)]
+        return ids.compress((manifolds == wanted.manifold) & (sizes == wanted.size))
 
     def set_values(self, ids: ArrayLike, values: ArrayLike) -> None:
         """Takes a row for each id. The variables must be of one kind."""

@@ -74,10 +74,11 @@ def _parts_of_sparse(a: Any, name: str, borrowed: bool) -> Parts:
         return Parts("coo", a.shape, (a.row, a.col), a.data)
     _check_starts(a, name)
     if not a.has_canonical_format:
-        if borrowed:
-            raise InputError(f"{name} has unsorted or repeated indices; call its sum_duplicates()")
-        a = a.copy()
-        a.sum_duplicates()
+        a = a if borrowed else a.copy()
+        if a.format == "bsr":
+            a.sort_indices()  # its sum_duplicates is a loop in Python
+        else:
+            a.sum_duplicates()
     entries = int(a.indptr[-1])
     return Parts(a.format, a.shape, (a.indptr, a.indices[:entries]), a.data[:entries])
 

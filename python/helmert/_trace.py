@@ -48,6 +48,7 @@ _UFUNCS = {name: name + "({0})" for name in _SAME_NAME.split()} | {
     "degrees": "{0} * (180 / pi)",
     "minimum": "min({0}, {1})",
     "maximum": "max({0}, {1})",
+    "clip": "min(max({0}, {1}), {2})",
     "less": "{0} < {1}",
     "less_equal": "{0} <= {1}",
     "greater": "{0} > {1}",
@@ -147,25 +148,13 @@ def _inverse(a: Any) -> Any:
     return scatter(Node("inverse({})", _small_matrix(a)), np.shape(a))
 
 
-def _clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
-    a = a if a_min is None else apply("max({}, {})", a, a_min)
-    return a if a_max is None else apply("min({}, {})", a, a_max)
-
-
 _FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.where: select,
-    np.clip: _clip,
     np.linalg.norm: _norm,
     np.linalg.det: lambda a: Number("det({})", _small_matrix(a)),
     np.linalg.inv: _inverse,
     np.linalg.solve: lambda a, b: _inverse(a) @ b,
 }
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return type(value)(map(_plain, value))
-    return objects(value) if isinstance(value, _Traced) else value
 
 
 class _Traced:
@@ -189,12 +178,8 @@ class _Traced:
     ) -> Any:
         if function in _FUNCTIONS:
             return _FUNCTIONS[function](*arguments, **keywords)
-        if function in (np.sum, np.prod, np.mean, np.max, np.min, np.amax, np.amin):
-            array, *rest = arguments
-            method = getattr(objects(array).view(Array), function.__name__.lstrip("a"))
-            return method(*rest, **keywords)
-        keywords = {key: _plain(value) for key, value in keywords.items()}
-        return traced(function(*_plain(arguments), **keywords))
+        untraced = np.empty(0).__array_function__  # NumPy's own code, on the traced arguments
+        return traced(untraced(function, (np.ndarray,), arguments, keywords))
 
 
 class Array(_Traced, np.ndarray[Any, np.dtype[np.object_]]):
@@ -223,6 +208,9 @@ class Number(_Traced, NDArrayOperatorsMixin, Node):
             "a residual is traced once, without numbers, so it cannot count or index by one. "
             "Choose with helmert.select(condition, a, b)"
         )
+
+    def clip(self, *limits: Any, **keywords: Any) -> Any:
+        return objects(self).view(Array).clip(*limits, **keywords)
 
     def __getattr__(self, name: str) -> Any:
         """On a plain array of objects, np.sin calls each entry's `sin`."""
