@@ -48,13 +48,23 @@ static hlm_status refuse_factor(hlm_error *error, int64_t factor, const char *ca
     return HLM_FAIL(error, HLM_BAD_INPUT, "factor %" PRId64 " of this call has %s", factor, cause);
 }
 
+/* Other measurements need only be finite, and are stored as they come. */
+static bool measures_quaternions(const hlm_batch *batch) {
+    if (batch->evaluate) return false;
+    const hlm_factor_shape shape = hlm_shape_of(batch->type);
+    for (int32_t i = 0; i < HLM_MAX_PARTS; i++)
+        if (hlm_quaternion_at(shape.parts[i].manifold) != HLM_NONE) return true;
+    return false;
+}
+
 static hlm_status check_measurements(const hlm_batch *batch, int64_t count,
                                      const double *measurements, hlm_error *error) {
     const int32_t size = batch->measurement_size;
-    for (int64_t f = 0; f < count; f++)
+    const bool finite = hlm_all_finite(measurements, count * size);
+    for (int64_t f = 0; f < count && !finite; f++)
         if (!hlm_all_finite(measurements + f * size, size))
             return refuse_factor(error, f, "a measurement that is not finite; correct it");
-    if (batch->evaluate) return HLM_OK;
+    if (!measures_quaternions(batch)) return HLM_OK;
     const hlm_factor_shape shape = hlm_shape_of(batch->type);
     for (int64_t f = 0; f < count; f++)
         for (int32_t i = 0; i < HLM_MAX_PARTS; measurements += shape.parts[i++].value_size) {
@@ -64,29 +74,51 @@ static hlm_status check_measurements(const hlm_batch *batch, int64_t count,
     return HLM_OK;
 }
 
-static hlm_status check_information(const hlm_batch *batch, int64_t count,
-                                    const double *information, hlm_error *error) {
-    const int32_t n = batch->residual_size, size = HLM_TRIANGLE(n);
+/* `scratch` holds a matrix. */
+static hlm_status check_matrix(int32_t n, int64_t factor, const double *matrix, double *scratch,
+                               hlm_error *error) {
+    if (hlm_information_is_plainly_definite(n, matrix)) return HLM_OK;
+    if (!hlm_all_finite(matrix, HLM_TRIANGLE(n)))
+        return refuse_factor(error, factor, "information that is not finite; correct it");
+    if (hlm_information_is_semidefinite(n, matrix, scratch)) return HLM_OK;
+    return refuse_factor(error, factor,
+                         "an indefinite information matrix; pass the inverse covariance, or its "
+                         "upper triangle by rows");
+}
+
+/* Checks `count` matrices, and meanwhile writes their triangles to `stored`, which only whole ones
+ * need. One pass over the caller's memory takes half as long as two. */
+static hlm_status take_information(int32_t n, int64_t count, const double *given, bool whole,
+                                   double *stored, hlm_error *error) {
+    const int64_t size = HLM_TRIANGLE(n);
     double *scratch = malloc((size_t)size * sizeof *scratch);
     if (!scratch) return HLM_FAIL_MEMORY(error);
     hlm_status status = HLM_OK;
     for (int64_t f = 0; f < count && status == HLM_OK; f++) {
-        const double *matrix = information + f * size;
-        if (!hlm_all_finite(matrix, size))
-            status = refuse_factor(error, f, "information that is not finite; correct it");
-        else if (!hlm_information_is_semidefinite(n, matrix, scratch))
-            status = refuse_factor(error, f,
-                                   "an indefinite information matrix; pass the upper triangle "
-                                   "of the inverse covariance, by rows");
+        const double *matrix = whole ? stored + f * size : given + f * size;
+        if (stored && !whole) memcpy(stored + f * size, matrix, (size_t)size * sizeof *matrix);
+        status = whole && !hlm_information_pack(n, given + f * n * n, stored + f * size)
+                     ? refuse_factor(error, f,
+                                     "information that is not symmetric or not finite; pass the "
+                                     "whole inverse covariance")
+                     : check_matrix(n, f, matrix, scratch, error);
     }
     free(scratch);
     return status;
 }
 
+/* Copies the first of `count` matrices to the others. */
+static void repeat_information(int32_t n, int64_t count, double *stored) {
+    const int64_t size = HLM_TRIANGLE(n);
+    for (int64_t f = 1; f < count; f++)
+        memcpy(stored + f * size, stored, (size_t)size * sizeof *stored);
+}
+
 static hlm_status check_numbers(const hlm_batch *batch, int64_t count, const double *measurements,
                                 const double *information, hlm_error *error) {
     if (measurements) HLM_TRY(check_measurements(batch, count, measurements, error));
-    return information ? check_information(batch, count, information, error) : HLM_OK;
+    if (!information) return HLM_OK;
+    return take_information(batch->residual_size, count, information, false, NULL, error);
 }
 
 void hlm_normalise_measurement(const hlm_factor_shape *shape, double *measurement) {
@@ -103,17 +135,16 @@ static void store_numbers(hlm_batch *batch, int64_t first, int64_t count,
     if (!measurements || size == 0) return;
     double *stored = batch->measurements + first * size;
     memcpy(stored, measurements, (size_t)(count * size) * sizeof(double));
-    if (batch->evaluate) return;
+    if (!measures_quaternions(batch)) return;
     const hlm_factor_shape shape = hlm_shape_of(batch->type);
     for (int64_t f = 0; f < count; f++) hlm_normalise_measurement(&shape, stored + f * size);
 }
 
-static void store_identities(hlm_batch *batch, int64_t first, int64_t count) {
-    const int32_t n = batch->residual_size;
-    double *entry = batch->information + first * HLM_TRIANGLE(n);
-    for (int64_t f = 0; f < count; f++)
-        for (int32_t row = 0; row < n; row++)
-            for (int32_t column = row; column < n; column++) *entry++ = row == column;
+static void store_identities(int32_t n, int64_t count, double *stored) {
+    double *entry = stored;
+    for (int32_t row = 0; row < n; row++)
+        for (int32_t column = row; column < n; column++) *entry++ = row == column;
+    repeat_information(n, count, stored);
 }
 
 /* Turns one factor's ids into indices. */
@@ -183,9 +214,12 @@ hlm_status hlm_problem_add_factors(hlm_problem *problem, hlm_factor_type type, i
     HLM_TRY(find_batch(problem, type, &batch));
     if (count == 0) return HLM_OK;
     HLM_TRY(stage_factors(problem, batch, count, ids, measurements));
-    HLM_TRY(check_numbers(batch, count, NULL, information, &problem->error));
-    store_numbers(batch, batch->count, count, NULL, information);
-    if (!information) store_identities(batch, batch->count, count);
+    const int32_t n = batch->residual_size;
+    double *stored = batch->information + (int64_t)batch->count * HLM_TRIANGLE(n);
+    if (information)
+        HLM_TRY(take_information(n, count, information, false, stored, &problem->error));
+    else
+        store_identities(n, count, stored);
     return admit_staged(problem, batch, count, information != NULL);
 }
 
@@ -201,16 +235,10 @@ hlm_status hlm_problem_add_factors_whole(hlm_problem *problem, hlm_factor_type t
                         "the information is NULL, or its count is wrong; give one matrix, or one "
                         "for each factor");
     HLM_TRY(stage_factors(problem, batch, count, ids, measurements));
-    const int64_t n = batch->residual_size, triangle = HLM_TRIANGLE(n);
-    double *stored = batch->information + batch->count * triangle;
-    for (int64_t f = 0; f < matrix_count; f++)
-        if (!hlm_information_pack((int32_t)n, information + f * n * n, stored + f * triangle))
-            return refuse_factor(error, f,
-                                 "information that is not symmetric or not finite; pass the whole "
-                                 "inverse covariance");
-    HLM_TRY(check_information(batch, matrix_count, stored, error));
-    for (int64_t f = matrix_count; f < count; f++)
-        memcpy(stored + f * triangle, stored, (size_t)triangle * sizeof *stored);
+    const int32_t n = batch->residual_size;
+    double *stored = batch->information + (int64_t)batch->count * HLM_TRIANGLE(n);
+    HLM_TRY(take_information(n, matrix_count, information, true, stored, error));
+    if (matrix_count == 1) repeat_information(n, count, stored);
     return admit_staged(problem, batch, count, true);
 }
 

@@ -1,5 +1,7 @@
 #include "problem/information.h"
 
+#include <float.h>
+
 #include "math/factor_table.h"
 #include "math/terms.h"
 
@@ -23,6 +25,37 @@ static bool is_nonnegative_diagonal(int32_t n, const double *entry) {
     return true;
 }
 
+/* Plain elimination, which unrolls for a constant n. What is not finite ends up in a pivot. */
+HLM_INLINE bool has_positive_pivots(int32_t n, const double *information) {
+    double a[HLM_MAX_RESIDUALS][HLM_MAX_RESIDUALS];
+    bool positive = true;
+    HLM_UNROLL
+    for (int32_t r = 0; r < n; r++) {
+        HLM_UNROLL
+        for (int32_t c = r; c < n; c++) a[r][c] = *information++;
+    }
+    HLM_UNROLL
+    for (int32_t i = 0; i < n; i++) {
+        positive &= (a[i][i] > 0) & (a[i][i] <= DBL_MAX);
+        const double inverse = 1 / a[i][i];
+        HLM_UNROLL
+        for (int32_t r = i + 1; r < n; r++) {
+            HLM_UNROLL
+            for (int32_t c = r; c < n; c++) a[r][c] -= a[i][r] * inverse * a[i][c];
+        }
+    }
+    return positive;
+}
+
+bool hlm_information_is_plainly_definite(int32_t n, const double *information) {
+    switch (n) {
+    case 2: return has_positive_pivots(2, information);
+    case 3: return has_positive_pivots(3, information);
+    case 6: return has_positive_pivots(6, information);
+    default: return false;
+    }
+}
+
 /* Gaussian elimination succeeds once the diagonal is raised by what rounding could have taken. */
 bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch) {
     if (is_nonnegative_diagonal(n, information)) return true;
@@ -44,7 +77,23 @@ bool hlm_information_is_semidefinite(int32_t n, const double *information, doubl
     return true;
 }
 
+HLM_INLINE bool pack_if_exactly_symmetric(int32_t n, const double *whole, double *information) {
+    double gaps = 0;
+    HLM_UNROLL
+    for (int32_t r = 0; r < n; r++) {
+        *information++ = whole[r * n + r];
+        HLM_UNROLL
+        for (int32_t c = r + 1; c < n; c++) {
+            *information++ = whole[r * n + c];
+            gaps += fabs(whole[r * n + c] - whole[c * n + r]);
+        }
+    }
+    return gaps == 0;
+}
+
 bool hlm_information_pack(int32_t n, const double *whole, double *information) {
+    if (n == 3 && pack_if_exactly_symmetric(3, whole, information)) return true;
+    if (n == 6 && pack_if_exactly_symmetric(6, whole, information)) return true;
     double largest = 0;
     for (int32_t i = 0; i < n; i++) largest = HLM_MAX(largest, fabs(whole[i * n + i]));
     bool symmetric = true;
@@ -52,9 +101,8 @@ bool hlm_information_pack(int32_t n, const double *whole, double *information) {
         for (int32_t c = r; c < n; c++) {
             const double gap = whole[c * n + r] - whole[r * n + c];
             *information++ = whole[r * n + c] + gap / 2;
-            if (gap == 0) continue;
-            const double scale = sqrt(fabs(whole[r * n + r] * whole[c * n + c]));
-            symmetric &= fabs(gap) <= ROUNDING * scale + NOISE * largest;
+            if (fabs(gap) <= NOISE * largest) continue;
+            symmetric &= fabs(gap) <= ROUNDING * sqrt(fabs(whole[r * n + r] * whole[c * n + c]));
         }
     return symmetric;
 }

@@ -4,6 +4,9 @@
 
 #include "base/common.h"
 
+/* A quick test for the usual orders. If true, the matrix is finite and positive definite. */
+bool hlm_information_is_plainly_definite(int32_t n, const double *information);
+
 /* Whether a finite matrix of order n is positive semidefinite, up to the rounding of a file with
  * six digits. `scratch` holds a matrix. */
 bool hlm_information_is_semidefinite(int32_t n, const double *information, double *scratch);

@@ -34,8 +34,8 @@ typedef struct {
     hlm_space *spaces; /* per variable of a factor */
     int32_t (*evaluate)(void *user, const hlm_evaluation *evaluation); /* NULL if built in */
     void *user;
-    double difference_stretch; /* 0 if `evaluate` gives Jacobians; else see math/differences.h */
-    bool on_device;            /* whether it takes a GPU's arrays */
+    double difference_stretch;   /* 0 if `evaluate` gives Jacobians; else see math/differences.h */
+    bool on_device;              /* whether it takes a GPU's arrays */
     struct hlm_program *program; /* of a formula; the back ends run it in place of `evaluate` */
 
     int32_t count;
@@ -137,8 +137,12 @@ const char *hlm_fault_of_value(hlm_manifold manifold, const double *value);
 /* Gives the quaternions in a measurement of a built-in type unit length. */
 void hlm_normalise_measurement(const hlm_factor_shape *shape, double *measurement);
 
-/* The index of the variable with this id, or HLM_NONE. */
+/* The index of the variable with this id, or HLM_NONE. Ids that count up need no look at the map.
+ */
 static inline int32_t hlm_problem_find(const hlm_problem *problem, uint64_t id) {
+    const uint64_t guess = problem->variable_count > 0 ? id - problem->variables[0].id : 0;
+    if (guess < (uint64_t)problem->variable_count && problem->variables[guess].id == id)
+        return (int32_t)guess;
     return hlm_id_map_find(&problem->ids, id);
 }
 

@@ -6,9 +6,15 @@
 #include "problem/problem.h"
 
 bool hlm_all_finite(const double *numbers, int64_t count) {
-    bool finite = true;
-    for (int64_t i = 0; i < count; i++) finite &= fabs(numbers[i]) <= DBL_MAX;
-    return finite;
+    /* Only an exponent of all ones carries into the sign. This form vectorises. */
+    const uint64_t exponent = (uint64_t)0x7ff << 52, one = (uint64_t)1 << 52;
+    uint64_t carries = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &numbers[i], sizeof bits);
+        carries |= (bits & exponent) + one;
+    }
+    return carries >> 63 == 0;
 }
 
 bool hlm_is_rotation(const double quaternion[4]) {
