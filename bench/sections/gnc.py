@@ -17,7 +17,7 @@ from bench.timing import on_one_processor
 
 FILES = ("intel", "manhattanOlson3500", "sphere2500")
 SHARES = (0.1, 1 / 3, 0.5)
-PATIENCE = 100  # GTSAM is stopped after this many of Helmert's times
+PATIENCE = 20  # GTSAM is stopped after this many of Helmert's times
 LEAST_RIGHT, MOST_CHI2 = 0.99, 1.35
 
 
