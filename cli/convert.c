@@ -15,6 +15,7 @@ static const char *customary_format(const char *path) {
     if (is_stream(path)) return NULL;
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     if (!strchr(name, '.')) return "colmap";
+    if (has_ending(name, ".graph")) return "toro";
     if (has_ending(name, ".txt")) return "bal";
     return has_ending(name, ".out") ? "bundler" : NULL;
 }

@@ -123,6 +123,7 @@ static void print_json(const invocation *call, const replay_report *report) {
     json_real(&json, "solve", summary->seconds);
     json_real(&json, "write", report->write_seconds);
     json_real(&json, "device_start", 0);
+    json_real(&json, "compile", 0);
     json_close(&json);
 
     json_open(&json, "stages");

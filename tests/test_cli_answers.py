@@ -25,7 +25,7 @@ def contents(path):
 
 
 def all_but_vertices(path):
-    return [line for line in contents(path).splitlines(keepends=True) if b"VERTEX_" not in line]
+    return [line for line in contents(path).splitlines(keepends=True) if b"VERTEX" not in line]
 
 
 def reference(shared, name):
@@ -42,7 +42,7 @@ def test_case_is_solved(helmert, cases, device, tmp_path, case):
     if initial := re.search(r"initial_chi2=(\S+)", case["note"]):
         assert result["initial_chi2"] == pytest.approx(float(initial[1]), rel=1e-7)
     assert helmert.json("info", out)["chi2"] == pytest.approx(result["final_chi2"], rel=1e-9)
-    if source.suffix == ".g2o":
+    if source.suffix != ".txt":
         assert all_but_vertices(out) == all_but_vertices(source)
     else:  # the observations, and the camera that sees nothing
         assert contents(out).splitlines()[:12] == contents(source).splitlines()[:12]
@@ -85,10 +85,10 @@ def test_repaired_information_gives_the_reference_chi2(helmert, shared):
 
 
 def test_other_programs_files_come_back(helmert, shared, tmp_path):
-    sources = sorted((shared / "data" / "dialects").glob("*.g2o*"))
+    sources = sorted((shared / "data" / "dialects").iterdir())
     assert sources
     for source in sources:
-        out = tmp_path / "out.g2o"
+        out = tmp_path / "out"
         result = helmert.json("solve", source, "-o", out, "--max-iterations=5", status=None)
         assert result["final_chi2"] <= result["initial_chi2"]
         assert all_but_vertices(out) == all_but_vertices(source)

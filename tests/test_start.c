@@ -1,6 +1,6 @@
 /* Starting values. Exact measurements must give back the truth; one wrong measurement shows which
  * edges were followed. */
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "support/world.h"
 
 static const hlm_init BOTH_INITS[] = {HLM_INIT_FILE, HLM_INIT_TREE};

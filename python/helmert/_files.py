@@ -14,7 +14,7 @@ from ._problem import Problem
 def read(
     path: Path, *, on_progress: Callable[[int, int], object] | None = None, **options: Option
 ) -> Problem:
-    """Reads a g2o, BAL, Bundler, TUM or KITTI file, plain or compressed, or a COLMAP folder.
+    """Reads a g2o, TORO, iSAM, BAL, Bundler, TUM or KITTI file, or a COLMAP folder.
 
     `on_progress` is told the bytes read, and the total or 0.
     """
@@ -42,11 +42,11 @@ def _customary_format(path: str) -> str | None:
     if "." not in name:
         return "colmap"
     ending = re.sub(r"\.(gz|bz2)$", "", name).rpartition(".")[2]
-    return {"txt": "bal", "out": "bundler"}.get(ending)
+    return {"graph": "toro", "txt": "bal", "out": "bundler"}.get(ending)
 
 
 def convert(source: Path, target: Path, **options: Option) -> None:
-    """Converts as the command does: .txt is BAL, .out is Bundler, and a bare name is COLMAP."""
+    """Converts as the command does: .graph is TORO, .txt BAL, .out Bundler, a bare name COLMAP."""
     Options(READ | WRITE, options)
     customary = _customary_format(os.fsdecode(to_text(target, "target")))
     reading = {name: options.pop(name) for name in names_for(READ) if name in options}

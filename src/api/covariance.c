@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/closures.h"
 
 hlm_status hlm_covariance_create(hlm_problem *problem, hlm_covariance **covariance) {

@@ -1,7 +1,7 @@
 /* What the library can say without solving. */
 #include <stdlib.h>
 
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/components.h"
 #include "problem/reprojections.h"

@@ -1,7 +1,7 @@
 /* What the library says of single factors. */
 #include <inttypes.h>
 
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/callbacks.h"
 #include "problem/chi2.h"
 

@@ -5,7 +5,7 @@
 #include "api/solver.h"
 #include "base/clock.h"
 #include "minimize/graduation.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/chi2.h"
 
 enum { ROUGH_ITERATIONS = 4 };

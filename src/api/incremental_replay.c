@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "incremental/update.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/closures.h"
 #include "problem/reprojections.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "api/relay.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 
 static const double DEFAULT_TOLERANCE = 1e-6;
 

@@ -9,7 +9,7 @@
 #include "minimize/alignment.h"
 #include "minimize/chordal.h"
 #include "minimize/minimizer.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/closures.h"
 #include "problem/reprojections.h"

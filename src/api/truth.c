@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "io/trajectory.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/similarity.h"
 
 /* Fewer points can be moved onto any others, or nearly. */

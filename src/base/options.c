@@ -325,11 +325,11 @@ static const option TABLE[] = {
     {"cuda-plugin", "PATH", "", FOR_SOLVERS, &PATH, FIELD(cuda_plugin),
      "The CUDA plug-in, if it is not beside the library."},
 
-    {"format", "auto|g2o|bal|bundler|colmap|tum|kitti", "auto", HLM_FOR_READ, &CHOICE,
+    {"format", "auto|g2o|toro|isam|bal|bundler|colmap|tum|kitti", "auto", HLM_FOR_READ, &CHOICE,
      FIELD(format), "The file's format. auto goes by its content."},
     {"lenient", NULL, "false", HLM_FOR_READ | HLM_FOR_TRUTH, &SWITCH, FIELD(lenient),
      "Skip or repair doubtful records, with a warning, rather than refuse the file."},
-    {"output-format", "auto|g2o|bal|bundler|colmap|tum|kitti|colmap-text|colmap-binary|ply", "auto",
+    {"output-format", "auto|g2o|toro|isam|bal|bundler|colmap|tum|kitti|colmap-text|colmap-binary|ply", "auto",
      HLM_FOR_WRITE, &CHOICE, FIELD(output_format),
      "The output's format. auto goes by its name, and otherwise keeps the input's."},
     {"align", "auto|rigid|similarity|none", "auto", HLM_FOR_TRUTH, &CHOICE, FIELD(align),

@@ -67,6 +67,8 @@ typedef enum {
 typedef enum {
     HLM_FORMAT_AUTO,
     HLM_FORMAT_G2O,
+    HLM_FORMAT_TORO,
+    HLM_FORMAT_ISAM,
     HLM_FORMAT_BAL,
     HLM_FORMAT_BUNDLER,
     HLM_FORMAT_COLMAP,

@@ -1,5 +1,6 @@
 /* Reading and writing problems: finding the format, and what is the same for every one. */
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "io/format.h"
@@ -11,14 +12,16 @@ static const hlm_file_format *const FORMATS[HLM_FORMAT_COUNT] = {
     [HLM_FORMAT_G2O] = &hlm_g2o_format,         [HLM_FORMAT_BAL] = &hlm_bal_format,
     [HLM_FORMAT_BUNDLER] = &hlm_bundler_format, [HLM_FORMAT_COLMAP] = &hlm_colmap_format,
     [HLM_FORMAT_PLY] = &hlm_ply_format,         [HLM_FORMAT_TUM] = &hlm_tum_format,
-    [HLM_FORMAT_KITTI] = &hlm_kitti_format,
+    [HLM_FORMAT_KITTI] = &hlm_kitti_format, [HLM_FORMAT_TORO] = &hlm_toro_format, [HLM_FORMAT_ISAM] = &hlm_isam_format,
 };
 
 static const struct {
     const char *ending;
     hlm_format format;
 } ENDINGS[] = {{".g2o", HLM_FORMAT_G2O},
-               {".bal", HLM_FORMAT_BAL},
+               {".toro", HLM_FORMAT_TORO},
+{".isam", HLM_FORMAT_ISAM},
+{".bal", HLM_FORMAT_BAL},
                {".ply", HLM_FORMAT_PLY},
                {".tum", HLM_FORMAT_TUM},
                {".kitti", HLM_FORMAT_KITTI}};
@@ -60,7 +63,7 @@ static bool has_ending(const char *path, const char *ending) {
     const char *at = strrchr(path, '.');
     if (!at || (strcmp(at, ".gz") != 0 && strcmp(at, ".bz2") != 0)) at = path + strlen(path);
     const size_t length = strlen(ending);
-    return (size_t)(at - path) >= length && memcmp(at - length, ending, length) == 0;
+    return (size_t)(at - path) >= length && strncasecmp(at - length, ending, length) == 0;
 }
 
 /* g2o's reader takes what no other claims, and says what is wrong with it. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
-#include "io/g2o.h"
+#include "io/dialects.h"
 #include "problem/information.h"
 
 typedef enum {
@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
     hlm_problem *problem;
     hlm_scanner *scanner;
+    hlm_transcript *unsurveyed; /* the text, until an older record has come */
     hlm_g2o_notes *notes;
     bool lenient;
     reference *references;
@@ -104,8 +105,8 @@ static hlm_status name_variable(g2o_reader *reader, uint64_t id, hlm_space space
             reader->scanner,
             "id %" PRIu64 " is a %s here, but a %s further up; give every pose and landmark an id "
             "of its own, and check the order of the edge's ids",
-            id, hlm_g2o_vertex_record(space.manifold, space.value_size)->tag,
-            hlm_g2o_vertex_record(variable->manifold, variable->value_size)->tag);
+            id, hlm_g2o_vertex_record(HLM_DIALECT_G2O, space.manifold, space.value_size)->tag,
+            hlm_g2o_vertex_record(HLM_DIALECT_G2O, variable->manifold, variable->value_size)->tag);
     if (!value) return HLM_OK;
     if (!variable->has_value)
         return at_this_line(reader, hlm_problem_set_values(problem, 1, &id, value));
@@ -153,9 +154,7 @@ static hlm_status add_factor(g2o_reader *reader, const hlm_g2o_record *edge, con
 static hlm_status read_edge(g2o_reader *reader, const hlm_g2o_record *edge,
                             hlm_g2o_fields *fields) {
     const hlm_batch *batch = &reader->problem->batches[edge->kind];
-    /* Between a pose and a landmark, one id twice is a conflict, which is found below. */
-    if (hlm_g2o_is_self_edge(batch, fields) &&
-        batch->spaces[0].manifold == batch->spaces[1].manifold)
+    if (hlm_g2o_is_self_edge(batch, fields))
         return note(reader, SELF_EDGE, edge->tag, "is a self edge, from a vertex to itself");
     for (int32_t i = 0; i < batch->arity; i++)
         HLM_TRY(name_variable(reader, fields->ids[i], batch->spaces[i], NULL));
@@ -199,7 +198,7 @@ static hlm_status read_fix(g2o_reader *reader, const hlm_g2o_record *record) {
     one_id.id_count = 1;
     do {
         hlm_g2o_fields fields;
-        HLM_TRY(hlm_g2o_scan_fields(reader->scanner, &one_id, &fields));
+        HLM_TRY(hlm_g2o_scan_fields(reader->scanner, &one_id, reader->notes, &fields));
         HLM_TRY(defer(reader, record, fields.ids[0], HLM_NONE));
     } while (hlm_scan_has_field(reader->scanner));
     return HLM_OK;
@@ -222,6 +221,8 @@ static hlm_status read_line(g2o_reader *reader) {
     const hlm_word tag = hlm_scan_word(scanner);
     const hlm_g2o_record *record = hlm_g2o_record_of_tag(tag);
     hlm_g2o_fields fields;
+    if (record->role >= HLM_G2O_PARAMETER)
+        reader->notes->carried_lines += tag.length > 0 || *scanner->at == '#';
     switch (record->role) {
     case HLM_G2O_CARRIED: return HLM_OK;
     case HLM_G2O_FIX: return read_fix(reader, record);
@@ -231,11 +232,15 @@ static hlm_status read_line(g2o_reader *reader) {
     case HLM_G2O_UNKNOWN: {
         const hlm_quote quote = hlm_quote_word(tag);
         return note(reader, UNKNOWN_RECORD, quote.text,
-                    "is not a known g2o record, and may be a constraint");
+                    "is not a known record of g2o, TORO or iSAM, and may be a constraint");
     }
     default: break;
     }
-    HLM_TRY(hlm_g2o_scan_fields(scanner, record, &fields));
+    if (record->origin != HLM_FROM_G2O && reader->unsurveyed) {
+        HLM_TRY(hlm_survey_dialect(reader->problem, scanner, reader->unsurveyed, reader->notes));
+        reader->unsurveyed = NULL;
+    }
+    HLM_TRY(hlm_g2o_scan_fields(scanner, record, reader->notes, &fields));
     if (hlm_scan_has_field(scanner)) HLM_TRY(check_extra_fields(reader, record));
     if (record->role == HLM_G2O_EDGE) return read_edge(reader, record, &fields);
     if (record->role == HLM_G2O_OFFSET) return read_offset(reader, &fields);
@@ -293,15 +298,15 @@ static hlm_status read_all(g2o_reader *reader) {
     if (reader->problem->variable_count == 0)
         return HLM_FAIL(
             scanner->error, HLM_BAD_INPUT,
-            "%s: there are no usable vertices or edges; name a g2o, BAL or Bundler file",
+            "%s: there are no usable vertices or edges; name a pose graph, or a BAL or Bundler file",
             scanner->name);
     return finish_notes(reader);
 }
 
-hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, bool lenient,
+hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, hlm_transcript *text, bool lenient,
                         hlm_g2o_notes *notes) {
     g2o_reader reader = {
-        .problem = problem, .scanner = scanner, .notes = notes, .lenient = lenient};
+        .problem = problem, .scanner = scanner, .unsurveyed = text, .notes = notes, .lenient = lenient};
     const hlm_status status = read_all(&reader);
     if (status == HLM_OK) warn_of_oddities(&reader);
     free(reader.references);

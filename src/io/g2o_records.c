@@ -1,31 +1,39 @@
-/* The table of g2o's records, and the fields of one line. */
+/* The table of records, and the fields of one line. */
 #include <stdlib.h>
 
-#include "io/g2o.h"
+#include "io/dialects.h"
 
 #define TAG(text) text, sizeof(text) - 1
 
 // clang-format off
 static const hlm_g2o_record RECORDS[] = {
     /*                                           ids, values, information */
-    {TAG("EDGE_SE2"),            HLM_G2O_EDGE,   2, 3, 6,  HLM_SE2_BETWEEN},
-    {TAG("EDGE_SE3:QUAT"),       HLM_G2O_EDGE,   2, 7, 21, HLM_SE3_BETWEEN},
-    {TAG("VERTEX_SE2"),          HLM_G2O_VERTEX, 1, 3, 0,  HLM_SE2},
-    {TAG("VERTEX_SE3:QUAT"),     HLM_G2O_VERTEX, 1, 7, 0,  HLM_SE3},
-    {TAG("VERTEX_XY"),           HLM_G2O_VERTEX, 1, 2, 0,  HLM_VECTOR},
-    {TAG("VERTEX_TRACKXYZ"),     HLM_G2O_VERTEX, 1, 3, 0,  HLM_VECTOR},
-    {TAG("EDGE_SE2_XY"),         HLM_G2O_EDGE,   2, 2, 3,  HLM_SE2_POINT},
-    {TAG("EDGE_PRIOR_SE2"),      HLM_G2O_EDGE,   1, 3, 6,  HLM_SE2_PRIOR},
-    {TAG("EDGE_PRIOR_SE2_XY"),   HLM_G2O_EDGE,   1, 2, 3,  HLM_SE2_POSITION_PRIOR},
-    {TAG("EDGE_PRIOR_XY"),       HLM_G2O_EDGE,   1, 2, 3,  HLM_POINT2_PRIOR},
-    {TAG("EDGE_SE3_TRACKXYZ"),   HLM_G2O_EDGE,   3, 3, 6,  HLM_SE3_POINT},
-    {TAG("EDGE_SE3_PRIOR"),      HLM_G2O_EDGE,   2, 7, 21, HLM_SE3_PRIOR},
-    {TAG("EDGE_SE3_XYZ_PRIOR"),  HLM_G2O_EDGE,   2, 3, 6,  HLM_SE3_POSITION_PRIOR},
-    {TAG("EDGE_POINTXYZ_PRIOR"), HLM_G2O_EDGE,   1, 3, 6,  HLM_POINT3_PRIOR},
-    {TAG("EDGE_SIM3:EXPMAP"),    HLM_G2O_EDGE,   2, 7, 28, HLM_SIM3_BETWEEN},
-    {TAG("VERTEX_SIM3:EXPMAP"),  HLM_G2O_VERTEX, 1, 7, 4,  HLM_SIM3},
-    {TAG("PARAMS_SE3OFFSET"),    HLM_G2O_OFFSET, 1, 7, 0,  0},
-    {TAG("FIX"),                 HLM_G2O_FIX,    0, 0, 0,  0},
+    {TAG("EDGE_SE2"),            HLM_G2O_EDGE,   2, 3, 6,  HLM_SE2_BETWEEN,        HLM_FROM_G2O},
+    {TAG("EDGE_SE3:QUAT"),       HLM_G2O_EDGE,   2, 7, 21, HLM_SE3_BETWEEN,        HLM_FROM_G2O},
+    {TAG("VERTEX_SE2"),          HLM_G2O_VERTEX, 1, 3, 0,  HLM_SE2,                HLM_FROM_G2O},
+    {TAG("VERTEX_SE3:QUAT"),     HLM_G2O_VERTEX, 1, 7, 0,  HLM_SE3,                HLM_FROM_G2O},
+    {TAG("VERTEX_XY"),           HLM_G2O_VERTEX, 1, 2, 0,  HLM_VECTOR,             HLM_FROM_G2O},
+    {TAG("VERTEX_TRACKXYZ"),     HLM_G2O_VERTEX, 1, 3, 0,  HLM_VECTOR,             HLM_FROM_G2O},
+    {TAG("EDGE_SE2_XY"),         HLM_G2O_EDGE,   2, 2, 3,  HLM_SE2_POINT,          HLM_FROM_G2O},
+    {TAG("EDGE_PRIOR_SE2"),      HLM_G2O_EDGE,   1, 3, 6,  HLM_SE2_PRIOR,          HLM_FROM_G2O},
+    {TAG("EDGE_PRIOR_SE2_XY"),   HLM_G2O_EDGE,   1, 2, 3,  HLM_SE2_POSITION_PRIOR, HLM_FROM_G2O},
+    {TAG("EDGE_PRIOR_XY"),       HLM_G2O_EDGE,   1, 2, 3,  HLM_POINT2_PRIOR,       HLM_FROM_G2O},
+    {TAG("EDGE_SE3_TRACKXYZ"),   HLM_G2O_EDGE,   3, 3, 6,  HLM_SE3_POINT,          HLM_FROM_G2O},
+    {TAG("EDGE_SE3_PRIOR"),      HLM_G2O_EDGE,   2, 7, 21, HLM_SE3_PRIOR,          HLM_FROM_G2O},
+    {TAG("EDGE_SE3_XYZ_PRIOR"),  HLM_G2O_EDGE,   2, 3, 6,  HLM_SE3_POSITION_PRIOR, HLM_FROM_G2O},
+    {TAG("EDGE_POINTXYZ_PRIOR"), HLM_G2O_EDGE,   1, 3, 6,  HLM_POINT3_PRIOR,       HLM_FROM_G2O},
+    {TAG("EDGE_SIM3:EXPMAP"),    HLM_G2O_EDGE,   2, 7, 28, HLM_SIM3_BETWEEN,       HLM_FROM_G2O},
+    {TAG("VERTEX_SIM3:EXPMAP"),  HLM_G2O_VERTEX, 1, 7, 4,  HLM_SIM3,               HLM_FROM_G2O},
+    {TAG("PARAMS_SE3OFFSET"),    HLM_G2O_OFFSET, 1, 7, 0,  0,                      HLM_FROM_G2O},
+    {TAG("FIX"),                 HLM_G2O_FIX,    0, 0, 0,  0,                      HLM_FROM_G2O},
+    {TAG("EDGE2"),               HLM_G2O_EDGE,   2, 3, 6,  HLM_SE2_BETWEEN,        HLM_FROM_EITHER},
+    {TAG("EDGE3"),               HLM_G2O_EDGE,   2, 7, 21, HLM_SE3_BETWEEN,        HLM_FROM_EITHER},
+    {TAG("VERTEX2"),             HLM_G2O_VERTEX, 1, 3, 0,  HLM_SE2,                HLM_FROM_EITHER},
+    {TAG("VERTEX3"),             HLM_G2O_VERTEX, 1, 7, 0,  HLM_SE3,                HLM_FROM_EITHER},
+    {TAG("ODOMETRY"),            HLM_G2O_EDGE,   2, 3, 6,  HLM_SE2_BETWEEN,        HLM_FROM_ISAM},
+    {TAG("LANDMARK"),            HLM_G2O_EDGE,   2, 2, 3,  HLM_SE2_POINT,          HLM_FROM_ISAM},
+    {TAG("EDGE"),                HLM_G2O_EDGE,   2, 3, 6,  HLM_SE2_BETWEEN,        HLM_FROM_EITHER},
+    {TAG("VERTEX"),              HLM_G2O_VERTEX, 1, 3, 0,  HLM_SE2,                HLM_FROM_EITHER},
 };
 // clang-format on
 
@@ -59,24 +67,36 @@ const hlm_g2o_record *hlm_g2o_record_of_tag(hlm_word tag) {
 }
 
 /* With HLM_NONE for `value_size`, any will do. */
-static const hlm_g2o_record *find_record(hlm_g2o_role role, int32_t kind, int32_t value_size) {
+static const hlm_g2o_record *find_record(hlm_g2o_origin origin, hlm_g2o_role role, int32_t kind,
+                                         int32_t value_size) {
     for (const hlm_g2o_record *record = RECORDS; record < RECORDS + HLM_COUNT_OF(RECORDS); record++)
-        if (record->role == role && record->kind == kind &&
+        if (record->origin == origin && record->role == role && record->kind == kind &&
             (value_size == HLM_NONE || hlm_g2o_value_size(record) == value_size))
             return record;
     return NULL;
 }
 
-const hlm_g2o_record *hlm_g2o_vertex_record(hlm_manifold manifold, int32_t value_size) {
-    return find_record(HLM_G2O_VERTEX, manifold, value_size);
+const hlm_g2o_record *hlm_g2o_vertex_record(hlm_dialect dialect, hlm_manifold manifold,
+                                            int32_t value_size) {
+    return find_record(dialect == HLM_DIALECT_TORO ? HLM_FROM_EITHER : HLM_FROM_G2O, HLM_G2O_VERTEX,
+                       manifold, value_size);
 }
 
-const hlm_g2o_record *hlm_g2o_edge_record(hlm_factor_type type) {
-    return find_record(HLM_G2O_EDGE, type, HLM_NONE);
+const hlm_g2o_record *hlm_g2o_edge_record(hlm_dialect dialect, hlm_factor_type type) {
+    if (dialect != HLM_DIALECT_TORO && dialect != HLM_DIALECT_ISAM)
+        return find_record(HLM_FROM_G2O, HLM_G2O_EDGE, type, HLM_NONE);
+    const hlm_g2o_record *own = find_record(HLM_FROM_ISAM, HLM_G2O_EDGE, type, HLM_NONE);
+    if (own && dialect == HLM_DIALECT_ISAM) return own;
+    return find_record(HLM_FROM_EITHER, HLM_G2O_EDGE, type, HLM_NONE);
 }
 
 const hlm_g2o_record *hlm_g2o_offset_record(void) {
-    return find_record(HLM_G2O_OFFSET, 0, HLM_NONE);
+    return find_record(HLM_FROM_G2O, HLM_G2O_OFFSET, 0, HLM_NONE);
+}
+
+static int32_t numbers_in_line(const hlm_g2o_record *record) {
+    return record->information_count +
+           (record->origin == HLM_FROM_G2O ? record->value_count : hlm_older_value_count(record));
 }
 
 /* Says why scanning stopped after `found` fields. */
@@ -86,7 +106,7 @@ static hlm_status refuse_field(hlm_scanner *scanner, const hlm_g2o_record *recor
                                "%s has %d of its %d fields; complete the line or remove it, and "
                                "check that the file was saved to its end",
                                record->tag, found,
-                               record->id_count + record->value_count + record->information_count);
+                               record->id_count + numbers_in_line(record));
     if (found >= record->id_count) return hlm_scan_refuse_real(scanner);
     const hlm_quote quote = hlm_quote_word(hlm_scan_word(scanner));
     return hlm_scan_refuse(scanner,
@@ -113,12 +133,31 @@ static hlm_status check_logarithm(const hlm_scanner *scanner, const hlm_g2o_reco
         record->tag, HLM_LONGEST_LOGARITHM);
 }
 
+static hlm_status translate(hlm_scanner *scanner, const hlm_g2o_record *record, int32_t found,
+                            const hlm_g2o_notes *notes, hlm_g2o_fields *fields) {
+    const bool has_no_information = record->kind == HLM_SE3_BETWEEN && record->role == HLM_G2O_EDGE &&
+                                    found == 2 + 6 && !hlm_scan_has_field(scanner);
+    if (has_no_information) {
+        memset(fields->numbers + 6, 0, 21 * sizeof(double));
+        for (int32_t i = 0; i < 6; i++) fields->numbers[6 + hlm_information_index(6, i, i)] = 1;
+    } else if (found < record->id_count + numbers_in_line(record))
+        return refuse_field(scanner, record, found);
+    if (record->role == HLM_G2O_EDGE && record->kind == HLM_SE2_POINT)
+        fields->ids[1] += notes->landmark_shift;
+    if (hlm_from_dialect(record, notes->dialect, fields->numbers)) return HLM_OK;
+    return hlm_scan_refuse(scanner,
+                           "%s is pitched by a right angle, where iSAM's errors of roll and yaw "
+                           "have no meaning; if the file is TORO's, pass --format toro",
+                           record->tag);
+}
+
 hlm_status hlm_g2o_scan_fields(hlm_scanner *scanner, const hlm_g2o_record *record,
-                               hlm_g2o_fields *fields) {
-    const int32_t numbers = record->value_count + record->information_count;
+                               const hlm_g2o_notes *notes, hlm_g2o_fields *fields) {
+    const int32_t numbers = numbers_in_line(record);
     int32_t found = hlm_scan_unsigned(scanner, record->id_count, fields->ids);
     fields->after_ids = scanner->at;
     if (found == record->id_count) found += hlm_scan_reals(scanner, numbers, fields->numbers);
+    if (record->origin != HLM_FROM_G2O) return translate(scanner, record, found, notes, fields);
     if (found < record->id_count + numbers) return refuse_field(scanner, record, found);
     if (hlm_g2o_is_logarithm(record)) return check_logarithm(scanner, record, fields->numbers);
     if (record->value_count == 7 && !hlm_is_rotation(fields->numbers + 3))

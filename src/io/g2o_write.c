@@ -6,9 +6,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "io/g2o.h"
+#include "io/dialects.h"
 #include "problem/information.h"
 #include "problem/reprojections.h"
+#include "problem/start.h"
 
 /* Edges share a line with an equal offset among this many. Robots have few sensors. */
 enum { KNOWN_OFFSETS = 64 };
@@ -25,6 +26,8 @@ typedef struct {
     const char *line_ending;
     bool line_is_open; /* the text's last line had no ending */
 
+    bool is_conversion; /* then there is no text, and only the dialect's own records will do */
+    double *start;      /* of all variables, where each must have a line; else NULL */
     uint8_t *flags;
     const hlm_variable **missing; /* those that still need a vertex line, by id */
     int32_t missing_count;
@@ -34,36 +37,47 @@ typedef struct {
     uint64_t next_offset_id;
 } g2o_writer;
 
-hlm_status hlm_g2o_check_writable(const hlm_problem *problem, const char *name, hlm_error *error) {
+static hlm_status check_factors(const hlm_batch *batch, hlm_dialect dialect, const char *name,
+                                hlm_error *error) {
+    if (batch->count == 0 || hlm_g2o_edge_record(dialect, batch->type)) return HLM_OK;
+    const hlm_g2o_record *in_g2o = hlm_g2o_edge_record(HLM_DIALECT_G2O, batch->type);
+    if (in_g2o)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "%s: %s has no record like %s, of which there are %d; write g2o", name,
+                        hlm_dialect_name(dialect), in_g2o->tag, batch->count);
+    return HLM_FAIL(error, HLM_BAD_INPUT,
+                    "%s: %s has no record for %sfactors of type %d; save the estimate with "
+                    "hlm_problem_get_values",
+                    name, hlm_dialect_name(dialect),
+                    batch->evaluate                    ? "your own "
+                    : hlm_is_registration(batch->type) ? "the registration "
+                                                       : "",
+                    batch->type);
+}
+
+hlm_status hlm_g2o_check_writable(const hlm_problem *problem, hlm_dialect dialect, const char *name,
+                                  hlm_error *error) {
+    const char *format = hlm_dialect_name(dialect);
     if (hlm_is_bundle(problem))
-        return HLM_FAIL(
-            error, HLM_BAD_INPUT,
-            "%s: g2o has no record for a bundle's cameras; write BAL, Bundler or COLMAP", name);
-    for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
-         batch++)
-        if (batch->count > 0 && !hlm_g2o_edge_record(batch->type))
-            return HLM_FAIL(error, HLM_BAD_INPUT,
-                            "%s: g2o has no record for %sfactors of type %d; save the estimate "
-                            "with hlm_problem_get_values",
-                            name,
-                            batch->evaluate                    ? "your own "
-                            : hlm_is_registration(batch->type) ? "the registration "
-                                                               : "",
-                            batch->type);
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "%s: %s has no record for a bundle's cameras; write BAL, Bundler or COLMAP",
+                        name, format);
+    for (int32_t b = 0; b < problem->batch_count; b++)
+        HLM_TRY(check_factors(&problem->batches[b], dialect, name, error));
     const hlm_variable *partly_fixed = hlm_first_partly_fixed(problem);
     if (partly_fixed)
         return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "%s: g2o cannot fix single components, as of variable %" PRIu64
+                        "%s: %s cannot fix single components, as of variable %" PRIu64
                         "; release them before writing",
-                        name, partly_fixed->id);
+                        name, format, partly_fixed->id);
     for (int32_t v = 0; v < problem->variable_count; v++) {
         const hlm_variable *variable = &problem->variables[v];
-        if (!hlm_g2o_vertex_record(variable->manifold, variable->value_size))
+        if (!hlm_g2o_vertex_record(dialect, variable->manifold, variable->value_size))
             return HLM_FAIL(error, HLM_BAD_INPUT,
-                            "%s: g2o has no record for variable %" PRIu64 ", a %s of %d; save the "
+                            "%s: %s has no record for variable %" PRIu64 ", a %s of %d; save the "
                             "estimate with hlm_problem_get_values",
-                            name, variable->id,
-                            hlm_variable_is_pose(variable) ? "rotation" : "vector",
+                            name, format, variable->id,
+                            variable->manifold == HLM_SIM3 ? "similarity" : hlm_variable_is_pose(variable) ? "rotation" : "vector",
                             variable->value_size);
     }
     return HLM_OK;
@@ -89,12 +103,15 @@ static void begin_line(g2o_writer *writer, const char *tag) {
 /* From the values that a problem holds. */
 static void put_values(g2o_writer *writer, char separator, const hlm_g2o_record *record,
                        const double *values) {
-    double logarithm[HLM_MAX_POSE_STEPS];
-    if (hlm_g2o_is_logarithm(record)) {
-        hlm_sim3_log(values, logarithm);
-        values = logarithm;
+    double numbers[HLM_MAX_POSE_VALUES];
+    int32_t count = record->value_count;
+    memcpy(numbers, values, (size_t)count * sizeof *values);
+    if (hlm_g2o_is_logarithm(record)) hlm_sim3_log(values, numbers);
+    if (record->origin != HLM_FROM_G2O) {
+        hlm_to_dialect(record, writer->notes->dialect, numbers);
+        count = hlm_older_value_count(record);
     }
-    put_reals(writer, separator, values, record->value_count);
+    put_reals(writer, separator, numbers, count);
 }
 
 /* Of a vertex or an offset. */
@@ -110,8 +127,12 @@ static void put_line(g2o_writer *writer, const hlm_g2o_record *record, uint64_t 
 static void put_missing_vertices(g2o_writer *writer) {
     for (int32_t i = 0; i < writer->missing_count; i++) {
         const hlm_variable *variable = writer->missing[i];
-        put_line(writer, hlm_g2o_vertex_record(variable->manifold, variable->value_size),
-                 variable->id, writer->problem->values + variable->offset);
+        const hlm_g2o_record *record =
+            hlm_g2o_vertex_record(writer->notes->dialect, variable->manifold, variable->value_size);
+        if (!record)
+            record = hlm_g2o_vertex_record(HLM_DIALECT_G2O, variable->manifold, variable->value_size);
+        const double *values = variable->has_value || !writer->start ? writer->problem->values : writer->start;
+        put_line(writer, record, variable->id, values + variable->offset);
     }
     writer->missing_count = 0;
 }
@@ -133,8 +154,26 @@ static uint64_t offset_id_for(g2o_writer *writer, const double *pose) {
     return remember_offset(writer, writer->next_offset_id++, pose)->id;
 }
 
+static hlm_status put_older_edge(g2o_writer *writer, const hlm_g2o_record *edge, uint64_t ids[2],
+                                 const double *measurement, const double *information) {
+    double numbers[HLM_G2O_MAX_NUMBERS];
+    memcpy(numbers, measurement, (size_t)edge->value_count * sizeof *numbers);
+    memcpy(numbers + edge->value_count, information,
+           (size_t)edge->information_count * sizeof *numbers);
+    if (!hlm_to_dialect(edge, writer->notes->dialect, numbers))
+        return HLM_FAIL(writer->output->error, HLM_BAD_INPUT,
+                        "%s: the edge from %" PRIu64 " to %" PRIu64 " is pitched by a right angle, "
+                        "where iSAM cannot weigh roll and yaw; write TORO or g2o",
+                        writer->output->name, ids[0], ids[1]);
+    if (edge->kind == HLM_SE2_POINT) ids[1] -= writer->notes->landmark_shift;
+    begin_line(writer, edge->tag);
+    for (int32_t i = 0; i < 2; i++) hlm_put_unsigned(writer->output, ' ', ids[i]);
+    put_reals(writer, ' ', numbers, hlm_older_value_count(edge) + edge->information_count);
+    return HLM_OK;
+}
+
 /* Writes the next factor of the edge's type, without a line ending. */
-static void put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
+static hlm_status put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
     static const double unused_offset[HLM_G2O_OFFSET_SIZE] = {0, 0, 0, 0, 0, 0, 1};
     const hlm_batch *batch = &writer->problem->batches[edge->kind];
     const int64_t factor = writer->factors_written[edge->kind]++;
@@ -142,6 +181,9 @@ static void put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
     uint64_t ids[HLM_G2O_MAX_IDS] = {0};
     for (int32_t i = 0; i < batch->arity; i++)
         ids[i] = writer->problem->variables[batch->variables[factor * batch->arity + i]].id;
+    const double *information = batch->information + factor * edge->information_count;
+    if (edge->origin != HLM_FROM_G2O)
+        return put_older_edge(writer, edge, ids, measurement, information);
     if (edge->id_count > batch->arity)
         ids[batch->arity] =
             offset_id_for(writer, hlm_g2o_uses_offset(edge, batch) ? measurement + edge->value_count
@@ -149,26 +191,31 @@ static void put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
     begin_line(writer, edge->tag);
     for (int32_t i = 0; i < edge->id_count; i++) hlm_put_unsigned(writer->output, ' ', ids[i]);
     put_values(writer, ' ', edge, measurement);
-    put_reals(writer, ' ', batch->information + factor * edge->information_count,
-              edge->information_count);
+    put_reals(writer, ' ', information, edge->information_count);
+    return HLM_OK;
 }
 
-static void put_additions(g2o_writer *writer) {
+static hlm_status put_additions(g2o_writer *writer) {
     const hlm_problem *problem = writer->problem;
     put_missing_vertices(writer);
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++) {
-        const hlm_g2o_record *edge = hlm_g2o_edge_record(type);
+        const hlm_g2o_record *edge = hlm_g2o_edge_record(writer->notes->dialect, type);
+        /* New ids in the dialect's records could change the shift that a reader finds. */
+        if (!edge || writer->notes->landmark_shift > 0)
+            edge = hlm_g2o_edge_record(HLM_DIALECT_G2O, type);
         while (writer->factors_written[type] < problem->batches[type].count) {
-            put_edge(writer, edge);
+            HLM_TRY(put_edge(writer, edge));
             hlm_put_text(writer->output, writer->line_ending);
         }
     }
+    if (writer->is_conversion && writer->notes->dialect != HLM_DIALECT_G2O) return HLM_OK;
     for (int32_t v = 0; v < problem->variable_count; v++) {
         if (!problem->variables[v].fixed || writer->flags[v] & HAS_FIX_LINE) continue;
         begin_line(writer, "FIX");
         hlm_put_unsigned(writer->output, ' ', problem->variables[v].id);
         hlm_put_text(writer->output, writer->line_ending);
     }
+    return HLM_OK;
 }
 
 /* ---- Lines of the text. `*rest` is where the part that has not been written begins. ---- */
@@ -184,7 +231,7 @@ static hlm_status update_vertex(g2o_writer *writer, const hlm_g2o_record *record
     hlm_g2o_record up_to_values = *record;
     up_to_values.information_count = 0;
     hlm_g2o_fields fields;
-    HLM_TRY(hlm_g2o_scan_fields(writer->scanner, &up_to_values, &fields));
+    HLM_TRY(hlm_g2o_scan_fields(writer->scanner, &up_to_values, writer->notes, &fields));
     const double *value =
         problem->values + problem->variables[hlm_problem_find(problem, fields.ids[0])].offset;
     double room[HLM_MAX_POSE_VALUES];
@@ -222,7 +269,7 @@ static hlm_status update_edge(g2o_writer *writer, const hlm_g2o_record *edge, co
     const bool may_differ = writer->problem->factors_revision != writer->notes->factors_revision;
     hlm_g2o_fields fields;
     if (may_differ)
-        HLM_TRY(hlm_g2o_scan_fields(writer->scanner, edge, &fields));
+        HLM_TRY(hlm_g2o_scan_fields(writer->scanner, edge, writer->notes, &fields));
     else
         hlm_scan_unsigned(writer->scanner, edge->id_count, fields.ids);
     if (hlm_g2o_is_self_edge(&writer->problem->batches[edge->kind], &fields)) return HLM_OK;
@@ -230,7 +277,7 @@ static hlm_status update_edge(g2o_writer *writer, const hlm_g2o_record *edge, co
         writer->factors_written[edge->kind]++;
         return HLM_OK;
     }
-    put_edge(writer, edge);
+    HLM_TRY(put_edge(writer, edge));
     *rest = writer->scanner->at;
     return HLM_OK;
 }
@@ -297,12 +344,24 @@ static void list_missing_vertices(g2o_writer *writer) {
             writer->flags[batch->variables[i]] = HAS_FACTOR;
     for (int32_t v = 0; v < problem->variable_count; v++)
         if (!had_vertex_line(writer->notes, v) &&
-            (problem->variables[v].has_value || !(writer->flags[v] & HAS_FACTOR)))
+            (problem->variables[v].has_value || writer->start || !(writer->flags[v] & HAS_FACTOR)))
             writer->missing[writer->missing_count++] = &problem->variables[v];
     qsort(writer->missing, (size_t)writer->missing_count, sizeof(hlm_variable *), compare_ids);
 }
 
+/* TORO drops an edge whose vertices have no lines. */
+static hlm_status find_start(g2o_writer *writer) {
+    const hlm_problem *problem = writer->problem;
+    if (!writer->is_conversion || writer->notes->dialect != HLM_DIALECT_TORO ||
+        hlm_has_all_values(problem))
+        return HLM_OK;
+    writer->start = malloc((size_t)problem->value_count * sizeof(double));
+    if (!writer->start) return HLM_FAIL_MEMORY(writer->output->error);
+    return hlm_start(problem, HLM_INIT_FILE, writer->start, writer->output->error);
+}
+
 static hlm_status write_all(g2o_writer *writer) {
+    HLM_TRY(find_start(writer));
     list_missing_vertices(writer);
     while (hlm_scan_line(writer->scanner)) HLM_TRY(update_line(writer));
     HLM_TRY(writer->scanner->status);
@@ -311,8 +370,7 @@ static hlm_status write_all(g2o_writer *writer) {
     for (int64_t i = 0; i < HLM_MIN(notes->offset_count, KNOWN_OFFSETS); i++)
         hlm_quat_normalise(
             remember_offset(writer, notes->offsets[i].id, notes->offsets[i].pose)->pose + 3);
-    put_additions(writer);
-    return HLM_OK;
+    return put_additions(writer);
 }
 
 hlm_status hlm_g2o_write(const hlm_problem *problem, hlm_scanner *original,
@@ -324,11 +382,13 @@ hlm_status hlm_g2o_write(const hlm_problem *problem, hlm_scanner *original,
                          .output = output,
                          .decimal_mark = notes->decimal_mark == ',' ? ',' : '.',
                          .line_ending = notes->line_ending[0] ? notes->line_ending : "\n",
-                         .flags = calloc(count, 1),
+                         .is_conversion = !notes->has_vertex_line,
+.flags = calloc(count, 1),
                          .missing = malloc(count * sizeof(hlm_variable *)),
                          .next_offset_id = notes->unused_parameter_id};
     const hlm_status status =
         writer.flags && writer.missing ? write_all(&writer) : HLM_FAIL_MEMORY(output->error);
+    free(writer.start);
     free(writer.flags);
     free(writer.missing);
     return status;

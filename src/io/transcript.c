@@ -80,3 +80,18 @@ hlm_status hlm_replay_read(void *replay, hlm_bytes *to, hlm_error *error) {
     if (place->done == piece->size) place->piece = piece->next, place->done = 0;
     return HLM_OK;
 }
+
+hlm_status hlm_transcript_read_ahead(hlm_transcript *transcript, hlm_scanner *scanner) {
+    if (scanner->drained) return HLM_OK;
+    const struct hlm_piece *last_scanned = transcript->last;
+    char *scratch = malloc(HLM_TRANSFER_BYTES);
+    hlm_status status = scratch ? HLM_OK : HLM_FAIL_MEMORY(scanner->error);
+    for (hlm_bytes room = {0}; status == HLM_OK && room.at != scratch;) {
+        room = (hlm_bytes){scratch, HLM_TRANSFER_BYTES};
+        status = scanner->read(scanner->source, &room, scanner->error);
+    }
+    free(scratch);
+    transcript->unscanned = (hlm_replay){.file = transcript->file, .piece = last_scanned->next};
+    scanner->read = hlm_replay_read, scanner->source = &transcript->unscanned;
+    return status;
+}

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "minimize/islands.h"
 #include "minimize/relaxation.h"
-#include "minimize/start.h"
+#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/placement.h"
 

@@ -1,6 +1,5 @@
 #include "minimize/jacobian.h"
 
-#include <float.h>
 
 #include "math/batch.h"
 #include "math/step.h"
@@ -90,22 +89,6 @@ hlm_status hlm_jacobian_create(const hlm_problem *problem, const hlm_layout *lay
     return HLM_OK;
 }
 
-/* U, stored as W is. Where W is only semidefinite, U gets a row of zeros. */
-static void find_root(int32_t n, const double *w, double *u) {
-    memcpy(u, w, (size_t)HLM_TRIANGLE((int64_t)n) * sizeof *u);
-    for (int32_t r = 0; r < n; r++) {
-        const int32_t diagonal = hlm_information_index(n, r, r);
-        double *row = u + diagonal;
-        const double scale =
-            *row > 4 * n * DBL_EPSILON * w[diagonal] && *row > 0 ? 1 / sqrt(*row) : 0;
-        for (int32_t c = 0; c < n - r; c++) row[c] *= scale;
-        for (int32_t k = 1; k < n - r; k++) {
-            double *below = u + hlm_information_index(n, r + k, r + k);
-            for (int32_t c = k; row[k] != 0 && c < n - r; c++) below[c - k] -= row[k] * row[c];
-        }
-    }
-}
-
 /* Turns e and the factor's Jacobian into U e and U J where they are, and returns chi2. */
 static double whiten(int32_t n, int32_t steps, const double *u, double *e, double *jacobian) {
     double chi2 = 0;
@@ -127,7 +110,7 @@ static void write_rows(const hlm_jacobian *j, const hlm_linearized *at, double *
     const hlm_batch *batch = &j->problem->batches[at->batch];
     const int32_t n = batch->residual_size, steps = hlm_batch_steps(batch);
     const int64_t first = j->first_row[at->batch] + at->factor * n;
-    find_root(n, batch->information + at->factor * HLM_TRIANGLE(n), root);
+    hlm_information_root(n, batch->information + at->factor * HLM_TRIANGLE(n), root);
     const double chi2 = whiten(n, steps, root, at->residual, at->jacobian);
     const double weight =
         sqrt(hlm_factor_loss(hlm_losses_of(j->problem, batch), at->factor, chi2).weight);

@@ -154,3 +154,18 @@ void hlm_information_repair(int32_t n, double *information) {
             *information++ = sum * largest;
         }
 }
+
+void hlm_information_root(int32_t n, const double *w, double *u) {
+    memcpy(u, w, (size_t)HLM_TRIANGLE((int64_t)n) * sizeof *u);
+    for (int32_t r = 0; r < n; r++) {
+        const int32_t diagonal = hlm_information_index(n, r, r);
+        double *row = u + diagonal;
+        const double scale =
+            *row > 4 * n * DBL_EPSILON * w[diagonal] && *row > 0 ? 1 / sqrt(*row) : 0;
+        for (int32_t c = 0; c < n - r; c++) row[c] *= scale;
+        for (int32_t k = 1; k < n - r; k++) {
+            double *below = u + hlm_information_index(n, r + k, r + k);
+            for (int32_t c = k; row[k] != 0 && c < n - r; c++) below[c - k] -= row[k] * row[c];
+        }
+    }
+}

@@ -17,4 +17,7 @@ bool hlm_information_pack(int32_t n, const double *whole, double *information);
 /* Sets the negative eigenvalues of a built-in factor's finite matrix to zero. */
 void hlm_information_repair(int32_t n, double *information);
 
+/* U with W = U^T U, stored as W is. Where W is only semidefinite, U gets a row of zeros. */
+void hlm_information_root(int32_t n, const double *w, double *u);
+
 #endif

@@ -1,7 +1,7 @@
 /* Poses are placed breadth first along between factors, from those that keep their values. Poses
  * that this does not reach form islands, each of which grows from its best-known pose. Landmarks
  * come last, each from its first observation. */
-#include "minimize/start.h"
+#include "problem/start.h"
 
 #include "base/arena.h"
 #include "problem/placement.h"

@@ -1,6 +1,6 @@
 /* The values that a solve starts from. */
-#ifndef HLM_MINIMIZE_START_H
-#define HLM_MINIMIZE_START_H
+#ifndef HLM_PROBLEM_START_H
+#define HLM_PROBLEM_START_H
 
 #include "base/options.h"
 #include "problem/problem.h"
