@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(helmert VERSION 0.1.0 LANGUAGES C)
 
 option(HELMERT_CUDA "Build the CUDA plug-in if nvcc is found" ON)
+option(HELMERT_MPI "Build helmert-mpi if MPI is found" ON)
 option(HELMERT_TESTS "Build the tests" OFF)
 option(HELMERT_BENCH "Build the benchmark's runners" OFF)
 option(HELMERT_WERROR "Make warnings errors" OFF)

@@ -29,6 +29,7 @@ from bench.sections import (
     linear,
     photos,
     process,
+    ranks,
     refactor,
     scale,
     threads,
@@ -53,6 +54,7 @@ SECTIONS = {
     "refactor": (refactor.measure, set()),
     "refactor-gpu": (refactor.measure_card, {"cudss"}),
     "bsr": (bsr.measure, set()),
+    "ranks": (ranks.measure, set()),
 }
 ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"
 BUNDLES = "20:8000:40000,100:40000:200000,488:200000:1000000,1778:1000000:5000000"
@@ -94,7 +96,7 @@ def parse_arguments() -> argparse.Namespace:
         type=names,
         default="cpu,cuda",
         metavar="A,B",
-        help="for scale, photos, formulas (cpu,cuda)",
+        help="for scale, photos, formulas, ranks (cpu,cuda)",
     )
     add("--poses", type=counts, default="100000,1000000", metavar="N,M", help="scale's sizes")
     add("--start", choices=scale.STARTS, default="truth", help="scale's start (truth)")

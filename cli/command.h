@@ -40,6 +40,7 @@ typedef struct {
     const char *operand;
     char **more_operands;          /* for a command that takes them; NULL ends the list */
     const char *flags[FLAG_COUNT]; /* NULL unless given */
+    bool is_share;                 /* one of helmert-mpi's ranks */
     hlm_options *options;
     const char *settings[MOST_OPTIONS]; /* per option of the library: NULL unless set */
 } invocation;

@@ -14,7 +14,24 @@
 enum { BAR_WIDTH = 30 };
 static const double BAR_DELAY = 0.3, BAR_INTERVAL = 0.1;
 
+static bool is_muted;
+
+void open_console(bool muted) {
+    is_muted = muted;
+    /* A closed pipe or a size limit is an output error like any other. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+int close_console(hlm_status status) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status <= HLM_NOT_CONVERGED)
+        status = fail(HLM_UNAVAILABLE, "standard output: cannot write: %s; send it somewhere else",
+                      strerror(errno));
+    return status == HLM_OUT_OF_MEMORY ? HLM_UNAVAILABLE : status;
+}
+
 hlm_status fail(hlm_status status, const char *format, ...) {
+    if (is_muted) return status;
     va_list arguments;
     va_start(arguments, format);
     (void)fputs("helmert: ", stderr);
@@ -99,7 +116,7 @@ static void clear_bar(read_bar *bar) {
 /* `bar` is NULL once the file has been read. */
 static void print_warning(void *bar, const char *text) {
     if (bar) clear_bar(bar);
-    (void)fprintf(stderr, "helmert: warning: %s\n", text);
+    if (!is_muted) (void)fprintf(stderr, "helmert: warning: %s\n", text);
 }
 
 void show_warnings(hlm_problem *problem) {
@@ -161,6 +178,10 @@ static hlm_status refuse_output(const char *path, int cause) {
 hlm_status check_output(const char *path) {
     if (!path || is_standard_output(path) || looks_writable(path)) return HLM_OK;
     return refuse_output(path, errno);
+}
+
+hlm_status check_file_output(const char *path) {
+    return path && is_folder(path) ? refuse_output(path, EISDIR) : check_output(path);
 }
 
 hlm_status check_output_suits(const char *path, hlm_problem *problem) {

@@ -12,6 +12,11 @@
         if (tried != HLM_OK) return tried;                                                         \
     } while (0)
 
+/* The first and the last thing that a command does. A muted one prints no messages or warnings.
+ * The result is the exit status. */
+void open_console(bool muted);
+int close_console(hlm_status status);
+
 /* Prints "helmert: " and the message, and returns the status. */
 hlm_status fail(hlm_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -40,6 +45,9 @@ bool has_ending(const char *path, const char *ending);
 
 /* Catches the usual faults of an output before the work begins. NULL passes. */
 hlm_status check_output(const char *path);
+
+/* The same, where a folder will not do. */
+hlm_status check_file_output(const char *path);
 
 /* Catches a folder as the output of anything but a bundle. NULL passes. */
 hlm_status check_output_suits(const char *path, hlm_problem *problem);

@@ -1,6 +1,4 @@
 /* The helmert command: picks a command, runs it, and turns its status into the exit status. */
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,6 +10,8 @@ enum {
     COVARIANCE_FLAGS = 1 << FLAG_COVARIANCE | 1 << FLAG_COVARIANCE_OF | 1 << FLAG_COVARIANCE_FRAME |
                        1 << FLAG_DIAGNOSE
 };
+
+static const special_flag SOLVE_FLAGS[] = {{.name = "reductions"}, {0}};
 
 static const special_flag LINSOLVE_FLAGS[] = {
     {"max-iterations", "linear-iterations", NULL, "The same as --linear-iterations."},
@@ -31,6 +31,7 @@ static const special_flag COMPARE_FLAGS[] = {
     {.name = "loss"},
     {.name = "loss-on"},
     {.name = "measure-steps"},
+    {.name = "reductions"},
     {0}};
 
 #define AS_FOR_SOLVE(flag)                                                                         \
@@ -60,7 +61,8 @@ static const command COMMANDS[] = {
     {"solve", "a file", "FILE [-o OUT]", "Optimise a pose graph or a bundle.",
      COMMON_FLAGS | COVARIANCE_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_ORDER | 1 << FLAG_WORST |
          1 << FLAG_TRUTH | 1 << FLAG_INCREMENTAL,
-     HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE | HLM_FOR_TRUTH, run_solve, NO_SECOND, NULL},
+     HLM_FOR_READ | HLM_FOR_SOLVE | HLM_FOR_WRITE | HLM_FOR_TRUTH, run_solve, NO_SECOND,
+     SOLVE_FLAGS},
     {"info", "a file", "FILE", "Give counts, components and chi2, or a Matrix Market file's sizes.",
      COMMON_FLAGS | COVARIANCE_FLAGS | 1 << FLAG_TRUTH, HLM_FOR_READ | HLM_FOR_TRUTH, run_info,
      NO_SECOND, INFO_FLAGS},
@@ -69,8 +71,7 @@ static const command COMMANDS[] = {
      run_linsolve, MORE_ARE_INPUT, LINSOLVE_FLAGS},
     {"compare", "a file", "FILE", "Run Gauss-Newton with every solver, device and precision.",
      COMMON_FLAGS, HLM_FOR_READ | HLM_FOR_SOLVE, run_compare, NO_SECOND, COMPARE_FLAGS},
-    {"convert", "a file", "FILE OUT",
-     "To BAL (.txt), Bundler (.out), COLMAP (folder), .ply, .tum, .kitti, .mtx.",
+    {"convert", "a file", "FILE OUT", "To another format, by the name OUT or by --output-format.",
      COMMON_FLAGS | 1 << FLAG_OUTPUT | 1 << FLAG_MATRIX | 1 << FLAG_RHS,
      HLM_FOR_READ | HLM_FOR_WRITE, run_convert, SECOND_IS_OUTPUT, CONVERT_FLAGS},
     {"generate", "a kind of world", "manhattan|sphere|grid|bundle -o OUT",
@@ -121,12 +122,6 @@ static hlm_status dispatch(char **arguments) {
 }
 
 int main(int count, char **arguments) {
-    /* A closed pipe or a size limit is an output error like any other. */
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
-    hlm_status status = dispatch(arguments + (count > 0));
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status <= HLM_NOT_CONVERGED)
-        status = fail(HLM_UNAVAILABLE, "standard output: cannot write: %s; send it somewhere else",
-                      strerror(errno));
-    return status == HLM_OUT_OF_MEMORY ? HLM_UNAVAILABLE : status;
+    open_console(false);
+    return close_console(dispatch(arguments + (count > 0)));
 }

@@ -76,6 +76,9 @@ static void print_words(const invocation *call, const solve_report *report) {
     print_edge_lists(stream, &report->edges);
     (void)fprintf(stream, "device  %s (%s), %d thread%s\n", summary->device, summary->device_name,
                   summary->threads, plural(summary->threads));
+    if (call->is_share)
+        (void)fprintf(stream, "ranks   %d, with reductions by %s\n", summary->ranks,
+                      strcmp(summary->reductions, "nccl") == 0 ? "NCCL" : "MPI");
     (void)fprintf(stream, "method  %s, ", summary->method);
     print_solver(stream, summary->solver, summary->preconditioner, summary->precision,
                  summary->promoted);
@@ -133,7 +136,7 @@ static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     const double start = now();
     TRY(read_problem(call, problem));
     report.read_seconds = now() - start;
-    TRY(check_output_suits(call->flags[FLAG_OUTPUT], problem));
+    if (!call->is_share) TRY(check_output_suits(call->flags[FLAG_OUTPUT], problem));
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
     hlm_status status = prepare_covariance(call, problem, &report.covariance);
@@ -169,7 +172,7 @@ static hlm_status check_loss_flags(const invocation *call) {
 }
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem) {
-    TRY(check_output(call->flags[FLAG_OUTPUT]));
+    if (!call->is_share) TRY(check_output(call->flags[FLAG_OUTPUT])); /* the leader has */
     TRY(check_truth_flags(call));
     if (call->flags[FLAG_INCREMENTAL]) return run_replay(call, problem);
     if (setting(call, "relinearize-above"))
@@ -178,7 +181,7 @@ hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     TRY(check_loss_flags(call));
     const char *device = setting(call, "device");
     pthread_t starter; /* a GPU starts while the file is read */
-    const bool starting = device && strncmp(device, "cuda", 4) == 0 &&
+    const bool starting = !call->is_share && device && strncmp(device, "cuda", 4) == 0 &&
                           pthread_create(&starter, NULL, start_device, call->options) == 0;
     const hlm_status status = read_and_solve(call, problem);
     if (starting) pthread_join(starter, NULL);

@@ -12,6 +12,10 @@ void json_summary(json_writer *json, const invocation *call, const hlm_summary *
     json_text(json, "device", summary->device);
     json_text(json, "device_name", summary->device_name);
     json_integer(json, "threads", summary->threads);
+    if (call->is_share) {
+        json_integer(json, "ranks", summary->ranks);
+        json_text(json, "reductions", summary->reductions);
+    }
     json_text(json, "method", summary->method);
     json_text(json, "solver", summary->solver);
     json_text(json, "precision", summary->precision);

@@ -19,6 +19,11 @@ endif()
 
 install(TARGETS helmert_shared EXPORT helmert INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS helmert_command helmert_static ${plugin} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+if(TARGET helmert-mpi)
+  set_target_properties(helmert-mpi PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}"
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS helmert-mpi)
+endif()
 install(DIRECTORY ../include/helmert TYPE INCLUDE)
 install(FILES ../LICENSE TYPE DOC)
 

@@ -14,7 +14,9 @@ def rotation(roll, pitch, yaw):
 
 
 def angles(r):
-    return np.array([np.arctan2(r[2, 1], r[2, 2]), -np.arcsin(r[2, 0]), np.arctan2(r[1, 0], r[0, 0])])
+    return np.array(
+        [np.arctan2(r[2, 1], r[2, 2]), -np.arcsin(r[2, 0]), np.arctan2(r[1, 0], r[0, 0])]
+    )
 
 
 def between(a, b):
@@ -37,7 +39,9 @@ def random_graph(dialect, order, seed, noise):
     for i in range(5):
         actual, error = between(poses[i], poses[i - 1]), random.normal(0, noise, order)
         measured = actual - error
-        root = np.triu(random.uniform(-1, 1, (order, order)), 1) + np.diag(random.uniform(1, 3, order))
+        root = np.triu(random.uniform(-1, 1, (order, order)), 1) + np.diag(
+            random.uniform(1, 3, order)
+        )
         numbers = (root if dialect == "isam" else root.T @ root)[np.triu_indices(order)]
         if dialect == "toro" and order == 3:
             numbers = (root.T @ root)[TORO_ORDER]
@@ -64,7 +68,8 @@ def test_conversions_keep_chi2_and_are_recognised(helmert, tmp_path, order):
     chi2 = helmert.json("info", source, "--format", "toro")["chi2"]
     for number, ending in enumerate(["g2o", "isam", "graph", "ISAM", "g2o", "toro"]):
         helmert("convert", source, target := tmp_path / f"{number}.{ending}")
-        assert helmert.json("info", source := target)["chi2"] == pytest.approx(chi2, rel=1e-11)
+        source = target
+        assert helmert.json("info", source)["chi2"] == pytest.approx(chi2, rel=1e-11)
     assert source.read_text().startswith("VERTEX2 0 " if order == 3 else "VERTEX3 0 ")
 
 
@@ -94,7 +99,12 @@ G2O_VERTICES = VERTICES.replace("VERTEX2", "VERTEX_SE2")
         (VERTICES + "EDGE2 0 1 0 0 0 2 0 3 4 0 1", [], "TORO's", 11),
         (G2O_VERTICES + "EDGE2 0 1 0 0 0 2 0 3 4 0 1", [], "iSAM's", 42),
         (VERTICES + "EDGE2 0 1 0 0 0 2 0 3 4 0 1", ["--format", "isam"], None, 42),
-        (VERTICES + "EDGE2 0 1 0 0 0 2 0 3 4 0 1\nODOMETRY 1 0 0 0 0 0 0 0 0 0 0", [], "iSAM's", 42),
+        (
+            VERTICES + "EDGE2 0 1 0 0 0 2 0 3 4 0 1\nODOMETRY 1 0 0 0 0 0 0 0 0 0 0",
+            [],
+            "iSAM's",
+            42,
+        ),
         (VERTICES + "ODOMETRY 0 1 0 0 0 2 0 0 3 0 4", [], None, 29),
         ("VERTEX3 0 0 0 0 0 0 0\nVERTEX3 1 1 2 0 0 0 0\nEDGE3 0 1 0 0 0 0 0 0", [], "TORO's", 5),
     ],
@@ -159,4 +169,6 @@ def test_conversion_says_what_is_lost(helmert, tmp_path):
 def test_public_twins_share_their_optimum(helmert, shared):
     data = shared / "data"
     toro = helmert.json("solve", data / "dialects" / "CSAIL_P_toro.graph.gz")["final_chi2"]
-    assert toro == pytest.approx(helmert.json("solve", data / "pose" / "CSAIL.g2o.gz")["final_chi2"], rel=1e-5)
+    assert toro == pytest.approx(
+        helmert.json("solve", data / "pose" / "CSAIL.g2o.gz")["final_chi2"], rel=1e-5
+    )

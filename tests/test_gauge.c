@@ -66,8 +66,10 @@ static int32_t normal_rank(const world *w, const hlm_hold *holds, int32_t *order
     for (int32_t v = 0; v < w->problem->variable_count; v++) {
         const hlm_variable *variable = &w->problem->variables[v];
         for (int32_t k = 0; k < hlm_variable_steps(variable); k++)
-            h.column_of[v][k] =
-                (holds ? holds[v] >> k & 1 : variable->fixed) || hlm_is_fixed_number(w->problem, variable, k) ? HLM_NONE : h.order++;
+            h.column_of[v][k] = (holds ? holds[v] >> k & 1 : variable->fixed) ||
+                                        hlm_is_fixed_number(w->problem, variable, k)
+                                    ? HLM_NONE
+                                    : h.order++;
     }
     assert_true(h.order <= MOST_STEPS);
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
@@ -118,7 +120,8 @@ static void add_anchor(world *w, int32_t first, bool awkward) {
     const int32_t point = first + POSES + random_below(w->seed, POINTS);
     const int32_t kind = random_below(w->seed, 15) - 3;
     if (kind < 0) { /* in space that is awkward, as a position measured in part is */
-        if (awkward || w->dimension == 2) fix_component(w->problem, point, random_below(w->seed, w->dimension));
+        if (awkward || w->dimension == 2)
+            fix_component(w->problem, point, random_below(w->seed, w->dimension));
         return;
     }
     if (kind < 3) add_prior(w, HLM_SE2_PRIOR, pose, awkward);

@@ -23,7 +23,9 @@ static int32_t evaluate_linear(void *user, const hlm_evaluation *at) {
 static hlm_factor_definition linear_definition(void) {
     static const hlm_manifold manifolds[ARITY] = {HLM_VECTOR, HLM_VECTOR, HLM_VECTOR};
     static const int32_t sizes[ARITY] = {WIDTH, WIDTH, WIDTH};
-    return (hlm_factor_definition){sizeof(hlm_factor_definition), ARITY, manifolds, sizes, ROWS, ROWS * (COLUMNS + 1), .evaluate = evaluate_linear};
+    return (hlm_factor_definition){
+        sizeof(hlm_factor_definition), ARITY, manifolds, sizes, ROWS, ROWS * (COLUMNS + 1),
+        .evaluate = evaluate_linear};
 }
 
 typedef struct {
@@ -139,12 +141,14 @@ static void differences_serve_and_device_arrays_are_refused(void **unused) {
     assert_contains(hlm_incremental_message(s), "host arrays");
     definition.on_device = 0, definition.finite_differences = 1;
     assert_done(s, hlm_incremental_define_factor(s, &definition, &type));
-    assert_done(s, hlm_incremental_add_variables(s, HLM_VECTOR, WIDTH, 3, (uint64_t[]){0, 1, 2}, NULL));
+    assert_done(
+        s, hlm_incremental_add_variables(s, HLM_VECTOR, WIDTH, 3, (uint64_t[]){0, 1, 2}, NULL));
     uint64_t seed = 1;
     linear_factor factors[6];
     for (linear_factor *f = factors; f < factors + HLM_COUNT_OF(factors); f++) {
         *f = draw_factor(&seed, 0, 2);
-        assert_done(s, hlm_incremental_add_factors(s, type, 1, f->ids, f->rows[0], NULL, NULL, NULL));
+        assert_done(s,
+                    hlm_incremental_add_factors(s, type, 1, f->ids, f->rows[0], NULL, NULL, NULL));
     }
     assert_done(s, hlm_incremental_converge(s, NULL));
     assert_dense_solution(s, factors, HLM_COUNT_OF(factors), 0, 2);
@@ -155,7 +159,8 @@ static void a_replay_takes_registration_and_no_fixed_components(void **unused) {
     (void)unused;
     uint64_t seed = 1;
     world w = scene_of_kind(&seed, 1, (scene_recipe){4, 1, 1, 0, false});
-    for (hlm_factor_type type = HLM_PNP; hlm_is_registration(type); type++) scene_register(&w, type, type % 4, 8, 0);
+    for (hlm_factor_type type = HLM_PNP; hlm_is_registration(type); type++)
+        scene_register(&w, type, type % 4, 8, 0);
     scene_displace(&w, 0.05);
     hlm_incremental *s = new_incremental();
     assert_done(s, hlm_incremental_replay(s, w.problem, NULL, NULL, NULL, NULL));

@@ -54,7 +54,8 @@ def test_a_program_solves_as_the_installed_command_does(prefix, cases, tmp_path,
 
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
 def test_each_header_compiles_alone(prefix, cases, compiler):
-    names = [header.name for header in (cases.parents[1] / "include" / "helmert").iterdir()]
+    names = {header.name for header in (cases.parents[1] / "include" / "helmert").iterdir()}
+    names.remove("mpi.h")  # needs MPI's own
     headers = [prefix / "include" / "helmert" / name for name in names]
     strict = ["-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror"]
     run(*compiler.split(), *strict, "-I", prefix / "include", *headers)

@@ -157,7 +157,8 @@ static void fixed_components_and_registration_are_refused(void **state) {
     assert_contains(hlm_problem_message(problem), "single components, as of variable 1;");
     hlm_problem_add_factors(problem, HLM_PNP, 1, (uint64_t[]){2}, (double[]){0, 0, 1, 0, 0}, NULL);
     assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_BAD_INPUT);
-    assert_contains(hlm_problem_message(problem), "no record for the registration factors of type 16");
+    assert_contains(hlm_problem_message(problem),
+                    "no record for the registration factors of type 16");
     hlm_problem_destroy(problem);
 }
 

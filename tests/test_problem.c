@@ -222,9 +222,11 @@ static void ids_of_any_pattern_are_found(void **state) {
 
 static void bad_components_are_refused(void **state) {
     hlm_problem *p = *state;
-    REFUSED(hlm_problem_set_fixed_components(p, 2, IDS(3, 3), (int32_t[]){0, 2}, 1), "variable 3 has no component 2");
+    REFUSED(hlm_problem_set_fixed_components(p, 2, IDS(3, 3), (int32_t[]){0, 2}, 1),
+            "variable 3 has no component 2");
     REFUSED(hlm_problem_set_fixed_components(p, 1, IDS(3), (int32_t[]){-1}, 1), "no component -1");
-    REFUSED(hlm_problem_set_fixed_components(p, 2, IDS(3, 1), (int32_t[]){0, 0}, 1), "variable 1 is not a vector");
+    REFUSED(hlm_problem_set_fixed_components(p, 2, IDS(3, 1), (int32_t[]){0, 0}, 1),
+            "variable 1 is not a vector");
     REFUSED(hlm_problem_set_fixed_components(p, 1, IDS(77), (int32_t[]){0}, 1), "no variable 77");
     REFUSED(hlm_problem_set_fixed_components(p, 1, IDS(3), NULL, 1), "NULL");
     OK(hlm_problem_set_fixed_components(p, 0, NULL, NULL, 1));

@@ -344,10 +344,10 @@ HLM_API void hlm_problem_on_warning(hlm_problem *problem, hlm_warning_callback c
 typedef void (*hlm_read_callback)(void *user, int64_t bytes, int64_t total);
 HLM_API void hlm_problem_on_read(hlm_problem *problem, hlm_read_callback callback, void *user);
 
-/* Fills an empty problem from a g2o, TORO, iSAM, BAL or Bundler file, plain or compressed, or from a COLMAP
- * folder. "-" is standard input. In a bundle, a point's id is its number in the file. A pose's is
- * its number plus 2^60, intrinsics add 2 * 2^60, and a camera's pose on its rig adds 3 * 2^60.
- * A TUM or KITTI trajectory gives SE3 poses and no factors. */
+/* Fills an empty problem from a g2o, TORO, iSAM, BAL or Bundler file, plain or compressed, or from
+ * a COLMAP folder. "-" is standard input. In a bundle, a point's id is its number in the file. A
+ * pose's is its number plus 2^60, intrinsics add 2 * 2^60, and a camera's pose on its rig adds 3 *
+ * 2^60. A TUM or KITTI trajectory gives SE3 poses and no factors. */
 HLM_API hlm_status hlm_problem_read(hlm_problem *problem, const char *path,
                                     const hlm_options *options);
 
@@ -451,9 +451,10 @@ typedef struct {
     int64_t linear_iterations;   /* of an iterative solver, in all */
     int64_t observations_behind; /* whose point ends behind its camera; they count in chi2 */
     const char *preconditioner;
-    int32_t promoted; /* whether mixed precision has gone over to a double factor */
-    int32_t reserved;
+    int32_t promoted;       /* whether mixed precision has gone over to a double factor */
+    int32_t ranks;          /* that share the problem; else 1 */
     double compile_seconds; /* of formulas, for the GPU; not part of `seconds` */
+    const char *reductions; /* between ranks, "host" or "nccl"; else "none" */
 } hlm_summary;
 
 /* Describes the last solve. */

@@ -75,7 +75,7 @@ Summary = _struct(
     double: initial_chi2 final_chi2 final_cost seconds device_start_seconds;
     int64: unknowns factorizations factor_nonzeros; double: factor_flops;
     int64: device_bytes linear_iterations observations_behind; text: preconditioner;
-    int32: promoted reserved; double: compile_seconds""",
+    int32: promoted ranks; double: compile_seconds""",
 )
 CovarianceSummary = _struct(
     "covariance_summary",

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "problem/start.h"
 #include "problem/closures.h"
+#include "problem/start.h"
 
 hlm_status hlm_covariance_create(hlm_problem *problem, hlm_covariance **covariance) {
     if (covariance) *covariance = NULL;

@@ -1,10 +1,10 @@
 /* What the library can say without solving. */
 #include <stdlib.h>
 
-#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/components.h"
 #include "problem/reprojections.h"
+#include "problem/start.h"
 
 const char *hlm_version(void) {
     return HLM_VERSION;

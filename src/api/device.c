@@ -1,6 +1,7 @@
 /* Where a solve runs. The choice rests on the problem alone, never on threads or timings, so that
  * it cannot change the answer's bits from one run to the next. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "api/plugin.h"
 #include "api/solver.h"
@@ -31,12 +32,24 @@ static bool gpu_pays(const hlm_problem *problem, double flops) {
 int32_t hlm_solver_threads(const hlm_solver *solver) {
     if (solver->options.threads > 0) return solver->options.threads;
     const double useful = 1 + term_count(solver->problem) / TERMS_PER_THREAD;
-    return useful < 2 ? 1 : (int32_t)fmin(useful, hlm_processor_count());
+    if (useful < 2) return 1;
+    long most = hlm_processor_count();
+    const hlm_company *company = solver->problem->company;
+    if (company) { /* a launcher may or may not have given each rank cores of its own */
+        const long share = sysconf(_SC_NPROCESSORS_ONLN) / company->ranks.local_count;
+        most = HLM_MAX(HLM_MIN(most, share), 1);
+    }
+    return (int32_t)fmin(useful, (double)most);
 }
 
 static hlm_status open_cuda(hlm_solver *solver, const hlm_backend **backend) {
     double mark = hlm_now();
     hlm_status status = hlm_load_cuda_backend(&solver->options, backend, &solver->error);
+    const hlm_company *company = solver->problem->company;
+    if (status == HLM_OK && company && !solver->options.device.is_numbered) {
+        const int32_t count = (*backend)->count_devices();
+        solver->options.device.index = count > 0 ? company->ranks.local_rank % count : 0;
+    }
     if (status == HLM_OK)
         status = (*backend)->open(&solver->options, solver->device_name, sizeof solver->device_name,
                                   &solver->error);
@@ -61,11 +74,37 @@ static hlm_status build_on(hlm_solver *solver, const hlm_backend *backend, hlm_s
     return hlm_engine_build(&solver->engine, backend, solver->holds, solver->state, score);
 }
 
+/* All ranks take a GPU or none does, and none can change its mind once they have begun. */
+static hlm_status build_for_share(hlm_solver *solver, hlm_score *score) {
+    hlm_company *company = solver->problem->company;
+    const hlm_device_kind kind = solver->options.device.kind;
+    const bool wants_nccl = solver->options.reductions == HLM_REDUCTIONS_NCCL;
+    if (wants_nccl && kind == HLM_DEVICE_CPU)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "NCCL is for GPUs; use device cuda, or reductions host");
+    const bool must = kind == HLM_DEVICE_CUDA || wants_nccl;
+    double wanted = must || (kind == HLM_DEVICE_AUTO && gpu_pays(solver->problem, 0));
+    HLM_TRY(hlm_combine(company, HLM_RANKS_MAX, &wanted, 1, &solver->error));
+    const hlm_backend *cuda = NULL;
+    const hlm_status status =
+        wanted != 0 && kind != HLM_DEVICE_CPU ? open_cuda(solver, &cuda) : HLM_UNAVAILABLE;
+    if (must) HLM_TRY(status);
+    double missing = status != HLM_OK;
+    HLM_TRY(hlm_combine(company, HLM_RANKS_MAX, &missing, 1, &solver->error));
+    if (must && missing != 0)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "another rank is on the CPU; give all ranks the same kind of device");
+    solver->engine.context.reduces_by_nccl = false;
+    return build_on(solver, missing != 0 || !cuda ? &hlm_cpu_backend : cuda, score);
+}
+
 hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score) {
+    if (solver->problem->company) return build_for_share(solver, score);
     const hlm_backend *cuda = NULL;
     if (solver->options.device.kind == HLM_DEVICE_CUDA ||
         (solver->options.device.kind == HLM_DEVICE_AUTO &&
-         (solver->options.solver == HLM_SOLVER_CUDSS || hlm_problem_has_device_callbacks(solver->problem)))) {
+         (solver->options.solver == HLM_SOLVER_CUDSS ||
+          hlm_problem_has_device_callbacks(solver->problem)))) {
         HLM_TRY(open_cuda(solver, &cuda));
         return build_on(solver, cuda, score);
     }

@@ -1,9 +1,9 @@
 /* What the library says of single factors. */
 #include <inttypes.h>
 
-#include "problem/start.h"
 #include "problem/callbacks.h"
 #include "problem/chi2.h"
+#include "problem/start.h"
 
 hlm_status hlm_problem_factor(hlm_problem *problem, int64_t index, hlm_factor_info *info) {
     if (!problem) return HLM_BAD_INPUT;

@@ -5,8 +5,8 @@
 #include "api/solver.h"
 #include "base/clock.h"
 #include "minimize/graduation.h"
-#include "problem/start.h"
 #include "problem/chi2.h"
+#include "problem/start.h"
 
 enum { ROUGH_ITERATIONS = 4 };
 static const double ROUGH_TOLERANCE = 1e-2;

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "incremental/update.h"
-#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/closures.h"
 #include "problem/reprojections.h"
+#include "problem/start.h"
 
 /* A variable or a factor, and when it is added. */
 typedef struct {

@@ -6,7 +6,7 @@
 #include "problem/callbacks.h"
 
 typedef struct {
-    hlm_batch batch; /* to use in place of the original */
+    hlm_batch batch;   /* to use in place of the original */
     hlm_status status; /* of the device; `error` has the message */
     hlm_error error;
 
@@ -16,7 +16,8 @@ typedef struct {
     double *measurements, *residuals, **values, **jacobians; /* the numbers are on the device */
 } hlm_relay;
 
-/* `relay` starts zeroed, stays where it is, and must be closed, also after a failure. It takes runs of up to hlm_run_length. */
+/* `relay` starts zeroed, stays where it is, and must be closed, also after a failure. It takes runs
+ * of up to hlm_run_length. */
 hlm_status hlm_relay_open(const hlm_batch *batch, const hlm_options *options, hlm_relay *relay);
 void hlm_relay_close(hlm_relay *relay);
 

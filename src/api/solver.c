@@ -9,10 +9,10 @@
 #include "minimize/alignment.h"
 #include "minimize/chordal.h"
 #include "minimize/minimizer.h"
-#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/closures.h"
 #include "problem/reprojections.h"
+#include "problem/start.h"
 
 static const char *const STAGE_NAMES[HLM_STAGE_COUNT] = {
     "start", "analysis", "allocation", "transfer",   "linearize", "blocks",
@@ -33,10 +33,13 @@ static const struct {
 hlm_status hlm_solver_create(hlm_problem *problem, hlm_solver **solver) {
     if (solver) *solver = NULL;
     if (!problem || !solver) return HLM_BAD_INPUT;
-    hlm_solver *fresh = *solver = calloc(1, sizeof *fresh);
-    if (!fresh) return HLM_OUT_OF_MEMORY;
+    hlm_solver *fresh = calloc(1, sizeof *fresh);
+    const hlm_status status = hlm_conclude(
+        problem->company, fresh ? HLM_OK : HLM_FAIL_MEMORY(&problem->error), &problem->error);
+    if (status != HLM_OK || !fresh) return free(fresh), status;
     fresh->engine.problem = fresh->problem = problem;
     fresh->engine.context = (hlm_context){.options = &fresh->options, .error = &fresh->error};
+    *solver = fresh;
     return HLM_OK;
 }
 
@@ -100,7 +103,10 @@ static hlm_status adopt_options(hlm_solver *solver, hlm_options given) {
     const hlm_options *old = &solver->options, *options = &given;
     const hlm_status status = hlm_apply_loss_option(solver->problem, options, &solver->error);
     if (given.precision == HLM_PRECISION_AUTO) given.precision = HLM_PRECISION_DOUBLE;
-    if (solver->structure_revision != solver->problem->structure_revision ||
+    solver->engine.context.company = solver->problem->company;
+    /* Ranks plan together, and one cannot know whether another's share has changed. */
+    if (solver->problem->company ||
+        solver->structure_revision != solver->problem->structure_revision ||
         options->device.kind != old->device.kind || options->device.index != old->device.index ||
         options->threads != old->threads || options->instructions != old->instructions ||
         options->solver != old->solver || options->precision != old->precision ||
@@ -115,7 +121,7 @@ static hlm_status adopt_options(hlm_solver *solver, hlm_options given) {
 static hlm_status choose_start(hlm_solver *solver) {
     const hlm_problem *problem = solver->problem;
     const hlm_init init = solver->options.init;
-    bool any_value = false;
+    bool any_value = problem->company != NULL;
     for (int32_t v = 0; v < problem->variable_count && !any_value; v++)
         any_value = problem->variables[v].has_value && !problem->variables[v].fixed;
     const bool tree = init == HLM_INIT_AUTO ? !any_value : init != HLM_INIT_FILE;
@@ -171,7 +177,7 @@ void hlm_warn_of_loose_components(const hlm_solver *solver) {
 }
 
 static hlm_status choose_start_and_gauge(hlm_solver *solver) {
-    HLM_TRY(check_options_suit(solver, hlm_is_bundle(solver->problem)));
+    HLM_TRY(check_options_suit(solver, solver->problem->company || hlm_is_bundle(solver->problem)));
     const hlm_problem *problem = solver->problem;
     const size_t bytes = (size_t)problem->variable_count * sizeof(hlm_hold);
     if (!solver->state) {
@@ -181,9 +187,10 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
         if (solver->arena.failed) return HLM_FAIL_MEMORY(&solver->error);
     }
     HLM_TRY(choose_start(solver));
-    if (hlm_is_bundle(problem) || hlm_has_camera_formula(problem)) {
+    if (problem->company || hlm_is_bundle(problem) || hlm_has_camera_formula(problem)) {
         hlm_hold_in_bundle(problem, &solver->options, solver->fresh_holds);
         solver->gauge = (hlm_gauge_summary){"held nothing: bundles keep their gauge free", 0};
+        if (problem->company) HLM_TRY(hlm_prepare_share(solver));
         HLM_TRY(align_bundle(solver));
     } else {
         HLM_TRY(hlm_choose_gauge(problem, solver->fresh_holds, &solver->gauge, &solver->error));
@@ -197,6 +204,10 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
 hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options) {
     hlm_options defaults;
     HLM_TRY(adopt_options(solver, *hlm_options_or_defaults(options, &defaults)));
+    if (solver->problem->company)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                        "the problem is one rank's share, which can only be solved; write the "
+                        "estimate, and read it whole");
     if (solver->options.init == HLM_INIT_CHORDAL)
         return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
                         "only a solve makes a chordal start; solve with max-iterations 0 first");
@@ -252,7 +263,7 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     HLM_TRY(begin(solver, &run->score));
     if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
         summary->initial_chi2 = run->score.chi2;
-    HLM_TRY(improve_start(solver, run));
+    if (!solver->problem->company) HLM_TRY(improve_start(solver, run));
     summary->solver = HLM_SOLVER_NAMES[engine->solver];
     const hlm_linear_plan plan = hlm_engine_plan(engine);
     summary->ordering = plan.ordering;
@@ -270,13 +281,14 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     const hlm_status status = hlm_minimize(run);
     if (status == HLM_NUMERICAL_FAILURE) hlm_explain_singularity(solver);
     HLM_TRY(status);
-    hlm_write_estimate(solver->problem, solver->holds, solver->state);
     summary->device_bytes = engine->context.device_bytes;
     summary->promoted = engine->driver.promoted;
     summary->final_chi2 = run->score.chi2;
     summary->final_cost = run->score.cost;
     summary->observations_behind =
         hlm_count_behind(solver->problem, solver->state, engine->context.pool);
+    if (solver->problem->company) HLM_TRY(hlm_summarise_shares(solver));
+    hlm_write_estimate(solver->problem, solver->holds, solver->state);
     return HLM_OK;
 }
 
@@ -294,6 +306,8 @@ static void open_summary(hlm_solver *solver) {
                                     .preconditioner = "",
                                     .gauge = solver->gauge.text,
                                     .threads = hlm_pool_size(context->pool),
+                                    .ranks = context->company ? context->company->ranks.count : 1,
+                                    .reductions = "none",
                                     .initial_chi2 = (double)NAN,
                                     .final_chi2 = (double)NAN,
                                     .final_cost = (double)NAN};
@@ -324,7 +338,8 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     const double began = hlm_now();
     hlm_options defaults;
     hlm_status status = adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
-    const bool is_graduated = hlm_has_doubtful_factors(solver->problem);
+    const bool is_graduated =
+        !solver->problem->company && hlm_has_doubtful_factors(solver->problem);
     hlm_context *context = &solver->engine.context;
     if (!solver->engine.work) context->threads = hlm_solver_threads(solver);
     context->pool = hlm_pool_create(is_graduated ? 1 : context->threads);
@@ -337,6 +352,7 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     solver->problem->solving = true;
     if (status == HLM_OK)
         status = is_graduated ? hlm_solve_graduated(solver, &run) : solve(solver, &run);
+    status = hlm_conclude(context->company, status, &solver->error);
     if (status == HLM_OK && run.termination != HLM_CONVERGED)
         status = HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s",
                           TERMINATIONS[run.termination].message);

@@ -31,6 +31,10 @@ hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options)
 /* Chooses and starts the device, and builds the engine on it from the solver's state. */
 hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score);
 
+/* shares.c: what the solve of one rank's share adds, before the plan and after the last step. */
+hlm_status hlm_prepare_share(hlm_solver *solver);
+hlm_status hlm_summarise_shares(hlm_solver *solver);
+
 void hlm_write_estimate(hlm_problem *problem, const hlm_hold *holds, const double *state);
 void hlm_warn_of_loose_components(const hlm_solver *solver);
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "io/trajectory.h"
-#include "problem/start.h"
 #include "problem/similarity.h"
+#include "problem/start.h"
 
 /* Fewer points can be moved onto any others, or nearly. */
 enum { FEWEST_TO_ALIGN = 3 };

@@ -2,6 +2,7 @@
 #ifndef HLM_BASE_CONTEXT_H
 #define HLM_BASE_CONTEXT_H
 
+#include "base/company.h"
 #include "base/options.h"
 #include "base/pool.h"
 
@@ -33,6 +34,9 @@ typedef struct {
     /* The minimizer's alone. */
     const hlm_problem *problem;
     const struct hlm_layout *layout;
+    hlm_company *company;    /* NULL unless the problem is a share */
+    const int32_t *partners; /* then as hlm_settle_cameras gives them */
+    bool reduces_by_nccl;
     bool is_bundle;
     bool is_fit;     /* of users' own factors on vectors, which may have plateaus to get lost on */
     double deadline; /* by hlm_now */

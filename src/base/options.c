@@ -58,7 +58,7 @@ static bool parse_within(const char *text, double least, double most, double *fi
     static bool name(const option *row __attribute__((unused)), const char *text, void *field)
 
 PARSER(parse_device) {
-    hlm_device_choice device = {HLM_DEVICE_CUDA, 0};
+    hlm_device_choice device = {HLM_DEVICE_CUDA, 0, strchr(text, ':') != NULL};
     if (strcmp(text, "auto") == 0)
         device.kind = HLM_DEVICE_AUTO;
     else if (strcmp(text, "cpu") == 0)
@@ -288,6 +288,9 @@ static const option TABLE[] = {
      FIELD(linear.cudss_threading_library), "The threading layer for those threads."},
     {"cudss-library", "PATH", "", FOR_SOLVERS, &PATH, FIELD(linear.cudss_library),
      "cuDSS itself, if it is not found unaided."},
+    {"reductions", "auto|host|nccl", "auto", HLM_FOR_SOLVE, &CHOICE, FIELD(reductions),
+     "How ranks on GPUs add up their arrays. auto takes NCCL if each has it, and a GPU of its "
+     "own."},
     {"measure-steps", NULL, "false", HLM_FOR_SOLVE, &SWITCH, FIELD(measure_steps),
      "Work out each step's linear residual on the host, off the clock."},
     {"loss", "none|NAME[:SCALE]", "none", HLM_FOR_SOLVE, &LOSS, FIELD(loss),
@@ -329,7 +332,8 @@ static const option TABLE[] = {
      FIELD(format), "The file's format. auto goes by its content."},
     {"lenient", NULL, "false", HLM_FOR_READ | HLM_FOR_TRUTH, &SWITCH, FIELD(lenient),
      "Skip or repair doubtful records, with a warning, rather than refuse the file."},
-    {"output-format", "auto|g2o|toro|isam|bal|bundler|colmap|tum|kitti|colmap-text|colmap-binary|ply", "auto",
+    {"output-format",
+     "auto|g2o|toro|isam|bal|bundler|colmap|tum|kitti|colmap-text|colmap-binary|ply", "auto",
      HLM_FOR_WRITE, &CHOICE, FIELD(output_format),
      "The output's format. auto goes by its name, and otherwise keeps the input's."},
     {"align", "auto|rigid|similarity|none", "auto", HLM_FOR_TRUTH, &CHOICE, FIELD(align),

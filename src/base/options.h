@@ -79,6 +79,7 @@ typedef enum {
     HLM_FORMAT_PLY,
     HLM_FORMAT_COUNT
 } hlm_format;
+typedef enum { HLM_REDUCTIONS_AUTO, HLM_REDUCTIONS_HOST, HLM_REDUCTIONS_NCCL } hlm_reductions_way;
 typedef enum { HLM_ALIGN_AUTO, HLM_ALIGN_RIGID, HLM_ALIGN_SIMILARITY, HLM_ALIGN_NONE } hlm_align;
 typedef enum { HLM_SCENE_PHOTOS, HLM_SCENE_STREET } hlm_scene_kind;
 typedef enum { HLM_START_ODOMETRY, HLM_START_TRUTH } hlm_generated_start;
@@ -86,6 +87,7 @@ typedef enum { HLM_START_ODOMETRY, HLM_START_TRUTH } hlm_generated_start;
 typedef struct {
     hlm_device_kind kind;
     int32_t index;
+    bool is_numbered; /* rather than left to be the first, or a rank's own */
 } hlm_device_choice;
 
 /* The choices as text, each list ending with NULL. */
@@ -124,6 +126,7 @@ struct hlm_options {
     int32_t precision; /* hlm_precision */
     int32_t damping;   /* hlm_damping */
     hlm_linear_options linear;
+    int32_t reductions; /* hlm_reductions_way */
     bool measure_steps;
     hlm_loss loss;
     int32_t loss_on; /* hlm_loss_scope */

@@ -122,6 +122,7 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
     work->state = HLM_NEW(arena, double, problem->value_count);
     work->trial = HLM_NEW(arena, double, problem->value_count);
     work->stage = HLM_STAGE_OTHER;
+    work->system.borrowed_rows = hlm_borrowed_rows(context);
     work->system.scale_is_identity = context->options->damping == HLM_DAMPING_IDENTITY;
     work->system.scale_remembers = context->is_fit && !context->schur;
     work->system.held = context->layout->held;
@@ -129,7 +130,8 @@ static hlm_status create(hlm_context *context, hlm_work **created) {
     work->system.scale = HLM_NEW(arena, hlm_real, order);
     work->system.newton = HLM_NEW(arena, hlm_real, order);
     work->system.matrix = HLM_NEW(arena, hlm_real, hlm_pattern_values(pattern));
-    if (hlm_callbacks_create(problem, HLM_WITH_TERMS | HLM_WITHOUT_FORMULAS, arena, &work->callbacks))
+    if (hlm_callbacks_create(problem, HLM_WITH_TERMS | HLM_WITHOUT_FORMULAS, arena,
+                             &work->callbacks))
         share_out_assembly(work);
     if (arena->failed) return HLM_FAIL_MEMORY(context->error);
     for (int32_t v = 0; v < problem->variable_count; v++)

@@ -111,5 +111,10 @@ static void evaluate(hlm_work *work, int32_t batch, hlm_factor_run factors,
                  &(evaluation){work, batch, factors, data});
 }
 
-const hlm_executor hlm_cpu_executor = {allocate, resident, upload,   download,
-                                       enter,    run,      evaluate, hlm_cpu_solve_system};
+static hlm_status sum_over_ranks(hlm_work *work, double *numbers, int64_t count) {
+    return hlm_combine(work->context->company, HLM_RANKS_SUM, numbers, count, work->context->error);
+}
+
+const hlm_executor hlm_cpu_executor = {allocate,      resident, upload,   download,
+                                       enter,         run,      evaluate, hlm_cpu_solve_system,
+                                       sum_over_ranks};

@@ -56,7 +56,7 @@ hlm_status hlm_rf_open_queue(const hlm_rf_array *arrays, int32_t count, hlm_opti
                             "%s%c is in device memory, and the handle's device is cpu; use device "
                             "auto, or copy it to the host",
                             a->name, a->of);
-        *device = (hlm_device_choice){HLM_DEVICE_CUDA, holder};
+        *device = (hlm_device_choice){HLM_DEVICE_CUDA, holder, true};
     }
     hlm_device_label label;
     context->options = options;

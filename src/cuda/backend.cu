@@ -16,6 +16,11 @@ hlm_status hlm_fetch_results(hlm_work *work, hlm_scalars *results) {
 
 namespace {
 
+int32_t count_devices() {
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
 hlm_status open_device(const hlm_options *options, char *name, size_t name_size, hlm_error *error) {
     int count = 0;
     HLM_TRY(hlm_cuda_status(cudaGetDeviceCount(&count), error));
@@ -117,6 +122,7 @@ void request_arrays(hlm_work *work, const hlm_gather_map &map, const int32_t *va
     hlm_slab_request(slab, &work->partial, partial_rows);
     hlm_slab_request(slab, &work->losses, problem->loss_count);
     hlm_slab_request(slab, &work->results, 1);
+    work->system.borrowed_rows = hlm_borrowed_rows(work->context);
     work->system.scale_is_identity = work->context->options->damping == HLM_DAMPING_IDENTITY;
     work->system.scale_remembers = work->context->is_fit && !work->context->schur;
 }
@@ -183,6 +189,7 @@ void destroy(hlm_work *work) {
         if (work->formulas[b]) hlm_slab_release(&work->formulas[b]->slab);
     for (int32_t c = 0; c < work->device_callback_count; c++)
         hlm_slab_release(&work->device_callbacks[c].slab);
+    hlm_reductions_close(&work->reductions);
     hlm_slab_release(&work->schur_slab);
     hlm_slab_release(&work->factor_slab);
     hlm_slab_release(&work->problem_slab);
@@ -404,6 +411,7 @@ hlm_status fetch_system(hlm_work *work, hlm_normal_system system) {
 const hlm_backend BACKEND = {HLM_FOR_TILES,
                              &hlm_cuda_executor,
                              &hlm_cuda_device,
+                             count_devices,
                              open_device,
                              load_kernels,
                              compile,

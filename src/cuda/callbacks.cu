@@ -105,9 +105,16 @@ int64_t jacobian_size(const hlm_batch *batch, int32_t slot) {
 hlm_status call(const evaluation &e, double *residuals, double *const *jacobians) {
     const hlm_context *context = e.stream->context;
     const int32_t device = context->options->device.index;
-    const hlm_evaluation asked = {sizeof asked,       e.run.count, 0,         e.arrays->values,
-                                  e.run.measurements, residuals,   jacobians, e.stream->handle,
-                                  device,             0};
+    const hlm_evaluation asked = {sizeof asked,
+                                  e.run.count,
+                                  0,
+                                  e.arrays->values,
+                                  e.run.measurements,
+                                  residuals,
+                                  jacobians,
+                                  e.stream->handle,
+                                  device,
+                                  0};
     const hlm_device_scope scope(device); /* in case the callback leaves another one current */
     return hlm_call_once(e.batch, &asked, context->error);
 }
@@ -122,7 +129,8 @@ hlm_status queue_differences(const evaluation &e, int32_t slot) {
         launch(e, nudge_kernel, 1, at, c, stretch, arrays->values[slot]);
         HLM_TRY(call(e, arrays->ahead, nullptr));
         launch(e, difference_kernel, 1, at, place_jacobian(e.batch, slot), c, stretch,
-               (const double *)arrays->behind, (const double *)arrays->residuals, (const double *)arrays->ahead);
+               (const double *)arrays->behind, (const double *)arrays->residuals,
+               (const double *)arrays->ahead);
     }
     gather(e, slot);
     return HLM_OK;
@@ -185,7 +193,8 @@ hlm_status hlm_queue_callback(hlm_stream *stream, const hlm_device_callback *cal
         gather(e, slot);
         if (!gives_jacobians) continue;
         const size_t bytes = (size_t)jacobian_size(batch, slot) * sizeof(double);
-        hlm_stream_note(stream, cudaMemsetAsync(callback->jacobians[slot], 0, bytes, stream->handle));
+        hlm_stream_note(stream,
+                        cudaMemsetAsync(callback->jacobians[slot], 0, bytes, stream->handle));
     }
     HLM_TRY(call(e, callback->residuals, gives_jacobians ? callback->jacobians : nullptr));
     const int32_t n = batch->residual_size;
@@ -193,7 +202,8 @@ hlm_status hlm_queue_callback(hlm_stream *stream, const hlm_device_callback *cal
     launch(e, pack_kernel, 1, e.run, residuals, (const double *)callback->residuals);
     for (int32_t slot = 0; slot < batch->arity && with_jacobians; slot++) {
         if (gives_jacobians)
-            launch(e, pack_kernel, 1, e.run, place_jacobian(batch, slot), (const double *)callback->jacobians[slot]);
+            launch(e, pack_kernel, 1, e.run, place_jacobian(batch, slot),
+                   (const double *)callback->jacobians[slot]);
         else
             HLM_TRY(queue_differences(e, slot));
     }

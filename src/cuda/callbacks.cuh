@@ -1,5 +1,5 @@
-/* The factors that the caller evaluates on the GPU. Their results go into a formula's packs, and are
- * weighed from there. */
+/* The factors that the caller evaluates on the GPU. Their results go into a formula's packs, and
+ * are weighed from there. */
 #ifndef HLM_CUDA_CALLBACKS_CUH
 #define HLM_CUDA_CALLBACKS_CUH
 
@@ -8,7 +8,7 @@
 /* One batch, which the callback gets as a single run. */
 struct hlm_device_callback {
     hlm_slab slab;
-    int32_t batch;               /* index in the problem */
+    int32_t batch;                /* index in the problem */
     double **values, **jacobians; /* on the host: per variable, an array on the device */
     double *residuals;
     double *behind, *ahead; /* the residuals on both sides of a difference */

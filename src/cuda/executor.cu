@@ -10,6 +10,8 @@ const hlm_schur_launch *const LAUNCHES[] = {hlm_schur_double, hlm_schur_mixed, h
 
 hlm_status allocate(hlm_work *work, const hlm_array *arrays, int32_t count) {
     const hlm_device_scope scope(work->device);
+    if (work->context->company)
+        HLM_TRY(hlm_reductions_open(&work->reductions, work->context, work->device));
     return hlm_slab_allocate_arrays(&work->schur_slab, &work->stream, arrays, count);
 }
 
@@ -63,10 +65,15 @@ hlm_status solve(hlm_work *work, hlm_normal_system system, double damping, int32
     return HLM_OK;
 }
 
+hlm_status sum_over_ranks(hlm_work *work, double *numbers, int64_t count) {
+    const hlm_device_scope scope(work->device);
+    return hlm_reductions_sum(&work->reductions, &work->stream, numbers, count);
+}
+
 } // namespace
 
-const hlm_executor hlm_cuda_executor = {allocate, resident, upload,   download,
-                                        enter,    run,      evaluate, solve};
+const hlm_executor hlm_cuda_executor = {allocate, resident, upload, download,      enter,
+                                        run,      evaluate, solve,  sum_over_ranks};
 
 cudaError_t hlm_load_schur_kernels(hlm_precision precision) {
     for (int32_t kernel = 0; kernel < HLM_KERNEL_COUNT; kernel++)

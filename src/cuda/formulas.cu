@@ -118,8 +118,9 @@ hlm_status hlm_compile_once(const hlm_program *program, int32_t device, hlm_comp
 hlm_status hlm_formula_create(const hlm_problem *problem, const hlm_batch *batch,
                               hlm_stream *stream, hlm_arena *scratch, hlm_device_formula *formula) {
     const hlm_context *context = stream->context;
-    if (batch->program) HLM_TRY(hlm_compile_once(batch->program, context->options->device.index, &formula->compiled,
-                             context->error));
+    if (batch->program)
+        HLM_TRY(hlm_compile_once(batch->program, context->options->device.index, &formula->compiled,
+                                 context->error));
     const int64_t count = batch->count, ends = count * batch->arity;
     if (count == 0) return HLM_OK;
     int32_t *value_at = HLM_NEW(scratch, int32_t, ends);

@@ -5,6 +5,7 @@
 #include "cuda/callbacks.cuh"
 #include "cuda/cholesky.cuh"
 #include "cuda/kernels.cuh"
+#include "cuda/reductions.cuh"
 
 /* What comes back in one copy. */
 struct hlm_scalars {
@@ -20,9 +21,10 @@ struct hlm_work {
 
     /* On the host. */
     hlm_arena arena;
+    hlm_reductions reductions;
     hlm_callbacks callbacks;
     int32_t batch_count;
-    hlm_device_formula **formulas; /* per batch; NULL where it has none */
+    hlm_device_formula **formulas;         /* per batch; NULL where it has none */
     hlm_device_callback *device_callbacks; /* each of their batches also has a formula's arrays */
     int32_t device_callback_count;
     int64_t *first_term;

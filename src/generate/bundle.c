@@ -114,8 +114,8 @@ static hlm_status add_point(generator *g, int32_t index) {
     for (int32_t i = 0; i < length; i++) g->track[i] = g->numbers[g->track[i]];
     qsort(g->track, (size_t)length, sizeof *g->track, compare_numbers);
     disturb_point(g, length, point, start);
-    HLM_TRY(hlm_bal_add_point(&g->start, start));
-    if (g->truth.problem) HLM_TRY(hlm_bal_add_point(&g->truth, point));
+    HLM_TRY(hlm_bal_add_point(&g->start, index, start));
+    if (g->truth.problem) HLM_TRY(hlm_bal_add_point(&g->truth, index, point));
     for (int32_t i = 0; i < length; i++) {
         const int32_t camera = g->track[i];
         double local[3];

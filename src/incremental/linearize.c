@@ -27,7 +27,9 @@ static hlm_status prepare(hlm_incremental *s, const hlm_edge *edge, evaluation *
     const hlm_batch *type = &s->checker->batches[edge->batch];
     const int64_t n = type->residual_size, steps = edge->form.size - 1;
     double *memory = hlm_scratch_for(s, HLM_SCRATCH_EVALUATION,
-                                     n * (2 * steps + 3) + steps + 2 * type->arity + hlm_call_scratch_size(type, 1), sizeof *memory);
+                                     n * (2 * steps + 3) + steps + 2 * type->arity +
+                                         hlm_call_scratch_size(type, 1),
+                                     sizeof *memory);
     if (!memory) return HLM_FAIL_MEMORY(&s->error);
     *at = (evaluation){type, .residual = memory, .spare = memory + n, .weighted = memory + 2 * n,
                        .step = memory + 3 * n};
@@ -53,7 +55,7 @@ static hlm_status call_back(hlm_incremental *s, const hlm_edge *edge, const eval
     double **blocks = (double **)at->pointers + arity, *next = at->blocks;
     for (int32_t i = 0; i < arity; next += n * edge->form.nodes[i++]->steps) blocks[i] = next;
     memset(at->blocks, 0, (size_t)(next - at->blocks) * sizeof *next);
-    const hlm_evaluation asked = {                                  .count = 1,
+    const hlm_evaluation asked = {.count = 1,
                                   .first = (int64_t)edge->number,
                                   .values = (const double *const *)at->pointers,
                                   .measurements = edge->measurement,

@@ -24,6 +24,8 @@ static hlm_status read_all(hlm_bundle_reader *reader) {
         HLM_TRY(hlm_read_reals(reader, 2, numbers));
         HLM_TRY(hlm_keep_observation(reader, indices[0], indices[1], numbers));
     }
+    const bool is_share = reader->problem->company != NULL;
+    if (is_share) HLM_TRY(hlm_dealer_close(&reader->dealer, &reader->bundle));
     reader->item = "camera";
     for (reader->index = 0; reader->index < (int64_t)reader->counts[0]; reader->index++) {
         hlm_bal_camera camera;
@@ -35,7 +37,8 @@ static hlm_status read_all(hlm_bundle_reader *reader) {
     reader->item = "point";
     for (reader->index = 0; reader->index < (int64_t)reader->counts[1]; reader->index++) {
         HLM_TRY(hlm_read_reals(reader, POINT_FIELDS, numbers));
-        HLM_TRY(hlm_bal_add_point(&reader->bundle, numbers));
+        if (is_share && !hlm_is_dealt_here(&reader->dealer, (int32_t)reader->index)) continue;
+        HLM_TRY(hlm_bal_add_point(&reader->bundle, reader->index, numbers));
     }
     return HLM_OK;
 }
@@ -50,7 +53,11 @@ static hlm_status read_text(hlm_problem *problem, hlm_scanner *scanner, const hl
     return hlm_finish_bundle(&reader, read_all(&reader));
 }
 
-static hlm_status rewrite(hlm_rewriter *rewriter) {
+static void rewrite_points(void *rewriter, int32_t count, const double *numbers) {
+    hlm_rewrite_reals(rewriter, POINT_FIELDS * count, numbers);
+}
+
+static hlm_status rewrite(hlm_problem *problem, hlm_rewriter *rewriter) {
     const hlm_bundle_notes *notes = rewriter->notes;
     hlm_copy_fields(rewriter, 3 + OBSERVATION_FIELDS * notes->observation_count);
     for (int32_t c = 0; c < notes->camera_count; c++) {
@@ -64,7 +71,11 @@ static hlm_status rewrite(hlm_rewriter *rewriter) {
         }
         hlm_rewrite_reals(rewriter, 3, camera.intrinsics);
     }
-    for (int32_t p = 0; p < notes->point_count; p++) hlm_rewrite_point(rewriter, p);
+    if (problem->company)
+        HLM_TRY(hlm_gather_points(problem, notes->camera_count, notes->point_count, rewrite_points,
+                                  rewriter));
+    else
+        for (int32_t p = 0; p < notes->point_count; p++) hlm_rewrite_point(rewriter, p);
     return hlm_rewrite_rest(rewriter);
 }
 
@@ -110,7 +121,7 @@ static hlm_status write_views(const hlm_views *list, hlm_output *output) {
 static hlm_status write_text(hlm_problem *problem, hlm_scanner *original, const void *notes,
                              hlm_output *output) {
     if (hlm_can_rewrite(problem, notes))
-        return rewrite(&(hlm_rewriter){problem, notes, original, output, NULL});
+        return rewrite(problem, &(hlm_rewriter){problem, notes, original, output, NULL});
     return hlm_write_views(problem, write_views, output);
 }
 

@@ -62,8 +62,10 @@ hlm_status hlm_read_counts(hlm_bundle_reader *reader, int32_t count, const int32
                                "the counts need at least %.0f bytes, but the file has %" PRId64
                                "; copy it again, or correct them",
                                least_bytes, bytes);
+    const hlm_company *company = reader->problem->company;
+    const uint64_t ranks = company ? (uint64_t)company->ranks.count : 1;
     if (10 * (double)counts[0] + 3 * (double)counts[1] > HLM_BAL_MAX_VALUES ||
-        counts[2] > HLM_BAL_MAX_OBSERVATIONS)
+        counts[2] / ranks > HLM_BAL_MAX_OBSERVATIONS)
         return hlm_scan_refuse(reader->scanner,
                                "the counts pass the limits of 2^31 values and 2^30 observations; "
                                "correct them, or split the problem");
@@ -71,9 +73,13 @@ hlm_status hlm_read_counts(hlm_bundle_reader *reader, int32_t count, const int32
         return hlm_scan_refuse(reader->scanner,
                                "there are no cameras or points; name another file");
     HLM_TRY(hlm_bal_begin(&reader->bundle, reader->problem, (int32_t)counts[0]));
+    if (company && !hlm_dealer_create(&reader->dealer, company, (int32_t)counts[1]))
+        return HLM_FAIL_MEMORY(&reader->problem->error);
     if (bytes == 0) return HLM_OK;
-    return hlm_bal_reserve(&reader->bundle, (int64_t)(2 * counts[0] + counts[1]),
-                           (int64_t)counts[2]);
+    const double share = ranks == 1 ? 1 : 1.02 / (double)ranks;
+    return hlm_bal_reserve(&reader->bundle,
+                           (int64_t)(2 * (double)counts[0] + share * (double)counts[1]),
+                           (int64_t)(share * (double)counts[2]));
 }
 
 hlm_status hlm_keep_camera(hlm_bundle_reader *reader, const hlm_bal_camera *camera) {
@@ -108,6 +114,7 @@ hlm_status hlm_keep_observation(hlm_bundle_reader *reader, uint64_t camera, uint
             "%s %" PRIu64 " is out of range: there are %" PRIu64 ", counted from 0",
             of_point ? "point" : "camera", of_point ? point : camera, counts[of_point]);
     }
+    if (reader->problem->company && !hlm_deal(&reader->dealer, (int32_t)point)) return HLM_OK;
     const int64_t line = reader->scanner->line, factor = reader->bundle.batch->count;
     if (factor == HLM_BAL_MAX_OBSERVATIONS)
         return hlm_scan_refuse(reader->scanner, "there are 2^30 observations; split the problem");
@@ -152,7 +159,7 @@ static hlm_status drop_zero_depths(hlm_bundle_reader *reader) {
             HLM_TRY(hlm_note_fault(reader, HLM_ZERO_DEPTH,
                                    "point %" PRId64 " is at zero depth in camera %" PRId64
                                    ", so it has no projection",
-                                   point, camera));
+                                   (int64_t)reader->problem->variables[variables[2]].id, camera));
         } else if (kept++ < f) {
             memcpy(batch->variables + 3 * (kept - 1), variables, 3 * sizeof *variables);
             memcpy(batch->measurements + 2 * (kept - 1), batch->measurements + 2 * f,
@@ -170,6 +177,7 @@ static hlm_status leave_notes(const hlm_bundle_reader *reader) {
     *notes = (hlm_bundle_notes){.camera_count = (int32_t)reader->counts[0],
                                 .point_count = (int32_t)reader->counts[1],
                                 .observation_count = (int64_t)reader->counts[2],
+                                .variable_count = problem->variable_count,
                                 .factor_count = reader->bundle.batch->count,
                                 .factors_revision = problem->factors_revision,
                                 .decimal_mark = reader->scanner->decimal_mark == ',' ? ',' : '.'};
@@ -177,6 +185,18 @@ static hlm_status leave_notes(const hlm_bundle_reader *reader) {
         memcpy(notes->poses[c], problem->values + 10 * c, sizeof notes->poses[c]);
     reader->source->notes = notes;
     return HLM_OK;
+}
+
+/* Only a point's own rank sees its depth. */
+static hlm_status share_zero_depths(hlm_bundle_reader *reader) {
+    hlm_company *company = reader->problem->company;
+    hlm_error *error = &reader->problem->error, *first = &reader->faults[HLM_ZERO_DEPTH].first;
+    double count = (double)reader->faults[HLM_ZERO_DEPTH].count;
+    double witness = count > 0 ? company->ranks.rank : 0;
+    HLM_TRY(hlm_combine(company, HLM_RANKS_SUM, &count, 1, error));
+    HLM_TRY(hlm_combine(company, HLM_RANKS_MAX, &witness, 1, error));
+    reader->faults[HLM_ZERO_DEPTH].count = (int64_t)count;
+    return hlm_broadcast(company, (int32_t)witness, first, sizeof *first, error);
 }
 
 static hlm_status finish(hlm_bundle_reader *reader) {
@@ -188,6 +208,7 @@ static hlm_status finish(hlm_bundle_reader *reader) {
     }
     HLM_TRY(scanner->status);
     HLM_TRY(drop_zero_depths(reader));
+    if (reader->problem->company) HLM_TRY(share_zero_depths(reader));
     for (int32_t kind = 0; kind < HLM_BUNDLE_FAULT_KINDS; kind++)
         if (reader->faults[kind].count > 0)
             hlm_problem_warn(reader->problem, "%s; skipped it (%" PRId64 " in all)",
@@ -197,6 +218,7 @@ static hlm_status finish(hlm_bundle_reader *reader) {
 
 hlm_status hlm_finish_bundle(hlm_bundle_reader *reader, hlm_status status) {
     if (status == HLM_OK) status = finish(reader);
+    hlm_dealer_release(&reader->dealer);
     free(reader->runs);
     return status;
 }

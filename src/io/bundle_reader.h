@@ -3,13 +3,14 @@
 #ifndef HLM_IO_BUNDLE_READER_H
 #define HLM_IO_BUNDLE_READER_H
 
+#include "io/dealing.h"
 #include "io/format.h"
-#include "problem/bal_bundle.h"
 
 /* What a file said beyond the problem. */
 typedef struct {
     int32_t camera_count, point_count;
     int64_t observation_count; /* in the file, with any that were skipped */
+    int32_t variable_count;    /* these two are the problem's */
     int64_t factor_count;
     uint64_t factors_revision;
     char decimal_mark;
@@ -41,6 +42,7 @@ typedef struct {
     const char *item;   /* what is being read, for messages, and its number */
     int64_t index;
     hlm_bal_bundle bundle;
+    hlm_dealer dealer; /* if the problem is a share */
     hlm_line_run *runs;
     int64_t run_count, runs_capacity, expected_line;
     struct {

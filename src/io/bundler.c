@@ -60,7 +60,7 @@ static hlm_status read_point(hlm_bundle_reader *reader, int64_t *colours_capacit
     hlm_source *source = reader->source;
     double numbers[6];
     HLM_TRY(hlm_read_reals(reader, 6, numbers));
-    HLM_TRY(hlm_bal_add_point(&reader->bundle, numbers));
+    HLM_TRY(hlm_bal_add_point(&reader->bundle, reader->index, numbers));
     const int64_t count = reader->problem->variable_count;
     if (!hlm_reserve(&source->colours, colours_capacity, count, 3))
         return HLM_FAIL_MEMORY(&reader->problem->error);

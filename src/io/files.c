@@ -3,27 +3,24 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "io/format.h"
 #include "io/input.h"
 #include "io/market.h"
+#include "io/rewriter.h"
 #include "problem/reprojections.h"
 
 static const hlm_file_format *const FORMATS[HLM_FORMAT_COUNT] = {
     [HLM_FORMAT_G2O] = &hlm_g2o_format,         [HLM_FORMAT_BAL] = &hlm_bal_format,
     [HLM_FORMAT_BUNDLER] = &hlm_bundler_format, [HLM_FORMAT_COLMAP] = &hlm_colmap_format,
     [HLM_FORMAT_PLY] = &hlm_ply_format,         [HLM_FORMAT_TUM] = &hlm_tum_format,
-    [HLM_FORMAT_KITTI] = &hlm_kitti_format, [HLM_FORMAT_TORO] = &hlm_toro_format, [HLM_FORMAT_ISAM] = &hlm_isam_format,
+    [HLM_FORMAT_KITTI] = &hlm_kitti_format,     [HLM_FORMAT_TORO] = &hlm_toro_format,
+    [HLM_FORMAT_ISAM] = &hlm_isam_format,
 };
 
 static const struct {
     const char *ending;
     hlm_format format;
-} ENDINGS[] = {{".g2o", HLM_FORMAT_G2O},
-               {".toro", HLM_FORMAT_TORO},
-{".isam", HLM_FORMAT_ISAM},
-{".bal", HLM_FORMAT_BAL},
-               {".ply", HLM_FORMAT_PLY},
-               {".tum", HLM_FORMAT_TUM},
+} ENDINGS[] = {{".g2o", HLM_FORMAT_G2O},    {".toro", HLM_FORMAT_TORO}, {".isam", HLM_FORMAT_ISAM},
+               {".bal", HLM_FORMAT_BAL},    {".ply", HLM_FORMAT_PLY},   {".tum", HLM_FORMAT_TUM},
                {".kitti", HLM_FORMAT_KITTI}};
 
 static void release_source(void *pointer) {
@@ -44,16 +41,16 @@ static hlm_status read_and_keep(void *context, hlm_bytes *to, hlm_error *error) 
     file_reading *reading = context;
     const char *start = to->at;
     HLM_TRY(hlm_input_read(&reading->input, to, error));
-    if (!hlm_transcript_append(reading->text, start, (size_t)(to->at - start)))
-        return HLM_FAIL_MEMORY(error);
     const hlm_problem *problem = reading->problem;
+    if (hlm_leads(problem->company) &&
+        !hlm_transcript_append(reading->text, start, (size_t)(to->at - start)))
+        return HLM_FAIL_MEMORY(error);
     if (problem->on_read)
         problem->on_read(problem->read_user, reading->input.position, reading->input.total);
     return HLM_OK;
 }
 
 static hlm_status check_path(hlm_problem *problem, const char *path) {
-    if (!problem) return HLM_BAD_INPUT;
     if (path && *path) return HLM_OK;
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "the file has no name; give a path, or -");
 }
@@ -88,6 +85,14 @@ static hlm_status refuse_matrix(hlm_scanner *scanner) {
                     scanner->name);
 }
 
+static hlm_status refuse_sharing(hlm_problem *problem, const hlm_file_format *format,
+                                 const char *path) {
+    const bool is_bundle = format == &hlm_bundler_format || format == &hlm_colmap_format;
+    return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "%s: ranks share only BAL files; %s", path,
+                    is_bundle ? "make one with helmert convert"
+                              : "for a pose graph, use helmert in one process");
+}
+
 static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_options *options,
                             hlm_source *source) {
     hlm_error *error = &problem->error;
@@ -98,17 +103,19 @@ static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_op
     if (reading.input.codec.compression == HLM_PLAIN) source->text_bytes = reading.input.total;
     if (status == HLM_OK) status = refuse_matrix(&scanner);
     if (status == HLM_OK && !source->format) source->format = format_of_text(&scanner, path);
+    if (status == HLM_OK && problem->company && source->format != &hlm_bal_format)
+        status = refuse_sharing(problem, source->format, path);
     if (status == HLM_OK) status = source->format->read_text(problem, &scanner, options, source);
     hlm_scanner_release(&scanner);
     hlm_input_close(&reading.input);
     return status;
 }
 
-hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_options *options) {
-    HLM_TRY(check_path(problem, path));
+static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_options *options) {
     hlm_error *error = &problem->error;
-    if (problem->variable_count > 0)
-        return HLM_FAIL(error, HLM_BAD_INPUT, "the problem is not empty; read into a new one");
+    if (problem->company && strcmp(path, "-") == 0)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "only one rank has standard input; name a file that all can read");
     hlm_options defaults;
     options = hlm_options_or_defaults(options, &defaults);
     hlm_source *source = calloc(1, sizeof *source);
@@ -120,10 +127,21 @@ hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_op
     for (int32_t i = 0; i < HLM_FORMAT_COUNT && !source->format; i++)
         if (FORMATS[i] && FORMATS[i]->claims_path && FORMATS[i]->claims_path(path))
             source->format = FORMATS[i];
-    const hlm_status status = source->format && source->format->read_path
-                                  ? source->format->read_path(problem, path, options, source)
-                                  : read_text(problem, path, options, source);
-    if (status != HLM_OK) hlm_problem_clear(problem);
+    if (!source->format || !source->format->read_path)
+        return read_text(problem, path, options, source);
+    if (problem->company) return refuse_sharing(problem, source->format, path);
+    return source->format->read_path(problem, path, options, source);
+}
+
+hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_options *options) {
+    if (!problem) return HLM_BAD_INPUT;
+    const bool is_empty = problem->variable_count == 0;
+    hlm_status status = is_empty ? check_path(problem, path)
+                                 : HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                                            "the problem is not empty; read into a new one");
+    if (status == HLM_OK) status = read_any(problem, path, options);
+    status = hlm_conclude(problem->company, status, &problem->error);
+    if (status != HLM_OK && is_empty) hlm_problem_clear(problem);
     return status;
 }
 
@@ -146,7 +164,7 @@ static const hlm_file_format *format_to_write(const hlm_problem *problem, const 
     return FORMATS[hlm_is_bundle(problem) ? HLM_FORMAT_BAL : HLM_FORMAT_G2O];
 }
 
-hlm_status hlm_problem_write(hlm_problem *problem, const char *path, const hlm_options *options) {
+static hlm_status write_any(hlm_problem *problem, const char *path, const hlm_options *options) {
     HLM_TRY(check_path(problem, path));
     hlm_error *error = &problem->error;
     hlm_options defaults;
@@ -156,6 +174,16 @@ hlm_status hlm_problem_write(hlm_problem *problem, const char *path, const hlm_o
     static const hlm_source no_file;
     const hlm_source *source = problem->source;
     if (!source || source->format != format) source = &no_file;
+    if (problem->company) {
+        const hlm_bundle_notes *notes = format == &hlm_bal_format ? source->notes : NULL;
+        if (!hlm_can_rewrite(problem, notes))
+            return HLM_FAIL(error, HLM_BAD_INPUT,
+                            "%s: ranks write only the BAL file that they read, with new values; "
+                            "end the name in .bal, and convert that",
+                            path);
+        if (!hlm_leads(problem->company))
+            return hlm_gather_points(problem, notes->camera_count, notes->point_count, NULL, NULL);
+    }
     if (format->write_path) return format->write_path(problem, path, options, source->notes);
 
     hlm_replay replay = hlm_transcript_replay(&source->text);
@@ -166,4 +194,9 @@ hlm_status hlm_problem_write(hlm_problem *problem, const char *path, const hlm_o
     if (status == HLM_OK) status = format->write_text(problem, &original, source->notes, &output);
     hlm_scanner_release(&original);
     return hlm_output_close(&output, status);
+}
+
+hlm_status hlm_problem_write(hlm_problem *problem, const char *path, const hlm_options *options) {
+    if (!problem) return HLM_BAD_INPUT;
+    return hlm_conclude(problem->company, write_any(problem, path, options), &problem->error);
 }

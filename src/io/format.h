@@ -38,8 +38,8 @@ typedef struct hlm_file_format {
     void (*release_notes)(void *notes);
 } hlm_file_format;
 
-extern const hlm_file_format hlm_g2o_format, hlm_toro_format, hlm_isam_format, hlm_bal_format, hlm_bundler_format, hlm_colmap_format,
-    hlm_tum_format, hlm_kitti_format, hlm_ply_format;
+extern const hlm_file_format hlm_g2o_format, hlm_toro_format, hlm_isam_format, hlm_bal_format,
+    hlm_bundler_format, hlm_colmap_format, hlm_tum_format, hlm_kitti_format, hlm_ply_format;
 
 /* Red, green and blue, or NULL if the problem's file gave this variable no colour. */
 static inline const uint8_t *hlm_colour_of(const hlm_problem *problem, int32_t variable) {

@@ -42,8 +42,9 @@ static void warn_of_losses(hlm_problem *problem, hlm_dialect dialect, const char
     int32_t fixed = 0;
     for (int32_t v = 0; v < problem->variable_count; v++) fixed += problem->variables[v].fixed;
     if (fixed > 0 && dialect != HLM_DIALECT_G2O)
-        hlm_problem_warn(problem, "%s: %s cannot fix a vertex, so the fixed ones (%d) are free there",
-                         name, hlm_dialect_name(dialect), fixed);
+        hlm_problem_warn(problem,
+                         "%s: %s cannot fix a vertex, so the fixed ones (%d) are free there", name,
+                         hlm_dialect_name(dialect), fixed);
 }
 
 static hlm_status write_in(hlm_dialect dialect, hlm_problem *problem, hlm_scanner *original,

@@ -1,4 +1,5 @@
-/* g2o's text format, with TORO's and iSAM's: the records, and what the reader leaves for the writer.
+/* g2o's text format, with TORO's and iSAM's: the records, and what the reader leaves for the
+ * writer.
  *
  * The reader keeps no note per line. The writer goes through the text again, and finds each line's
  * factor by counting, since factors of a type are added in the file's order. */
@@ -125,11 +126,12 @@ void hlm_g2o_notes_release(hlm_g2o_notes *notes);
 bool hlm_g2o_find_offset(const hlm_g2o_notes *notes, uint64_t id, double *pose);
 
 /* `text` is the transcript that the scanner's source fills. */
-hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, hlm_transcript *text, bool lenient,
-                        hlm_g2o_notes *notes);
+hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, hlm_transcript *text,
+                        bool lenient, hlm_g2o_notes *notes);
 
 /* Whether the dialect has records for all of the problem. */
-hlm_status hlm_g2o_check_writable(const hlm_problem *problem, hlm_dialect dialect, const char *name, hlm_error *error);
+hlm_status hlm_g2o_check_writable(const hlm_problem *problem, hlm_dialect dialect, const char *name,
+                                  hlm_error *error);
 
 /* `original` scans the text that was read, which is empty for a problem built by other means. */
 hlm_status hlm_g2o_write(const hlm_problem *problem, hlm_scanner *original,

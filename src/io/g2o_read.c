@@ -296,17 +296,20 @@ static hlm_status read_all(g2o_reader *reader) {
     for (int64_t i = 0; i < reader->reference_count; i++)
         HLM_TRY(settle(reader, &reader->references[i]));
     if (reader->problem->variable_count == 0)
-        return HLM_FAIL(
-            scanner->error, HLM_BAD_INPUT,
-            "%s: there are no usable vertices or edges; name a pose graph, or a BAL or Bundler file",
-            scanner->name);
+        return HLM_FAIL(scanner->error, HLM_BAD_INPUT,
+                        "%s: there are no usable vertices or edges; name a pose graph, or a BAL or "
+                        "Bundler file",
+                        scanner->name);
     return finish_notes(reader);
 }
 
-hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, hlm_transcript *text, bool lenient,
-                        hlm_g2o_notes *notes) {
-    g2o_reader reader = {
-        .problem = problem, .scanner = scanner, .unsurveyed = text, .notes = notes, .lenient = lenient};
+hlm_status hlm_g2o_read(hlm_problem *problem, hlm_scanner *scanner, hlm_transcript *text,
+                        bool lenient, hlm_g2o_notes *notes) {
+    g2o_reader reader = {.problem = problem,
+                         .scanner = scanner,
+                         .unsurveyed = text,
+                         .notes = notes,
+                         .lenient = lenient};
     const hlm_status status = read_all(&reader);
     if (status == HLM_OK) warn_of_oddities(&reader);
     free(reader.references);

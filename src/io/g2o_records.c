@@ -105,8 +105,7 @@ static hlm_status refuse_field(hlm_scanner *scanner, const hlm_g2o_record *recor
         return hlm_scan_refuse(scanner,
                                "%s has %d of its %d fields; complete the line or remove it, and "
                                "check that the file was saved to its end",
-                               record->tag, found,
-                               record->id_count + numbers_in_line(record));
+                               record->tag, found, record->id_count + numbers_in_line(record));
     if (found >= record->id_count) return hlm_scan_refuse_real(scanner);
     const hlm_quote quote = hlm_quote_word(hlm_scan_word(scanner));
     return hlm_scan_refuse(scanner,
@@ -135,8 +134,9 @@ static hlm_status check_logarithm(const hlm_scanner *scanner, const hlm_g2o_reco
 
 static hlm_status translate(hlm_scanner *scanner, const hlm_g2o_record *record, int32_t found,
                             const hlm_g2o_notes *notes, hlm_g2o_fields *fields) {
-    const bool has_no_information = record->kind == HLM_SE3_BETWEEN && record->role == HLM_G2O_EDGE &&
-                                    found == 2 + 6 && !hlm_scan_has_field(scanner);
+    const bool has_no_information = record->kind == HLM_SE3_BETWEEN &&
+                                    record->role == HLM_G2O_EDGE && found == 2 + 6 &&
+                                    !hlm_scan_has_field(scanner);
     if (has_no_information) {
         memset(fields->numbers + 6, 0, 21 * sizeof(double));
         for (int32_t i = 0; i < 6; i++) fields->numbers[6 + hlm_information_index(6, i, i)] = 1;

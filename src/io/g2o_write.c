@@ -77,7 +77,9 @@ hlm_status hlm_g2o_check_writable(const hlm_problem *problem, hlm_dialect dialec
                             "%s: %s has no record for variable %" PRIu64 ", a %s of %d; save the "
                             "estimate with hlm_problem_get_values",
                             name, format, variable->id,
-                            variable->manifold == HLM_SIM3 ? "similarity" : hlm_variable_is_pose(variable) ? "rotation" : "vector",
+                            variable->manifold == HLM_SIM3   ? "similarity"
+                            : hlm_variable_is_pose(variable) ? "rotation"
+                                                             : "vector",
                             variable->value_size);
     }
     return HLM_OK;
@@ -130,8 +132,10 @@ static void put_missing_vertices(g2o_writer *writer) {
         const hlm_g2o_record *record =
             hlm_g2o_vertex_record(writer->notes->dialect, variable->manifold, variable->value_size);
         if (!record)
-            record = hlm_g2o_vertex_record(HLM_DIALECT_G2O, variable->manifold, variable->value_size);
-        const double *values = variable->has_value || !writer->start ? writer->problem->values : writer->start;
+            record =
+                hlm_g2o_vertex_record(HLM_DIALECT_G2O, variable->manifold, variable->value_size);
+        const double *values =
+            variable->has_value || !writer->start ? writer->problem->values : writer->start;
         put_line(writer, record, variable->id, values + variable->offset);
     }
     writer->missing_count = 0;
@@ -383,7 +387,7 @@ hlm_status hlm_g2o_write(const hlm_problem *problem, hlm_scanner *original,
                          .decimal_mark = notes->decimal_mark == ',' ? ',' : '.',
                          .line_ending = notes->line_ending[0] ? notes->line_ending : "\n",
                          .is_conversion = !notes->has_vertex_line,
-.flags = calloc(count, 1),
+                         .flags = calloc(count, 1),
                          .missing = malloc(count * sizeof(hlm_variable *)),
                          .next_offset_id = notes->unused_parameter_id};
     const hlm_status status =

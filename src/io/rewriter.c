@@ -5,7 +5,7 @@
 #include "base/decimal.h"
 
 bool hlm_can_rewrite(const hlm_problem *problem, const hlm_bundle_notes *notes) {
-    return notes && problem->variable_count == 2 * notes->camera_count + notes->point_count &&
+    return notes && problem->variable_count == notes->variable_count &&
            hlm_problem_factor_count(problem) == notes->factor_count &&
            problem->factors_revision == notes->factors_revision;
 }

@@ -22,6 +22,7 @@ typedef struct {
     double *newton;         /* x, the solution of (H + damping D) x = b */
     bool scale_is_identity; /* rather than the diagonal of H */
     bool scale_remembers;   /* then it falls by at most half at each linearization */
+    int32_t borrowed_rows;  /* the first rows, if another rank counts them in a step's sums */
     const bool *held;       /* per row; may be NULL if none is */
 } hlm_normal_system;
 

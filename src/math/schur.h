@@ -156,14 +156,21 @@ HLM_INLINE void hlm_point_descent_sums(const hlm_schur_data *d, int64_t item, do
 
 HLM_INLINE void hlm_row_sum(const hlm_schur_data *d, int64_t row, int32_t first, int32_t step,
                             double sums[1]) {
-    for (int32_t i = d->row_start[row] + first; i < d->row_start[row + 1]; i += step)
-        sums[0] += d->column_sums[d->row_parts[i]];
-    if (d->pass != HLM_PASS_MULTIPLY) return;
+    if (d->half != HLM_AFTER_EXCHANGE)
+        for (int32_t i = d->row_start[row] + first; i < d->row_start[row + 1]; i += step)
+            sums[0] += d->column_sums[d->row_parts[i]];
+    else if (first == 0)
+        sums[0] = d->row_sums[row];
+    if (d->pass != HLM_PASS_MULTIPLY || d->half == HLM_BEFORE_EXCHANGE) return;
     for (int32_t i = d->own_start[row] + first; i < d->own_start[row + 1]; i += step)
         sums[0] += d->system.matrix[d->own_by_row[i].value] * d->direction[d->own_by_row[i].place];
 }
 
 HLM_INLINE void hlm_row_finish(const hlm_schur_data *d, int64_t row, const double sums[1]) {
+    if (d->half == HLM_BEFORE_EXCHANGE) {
+        d->row_sums[row] = sums[0];
+        return;
+    }
     const hlm_reduced_row about = d->rows[row];
     const double own = d->system.matrix[about.diagonal];
     switch (d->pass) {

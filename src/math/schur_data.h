@@ -77,6 +77,9 @@ typedef enum {
     HLM_PASS_SUBSTITUTE /* the points' part of x */
 } hlm_pass;
 
+/* Ranks work on a row in two halves, and add their sums up in between. */
+typedef enum { HLM_WHOLE_ROW, HLM_BEFORE_EXCHANGE, HLM_AFTER_EXCHANGE } hlm_row_half;
+
 typedef struct hlm_schur_data {
     /* The plan. */
     int32_t columns;      /* of F: the most that a view has, rounded up to a multiple of 3 */
@@ -117,6 +120,7 @@ typedef struct hlm_schur_data {
     double *point_blocks;     /* per free point: V's lower triangle by rows */
     double *point_inverses;   /* the same of the inverse of the damped V's Cholesky factor */
     double *column_sums;      /* per own segment and column */
+    double *row_sums;         /* per row of S, between its halves */
     double *products;         /* per segment: columns x columns, by rows */
     hlm_normal_system system;
     hlm_normal_system reduced; /* S, or its diagonal blocks; its scale is the whole damping term */
@@ -126,6 +130,7 @@ typedef struct hlm_schur_data {
     /* The call. */
     double damping;
     hlm_pass pass;
+    hlm_row_half half;
     int32_t iteration; /* of conjugate gradients */
     int32_t total;     /* slot */
     int32_t first_item;

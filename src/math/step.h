@@ -53,6 +53,7 @@ HLM_INLINE void hlm_take_step(hlm_unknown unknown, hlm_normal_system system, hlm
         const int32_t row = unknown.row + i;
         const double x = system.newton[row], b = system.rhs[row], scale = system.scale[row];
         moved[i] = mix.newton * x + (mix.descent != 0 ? mix.descent * (b / scale) : 0);
+        if (row < system.borrowed_rows) continue;
         sums[HLM_SUM_GAIN] += b * x;
         sums[HLM_SUM_LENGTH] += scale * x * x;
         sums[HLM_SUM_ROUNDING] += i < angles_from ? scale * value[i] * value[i] : scale;

@@ -31,6 +31,7 @@ typedef struct hlm_backend {
     const struct hlm_executor *executor; /* what the Schur solvers need of a device */
     const struct hlm_device *linear;     /* and what the linear solvers do */
 
+    int32_t (*count_devices)(void); /* a GPU has this */
     /* Starts the device that the options name, and describes it. Nothing depends on a problem. */
     hlm_status (*open)(const hlm_options *options, char *name, size_t name_size, hlm_error *error);
     /* Then loads what only the minimizer needs, in a precision that is not auto. A GPU has this. */
@@ -64,6 +65,11 @@ typedef struct hlm_backend {
     /* Copies H, b and D to host memory. */
     hlm_status (*fetch_system)(hlm_work *work, hlm_normal_system system);
 } hlm_backend;
+
+/* All ranks have the cameras' rows, which come first, and the leader counts them. */
+static inline int32_t hlm_borrowed_rows(const hlm_context *context) {
+    return hlm_leads(context->company) ? 0 : hlm_pattern_order(&context->layout->pattern);
+}
 
 /* The plug-in's only export. It returns NULL unless it was built with this very library. */
 #define HLM_PLUGIN_ENTRY "hlm_backend_entry"

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "minimize/islands.h"
 #include "minimize/relaxation.h"
-#include "problem/start.h"
 #include "problem/chi2.h"
 #include "problem/placement.h"
+#include "problem/start.h"
 
 /* Gauss-Newton mends an edge's error of this many radians about as soon as a chordal start would.
  */

@@ -10,6 +10,8 @@ hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *
     HLM_TRY(engine->backend->load(engine->work, state, score));
     if (isfinite(score->chi2)) return engine->backend->linearize(engine->work);
     HLM_TRY(hlm_problem_chi2(engine->problem, state, &score->chi2, engine->context.error));
+    /* Another rank may have the factor to name. */
+    HLM_TRY(hlm_call_roll(engine->context.company, HLM_NONE, engine->context.error));
     return HLM_FAIL(engine->context.error, HLM_NUMERICAL_FAILURE,
                     "chi2 overflows at the start; scale the information down");
 }
@@ -145,6 +147,7 @@ static hlm_status check_options(const hlm_engine *engine, hlm_linear_solver solv
 /* Auto takes a Schur solver for a bundle, unless the options are meant for another. */
 static bool tries_schur(const hlm_engine *engine) {
     const hlm_options *options = engine->context.options;
+    if (engine->context.company) return true;
     if (options->solver != HLM_SOLVER_AUTO) return hlm_is_schur(options->solver);
     return engine->context.is_bundle && engine->order_count == 0 &&
            options->linear.ordering == HLM_ORDERING_AUTO && !hlm_asks_for_krylov(&options->linear);
@@ -171,7 +174,8 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     context->problem = engine->problem;
     context->schur = NULL;
     context->layout = &engine->layout;
-    context->is_bundle = hlm_is_bundle(engine->problem) || hlm_has_camera_formula(engine->problem);
+    context->is_bundle = context->company || hlm_is_bundle(engine->problem) ||
+                         hlm_has_camera_formula(engine->problem);
     context->is_fit = !context->is_bundle && is_fit(engine->problem);
 
     if (tries_schur(engine)) {
@@ -180,7 +184,8 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
         context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
         if (status == HLM_OK) HLM_TRY(check_options(engine, engine->schur.route));
         if (status == HLM_OK) return build_schur(engine, state, score);
-        if (status != HLM_BAD_INPUT || options->solver != HLM_SOLVER_AUTO) return status;
+        if (status != HLM_BAD_INPUT || options->solver != HLM_SOLVER_AUTO || context->company)
+            return status;
     }
     HLM_TRY(check_options(engine, engine->solver));
     HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,

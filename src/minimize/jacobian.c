@@ -1,8 +1,8 @@
 #include "minimize/jacobian.h"
 
-
 #include "math/batch.h"
 #include "math/step.h"
+#include "problem/information.h"
 
 double *hlm_free_directions(const hlm_layout *layout, hlm_arena *arena) {
     double *is_free = HLM_NEW_ZEROED(arena, double, layout->rows);

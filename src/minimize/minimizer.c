@@ -61,21 +61,32 @@ static hlm_status propose(hlm_minimizer *run, hlm_method_state *method, hlm_step
     return HLM_OK;
 }
 
+/* Ranks have clocks and callbacks of their own, and all stop when one does. */
+static hlm_status decide(hlm_minimizer *run, const hlm_step *step, hlm_score stored) {
+    double reason = finish_iteration(run, step, stored);
+    HLM_TRY(hlm_combine(run->context->company, HLM_RANKS_MAX, &reason, 1, run->context->error));
+    run->termination = (hlm_termination)reason;
+    return HLM_OK;
+}
+
 hlm_status hlm_minimize(hlm_minimizer *run) {
     hlm_method_state method = {.first_cost = run->score.cost,
                                .next_look = first_look_ahead(run->context)};
     hlm_score stored = run->score;
     run->last_linear_residual = (double)NAN;
     run->context->deadline = run->began + run->context->options->time_limit;
-    const bool nothing_to_move = run->context->layout->unknown_count == 0;
-    hlm_step step = {.accept = true, .kind = nothing_to_move ? HLM_STEP_LAST : HLM_STEP_ORDINARY};
+    double unknowns = run->context->layout->unknown_count;
+    HLM_TRY(hlm_combine(run->context->company, HLM_RANKS_MAX, &unknowns, 1, run->context->error));
+    hlm_step step = {.accept = true, .kind = unknowns == 0 ? HLM_STEP_LAST : HLM_STEP_ORDINARY};
 
-    while ((run->termination = finish_iteration(run, &step, stored)) == HLM_RUNNING) {
+    HLM_TRY(decide(run, &step, stored));
+    while (run->termination == HLM_RUNNING) {
         if (method.moved) HLM_TRY(run->backend->linearize(run->work));
         HLM_TRY(propose(run, &method, &step));
         HLM_TRY(follow(run, &step, &stored));
         method.moved = step.accept || step.kind == HLM_STEP_RETREAT;
         run->iterations++;
+        HLM_TRY(decide(run, &step, stored));
     }
 
     if (run->score.cost <= stored.cost) return run->backend->store(run->work, run->state);

@@ -29,6 +29,7 @@ typedef struct {
     const hlm_views *views;
     const hlm_segments *segments;
     hlm_reduced_shape shape;
+    bool is_shared; /* then other ranks add to every block, so all are listed */
 } hlm_reduced_sources;
 
 /* In this order. */

@@ -105,8 +105,8 @@ static void list_blocks(builder *b, int32_t column) {
     hlm_reduced *result = b->result;
     const hlm_pattern *pattern = &result->pattern;
     for (int32_t block = pattern->start[column]; block < pattern->start[column + 1]; block++) {
-        const int32_t row = pattern->row[block], parts = b->parts_in_row[row] - 1;
-        if (parts < 0) continue;
+        const int32_t row = pattern->row[block], parts = HLM_MAX(b->parts_in_row[row] - 1, 0);
+        if (b->parts_in_row[row] == 0 && !b->from.is_shared) continue;
         const hlm_reduced_block listed = {pattern->value[block],
                                           (int16_t)hlm_pattern_width(pattern, row),
                                           (int16_t)hlm_pattern_width(pattern, column),
@@ -114,7 +114,7 @@ static void list_blocks(builder *b, int32_t column) {
         *(parts > LONG_LIST ? --b->next_long : &result->blocks[result->short_count++]) = listed;
         result->largest_block =
             HLM_MAX(result->largest_block, HLM_MAX(listed.rows, listed.columns));
-        b->parts_in_row[row] = result->part_count;
+        if (parts > 0) b->parts_in_row[row] = result->part_count;
         result->part_count += parts;
     }
 }
@@ -161,7 +161,9 @@ static hlm_status build(builder *b, hlm_arena *arena, hlm_arena *scratch, hlm_er
     bucket_items(b);
     hlm_open_buckets(b->start, pattern->columns);
     const int64_t items = b->start[groups + 1], all_blocks = HLM_TRIANGLE(groups);
-    const int64_t most_listed = HLM_MIN(items, all_blocks), most = dense ? all_blocks : most_listed;
+    const int64_t most_listed =
+        dense && b->from.is_shared ? all_blocks : HLM_MIN(items, all_blocks);
+    const int64_t most = dense ? all_blocks : most_listed;
 
     b->items = HLM_NEW(scratch, item, items);
     pattern->start = HLM_NEW_ZEROED(arena, int32_t, groups + 1);

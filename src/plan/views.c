@@ -8,6 +8,7 @@ enum { IS_POINT = 1, IS_OTHER = 2 };
 typedef struct {
     const hlm_problem *problem;
     const hlm_hold *holds;
+    const int32_t *partners;
     hlm_views *result;
     hlm_view_origin *origins; /* from malloc, while their number is not known */
     int64_t origins_capacity;
@@ -131,6 +132,8 @@ static bool is_free(const builder *b, int32_t variable) {
 
 /* The intrinsics that go into one block with this pose, or HLM_NONE. */
 static int32_t private_intrinsics(const builder *b, int32_t pose) {
+    if (b->partners)
+        return is_free(b, pose) && is_free(b, b->partners[pose]) ? b->partners[pose] : HLM_NONE;
     if (!is_free(b, pose) || b->view_count[pose] != 1 || b->first_view[pose + 1] == HLM_NONE)
         return HLM_NONE;
     const int32_t intrinsics = b->origins[b->first_view[pose + 1]].variables[1];
@@ -316,13 +319,15 @@ static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena 
     return HLM_OK;
 }
 
-hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_pool *pool,
-                           hlm_arena *arena, hlm_views *views, hlm_error *error) {
+hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds,
+                           const int32_t *partners, hlm_pool *pool, hlm_arena *arena,
+                           hlm_views *views, hlm_error *error) {
     *views = (hlm_views){.observes = HLM_NEW(arena, bool, problem->batch_count)};
     hlm_arena scratch = {0};
     const int32_t variables = problem->variable_count;
     builder b = {.problem = problem,
                  .holds = holds,
+                 .partners = partners,
                  .result = views,
                  .first_view = HLM_NEW_UNSET(&scratch, variables + 1),
                  .view_count = HLM_NEW_ZEROED(&scratch, int32_t, variables),

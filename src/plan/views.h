@@ -43,8 +43,10 @@ static inline int32_t hlm_end_of_batch(const hlm_views *views, int32_t view) {
 /* Whether a formula looks like a camera's: two residuals, many points, and few other variables. */
 bool hlm_has_camera_formula(const hlm_problem *problem);
 
-/* HLM_BAD_INPUT if some point also has another role, and so cannot be eliminated by itself. */
-hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds, hlm_pool *pool,
-                           hlm_arena *arena, hlm_views *views, hlm_error *error);
+/* HLM_BAD_INPUT if some point also has another role, and so cannot be eliminated by itself.
+ * `partners` is NULL, or says for each pose which intrinsics it has to itself. */
+hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds,
+                           const int32_t *partners, hlm_pool *pool, hlm_arena *arena,
+                           hlm_views *views, hlm_error *error);
 
 #endif

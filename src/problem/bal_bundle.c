@@ -46,8 +46,7 @@ hlm_status hlm_bal_add_camera(hlm_bal_bundle *bundle, const hlm_bal_camera *came
     return hlm_problem_add_variables(problem, HLM_VECTOR, 3, 1, &intrinsics, camera->intrinsics);
 }
 
-hlm_status hlm_bal_add_point(hlm_bal_bundle *bundle, const double point[3]) {
-    const int32_t number = bundle->problem->variable_count - 2 * bundle->camera_count;
+hlm_status hlm_bal_add_point(hlm_bal_bundle *bundle, int64_t number, const double point[3]) {
     const uint64_t id = hlm_bundle_id(HLM_ID_POINT, (uint64_t)number);
     return hlm_problem_add_variables(bundle->problem, HLM_VECTOR, 3, 1, &id, point);
 }

@@ -29,9 +29,9 @@ hlm_status hlm_bal_begin(hlm_bal_bundle *bundle, hlm_problem *problem, int32_t c
 /* Makes room. `variables` is 0 unless both totals are final. */
 hlm_status hlm_bal_reserve(hlm_bal_bundle *bundle, int64_t variables, int64_t observations);
 
-/* Cameras in order, and then points in order. */
+/* Cameras in order, and then points in order, of which a rank leaves out the others'. */
 hlm_status hlm_bal_add_camera(hlm_bal_bundle *bundle, const hlm_bal_camera *camera);
-hlm_status hlm_bal_add_point(hlm_bal_bundle *bundle, const double point[3]);
+hlm_status hlm_bal_add_point(hlm_bal_bundle *bundle, int64_t number, const double point[3]);
 
 static inline hlm_status hlm_bal_observe(hlm_bal_bundle *bundle, int32_t camera, int32_t point,
                                          const double pixel[2]) {

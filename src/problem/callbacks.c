@@ -6,7 +6,8 @@
 enum { NUMBERS_PER_RUN = 16384 };
 
 int32_t hlm_run_length(const hlm_batch *batch) {
-    return HLM_MIN(batch->count, 1 + NUMBERS_PER_RUN / (batch->residual_size * hlm_batch_steps(batch)));
+    return HLM_MIN(batch->count,
+                   1 + NUMBERS_PER_RUN / (batch->residual_size * hlm_batch_steps(batch)));
 }
 
 void hlm_callback_batch_create(const hlm_batch *batch, hlm_arena *arena, hlm_callback_batch *ours) {
@@ -25,13 +26,14 @@ void hlm_callback_batch_create(const hlm_batch *batch, hlm_arena *arena, hlm_cal
     }
 }
 
-bool hlm_callbacks_create(const hlm_problem *problem, int choices,
-                   hlm_arena *arena, hlm_callbacks *callbacks) {
+bool hlm_callbacks_create(const hlm_problem *problem, int choices, hlm_arena *arena,
+                          hlm_callbacks *callbacks) {
     *callbacks = (hlm_callbacks){
         .problem = problem, .batches = HLM_NEW(arena, hlm_callback_batch, problem->batch_count)};
     for (int32_t b = HLM_BUILT_IN_TYPES; b < problem->batch_count && !arena->failed; b++) {
         const hlm_batch *batch = &problem->batches[b];
-        if (batch->count == 0 || (batch->program && choices & HLM_WITHOUT_FORMULAS) || (batch->on_device && choices & HLM_WITHOUT_DEVICES))
+        if (batch->count == 0 || (batch->program && choices & HLM_WITHOUT_FORMULAS) ||
+            (batch->on_device && choices & HLM_WITHOUT_DEVICES))
             continue;
         hlm_callback_batch *ours = &callbacks->batches[callbacks->count++];
         ours->batch = b;
@@ -42,9 +44,9 @@ bool hlm_callbacks_create(const hlm_problem *problem, int choices,
     return !arena->failed;
 }
 
-hlm_status hlm_evaluate_run(const hlm_problem *problem, const hlm_batch *batch, const hlm_callback_batch *ours,
-                               const double *state, int64_t first, int32_t count,
-                               bool with_jacobians, hlm_error *error) {
+hlm_status hlm_evaluate_run(const hlm_problem *problem, const hlm_batch *batch,
+                            const hlm_callback_batch *ours, const double *state, int64_t first,
+                            int32_t count, bool with_jacobians, hlm_error *error) {
     for (int32_t i = 0; i < batch->arity; i++) {
         const size_t size = (size_t)batch->spaces[i].value_size;
         for (int32_t f = 0; f < count; f++) {
@@ -56,7 +58,7 @@ hlm_status hlm_evaluate_run(const hlm_problem *problem, const hlm_batch *batch, 
         const size_t entries = (size_t)batch->residual_size * hlm_space_steps(batch->spaces[i]);
         if (with_jacobians) memset(ours->jacobians[i], 0, count * entries * sizeof(double));
     }
-    const hlm_evaluation evaluation = {                                       .count = count,
+    const hlm_evaluation evaluation = {.count = count,
                                        .first = first,
                                        .values = (const double *const *)ours->values,
                                        .measurements =
@@ -78,7 +80,8 @@ hlm_status hlm_callbacks_add_score(const hlm_callbacks *callbacks, const double 
         const int32_t n = batch->residual_size;
         for (int64_t first = 0; first < batch->count; first += ours->run_length) {
             const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
-            HLM_TRY(hlm_evaluate_run(callbacks->problem, batch, ours, state, first, count, false, error));
+            HLM_TRY(hlm_evaluate_run(callbacks->problem, batch, ours, state, first, count, false,
+                                     error));
             for (int64_t f = 0; f < count; f++) {
                 const double chi2 = hlm_chi2(n, information_of(batch, first + f),
                                              ours->residuals + f * n, ours->weighted);
@@ -112,7 +115,8 @@ hlm_status hlm_callbacks_visit(const hlm_callbacks *callbacks, const double *sta
         const hlm_batch *batch = &callbacks->problem->batches[ours->batch];
         for (int64_t first = 0; first < batch->count; first += ours->run_length) {
             const int32_t count = (int32_t)HLM_MIN(ours->run_length, batch->count - first);
-            HLM_TRY(hlm_evaluate_run(callbacks->problem, batch, ours, state, first, count, true, error));
+            HLM_TRY(hlm_evaluate_run(callbacks->problem, batch, ours, state, first, count, true,
+                                     error));
             for (int64_t f = 0; f < count; f++) {
                 join_jacobians(batch, ours, f);
                 visit(context, &(hlm_linearized){ours->batch, first + f,

@@ -32,13 +32,15 @@ static hlm_status fill_column(const hlm_batch *batch, const hlm_evaluation *aske
     for (int sign = -1; sign <= 1; sign += 2) {
         for (int64_t at = 0; at < count * size; at += size)
             hlm_nudge(space, own + at, column,
-                      sign * hlm_difference_step(space, own + at, column, batch->difference_stretch),
+                      sign *
+                          hlm_difference_step(space, own + at, column, batch->difference_stretch),
                       moved + at);
         aside.residuals = sign < 0 ? behind : ahead;
         HLM_TRY(hlm_call_once(batch, &aside, error));
     }
     for (int64_t f = 0; f < count; f++) {
-        const double step = hlm_difference_step(space, own + f * size, column, batch->difference_stretch);
+        const double step =
+            hlm_difference_step(space, own + f * size, column, batch->difference_stretch);
         for (int64_t row = f * n; row < (f + 1) * n; row++)
             asked->jacobians[slot][row * hlm_space_steps(space) + column] =
                 hlm_difference_quotient(behind[row], asked->residuals[row], ahead[row], step);
@@ -55,7 +57,8 @@ hlm_status hlm_call_back(const hlm_batch *batch, hlm_evaluation asked, double *s
                         "measure-steps, or define it for host arrays",
                         batch->type);
     asked.size = sizeof asked, asked.device = HLM_NONE;
-    if (!asked.jacobians || batch->difference_stretch == 0) return hlm_call_once(batch, &asked, error);
+    if (!asked.jacobians || batch->difference_stretch == 0)
+        return hlm_call_once(batch, &asked, error);
     hlm_evaluation residuals_alone = asked;
     residuals_alone.jacobians = NULL;
     HLM_TRY(hlm_call_once(batch, &residuals_alone, error));

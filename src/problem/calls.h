@@ -7,7 +7,8 @@
 /* The doubles that hlm_call_back needs as `scratch`, for so many factors. */
 int64_t hlm_call_scratch_size(const hlm_batch *batch, int64_t count);
 
-/* Fills the residuals, and the Jacobians if they are asked for. `size` and `device` are set here. */
+/* Fills the residuals, and the Jacobians if they are asked for. `size` and `device` are set here.
+ */
 hlm_status hlm_call_back(const hlm_batch *batch, hlm_evaluation asked, double *scratch,
                          hlm_error *error);
 

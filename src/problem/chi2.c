@@ -28,7 +28,8 @@ hlm_status hlm_blame_factor(const hlm_problem *problem, const hlm_batch *batch, 
     return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
                     "chi2 is not finite at factor %" PRId64 " of type %d, on variable %" PRIu64
                     "; check its value, and the factor's measurement and information",
-                    factor, batch->type, problem->variables[batch->variables[factor * batch->arity]].id);
+                    factor, batch->type,
+                    problem->variables[batch->variables[factor * batch->arity]].id);
 }
 
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,

@@ -61,7 +61,8 @@ static void compare_entry(comparison *c, place at, int32_t slot, int32_t column,
                                fabs(entry_at(c, LONGER, at, slot, column) - estimated));
     const double step = hlm_difference_step(batch->spaces[slot], value_at(c, at, slot), column, 1);
     const double allowed = c->tolerance * fmax(fabs(given), fabs(estimated)) +
-                           SPREADS_ALLOWED * spread + ROUNDINGS_ALLOWED * DBL_EPSILON * terms / step;
+                           SPREADS_ALLOWED * spread +
+                           ROUNDINGS_ALLOWED * DBL_EPSILON * terms / step;
     const double miss = fabs(given - estimated);
     const double excess = !isfinite(miss) ? HUGE_VAL : miss > 0 ? miss / allowed : 0;
     c->worst->wrong_entries += excess > 1;
@@ -91,8 +92,8 @@ static hlm_status compare_run(comparison *c, const double *state, hlm_error *err
     const int32_t n = batch->residual_size;
     const int32_t count = (int32_t)HLM_MIN(c->runs->run_length, batch->count - c->first);
     for (int way = 0; way < WAYS; way++)
-        HLM_TRY(hlm_evaluate_run(c->problem, &c->batches[way], &c->runs[way], state, c->first, count,
-                                 true, error));
+        HLM_TRY(hlm_evaluate_run(c->problem, &c->batches[way], &c->runs[way], state, c->first,
+                                 count, true, error));
     for (int64_t f = 0; f < count; f++) {
         if (!hlm_all_finite(c->runs[GIVEN].residuals + f * n, n))
             return hlm_blame_factor(c->problem, batch, c->first + f, error);

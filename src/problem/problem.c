@@ -66,6 +66,7 @@ void hlm_problem_destroy(hlm_problem *problem) {
     free(problem->variables);
     free(problem->values);
     free(problem->fixed_numbers);
+    free(problem->company);
     free(problem);
 }
 

@@ -65,7 +65,8 @@ struct hlm_problem {
     uint64_t structure_revision; /* grows when variables or factors are added, fixed or released */
     uint64_t factors_revision;   /* grows when hlm_problem_set_factors changes numbers */
 
-    bool solving; /* callbacks must not change a problem under its solver */
+    struct hlm_company *company; /* from malloc, if the problem is one rank's share */
+    bool solving;                /* callbacks must not change a problem under its solver */
 
     /* What a reader keeps in order to write the file back. */
     void *source;

@@ -54,22 +54,26 @@ static void look_at(hlm_schur *schur, bool trial) {
     hlm_schur_evaluate(schur, !trial);
 }
 
-static hlm_status add_trial_score(hlm_schur *schur, double *cost, double *chi2) {
+static hlm_status add_trial_score(hlm_schur *schur, double *sums) {
     double totals[HLM_TOTAL_SLOTS][HLM_SUM_COUNT];
     hlm_schur_enter(schur, HLM_STAGE_UPDATE);
     look_at(schur, true);
     hlm_schur_total(schur, HLM_KERNEL_score, schur->plan->views.observation_count, HLM_TOTAL_OTHER);
     hlm_schur_enter(schur, HLM_STAGE_OTHER);
     HLM_TRY(hlm_schur_fetch_totals(schur, totals));
-    *cost += totals[HLM_TOTAL_OTHER][HLM_SUM_COST];
-    *chi2 += totals[HLM_TOTAL_OTHER][HLM_SUM_CHI2];
+    sums[HLM_SUM_COST] += totals[HLM_TOTAL_OTHER][HLM_SUM_COST];
+    sums[HLM_SUM_CHI2] += totals[HLM_TOTAL_OTHER][HLM_SUM_CHI2];
     return HLM_OK;
 }
 
 static hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     hlm_schur *schur = schur_of(work);
     HLM_TRY(device_of(schur)->load(schur->inner, state, score));
-    return add_trial_score(schur, &score->cost, &score->chi2);
+    double sums[2] = {[HLM_SUM_COST] = score->cost, [HLM_SUM_CHI2] = score->chi2};
+    HLM_TRY(add_trial_score(schur, sums));
+    HLM_TRY(hlm_schur_combine(schur, sums, 2));
+    *score = (hlm_score){sums[HLM_SUM_COST], sums[HLM_SUM_CHI2]};
+    return HLM_OK;
 }
 
 static hlm_status store(hlm_work *work, double *state) {
@@ -85,8 +89,8 @@ static hlm_status linearize(hlm_work *work) {
     if (schur->value_at) hlm_schur_run(schur, HLM_KERNEL_locate_view, schur->plan->views.count);
     hlm_schur_enter(schur, HLM_STAGE_BLOCKS);
     hlm_schur_run(schur, HLM_KERNEL_point_block, schur->data.free_points);
-    hlm_schur_sum_rows(schur, HLM_PASS_GRADIENT);
-    hlm_schur_sum_rows(schur, HLM_PASS_DIAGONAL);
+    HLM_TRY(hlm_schur_sum_rows(schur, HLM_PASS_GRADIENT));
+    HLM_TRY(hlm_schur_sum_rows(schur, HLM_PASS_DIAGONAL));
     hlm_schur_enter(schur, HLM_STAGE_OTHER);
     return HLM_OK;
 }
@@ -105,7 +109,8 @@ static hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *
     schur->data.trial = resident.trial;
     hlm_schur_enter(schur, HLM_STAGE_UPDATE);
     hlm_schur_run(schur, HLM_KERNEL_bend_point, schur->data.free_points);
-    return add_trial_score(schur, &outcome->sums[HLM_SUM_COST], &outcome->sums[HLM_SUM_CHI2]);
+    HLM_TRY(add_trial_score(schur, outcome->sums));
+    return hlm_schur_combine(schur, outcome->sums, HLM_SUM_COUNT);
 }
 
 static void accept_trial(hlm_work *work) {
@@ -116,6 +121,7 @@ static hlm_status measure_descent(hlm_work *work, double sums[HLM_DESCENT_SUM_CO
     hlm_schur *schur = schur_of(work);
     double totals[HLM_TOTAL_SLOTS][HLM_SUM_COUNT];
     HLM_TRY(device_of(schur)->measure_descent(schur->inner, sums));
+    if (!hlm_leads(schur->context->company)) sums[HLM_SUM_SLOPE] = sums[HLM_SUM_CURVATURE] = 0;
     hlm_schur_enter(schur, HLM_STAGE_UPDATE);
     hlm_schur_total(schur, HLM_KERNEL_descent, schur->plan->views.observation_count,
                     HLM_TOTAL_OTHER);
@@ -124,7 +130,7 @@ static hlm_status measure_descent(hlm_work *work, double sums[HLM_DESCENT_SUM_CO
     HLM_TRY(hlm_schur_fetch_totals(schur, totals));
     sums[HLM_SUM_CURVATURE] += totals[HLM_TOTAL_OTHER][HLM_SUM_CURVATURE];
     sums[HLM_SUM_SLOPE] += totals[HLM_TOTAL_PQ][HLM_SUM_SLOPE];
-    return HLM_OK;
+    return hlm_schur_combine(schur, sums, HLM_DESCENT_SUM_COUNT);
 }
 
 const hlm_backend hlm_schur_backend = {.create = create,

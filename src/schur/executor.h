@@ -30,6 +30,8 @@ typedef struct hlm_executor {
     /* The back end's Cholesky solver, on the device's arrays. */
     hlm_status (*solve)(hlm_work *work, hlm_normal_system system, double damping,
                         int32_t *failed_row);
+    /* Of one of the device's arrays, if the context has company. */
+    hlm_status (*sum_over_ranks)(hlm_work *work, double *numbers, int64_t count);
 } hlm_executor;
 
 #endif

@@ -57,6 +57,7 @@ static void list_work(const hlm_schur *schur, hlm_schur_data *d, hlm_request *li
     NUMBERS(point_blocks, 6 * points, real, false);
     NUMBERS(point_inverses, 6 * points, real, false);
     NUMBERS(column_sums, d->own_segments * columns, real, false);
+    NUMBERS(row_sums, d->order, real, false);
     NUMBERS(products, plan->segments.count * columns * columns, real, false);
     NUMBERS(reduced.matrix, hlm_pattern_values(&plan->reduced.pattern), real, true);
     NUMBERS(reduced.rhs, d->order, real, false);
@@ -120,6 +121,7 @@ hlm_status hlm_schur_allocate(hlm_schur *schur) {
     const int64_t observations = plan->views.observation_count;
     schur->measurements = HLM_NEW(&schur->arena, double, (observations * d->measurement_size));
     schur->information = HLM_NEW(&schur->arena, double, (observations * d->information_size));
+    schur->camera_step = HLM_NEW(&schur->arena, double, d->order);
     if (own_losses) schur->losses = HLM_NEW(&schur->arena, uint8_t, observations);
     if (plan->views.result_count > 0)
         schur->value_at = HLM_NEW(&schur->arena, int32_t, (observations * MOST_VARIABLES));

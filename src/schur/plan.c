@@ -26,7 +26,8 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
                                 hlm_layout *layout) {
     hlm_error *error = context->error;
     plan->problem = context->problem;
-    HLM_TRY(hlm_views_build(plan->problem, holds, context->pool, arena, &plan->views, error));
+    HLM_TRY(hlm_views_build(plan->problem, holds, context->partners, context->pool, arena,
+                            &plan->views, error));
     plan->remainder.batch_count = plan->problem->batch_count;
     plan->remainder.batches = HLM_NEW(arena, hlm_batch, plan->remainder.batch_count);
     if (arena->failed) return HLM_FAIL_MEMORY(error);
@@ -35,14 +36,15 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
 
     plan->route = context->options->solver;
     if (plan->route == HLM_SOLVER_AUTO)
-        plan->route = hlm_choose_route(&plan->views, hlm_pattern_order(&layout->pattern), style);
-    if (plan->route == HLM_SOLVER_AUTO) return HLM_FAIL_MEMORY(error);
+        HLM_TRY(hlm_choose_route(context, &plan->views, hlm_pattern_order(&layout->pattern), style,
+                                 &plan->route));
     const hlm_reduced_shape shape = plan->route == HLM_SOLVER_DENSE_SCHUR    ? HLM_REDUCED_DENSE
                                     : plan->route == HLM_SOLVER_SPARSE_SCHUR ? HLM_REDUCED_SPARSE
                                                                              : HLM_REDUCED_DIAGONAL;
     HLM_TRY(hlm_segments_build(&plan->views, shape != HLM_REDUCED_DIAGONAL, context->pool, arena,
                                &plan->segments, error));
-    const hlm_reduced_sources from = {layout, &plan->views, &plan->segments, shape};
+    const hlm_reduced_sources from = {layout, &plan->views, &plan->segments, shape,
+                                      context->company != NULL};
     HLM_TRY(hlm_reduced_rows_build(from, arena, &plan->reduced, error));
     return hlm_reduced_blocks_build(from, arena, &plan->reduced, error);
 }

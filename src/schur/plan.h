@@ -26,8 +26,8 @@ bool hlm_schur_plan_is_outdated(const hlm_schur_plan *plan);
 /* Borrows the problem's arrays again. Even a call that fails may have moved them. */
 void hlm_schur_plan_refresh(hlm_schur_plan *plan);
 
-/* route.c: the route that a model of their costs expects to be fastest. HLM_SOLVER_AUTO if memory
- * ran out. */
-hlm_linear_solver hlm_choose_route(const hlm_views *views, int32_t order, hlm_factor_style style);
+/* route.c: the route that a model of their costs expects to be fastest. */
+hlm_status hlm_choose_route(const hlm_context *context, const hlm_views *views, int32_t order,
+                            hlm_factor_style style, hlm_linear_solver *route);
 
 #endif

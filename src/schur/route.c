@@ -37,23 +37,37 @@ static double mean_degree(const hlm_views *views) {
     return fmax(total / HLM_MAX(samples, 1), 1);
 }
 
-hlm_linear_solver hlm_choose_route(const hlm_views *views, int32_t order, hlm_factor_style style) {
-    const prices price = PRICES[style];
-    const double degree = mean_degree(views), count = HLM_MAX(views->count, 1), n = order;
-    if (degree < 0) return HLM_SOLVER_AUTO;
+static double count_pairs(const hlm_views *views) {
     double pairs = 0;
     for (int32_t p = 0; p < views->free_points; p++) {
         const double length = views->track_start[p + 1] - views->track_start[p];
         pairs += length * (length - 1) / 2;
     }
+    return pairs;
+}
+
+/* Ranks price the whole bundle, so that they take the route that one process would. They have no
+ * sparse route, whose pattern would be the union of theirs. */
+hlm_status hlm_choose_route(const hlm_context *context, const hlm_views *views, int32_t order,
+                            hlm_factor_style style, hlm_linear_solver *route) {
+    double most[2] = {mean_degree(views), HLM_MAX(views->count, 1)};
+    double sums[2] = {count_pairs(views), views->observation_count};
+    if (most[0] < 0) return HLM_FAIL_MEMORY(context->error);
+    HLM_TRY(hlm_combine(context->company, HLM_RANKS_MAX, most, 2, context->error));
+    HLM_TRY(hlm_combine(context->company, HLM_RANKS_SUM, sums, 2, context->error));
+    const prices price = PRICES[style];
+    const double degree = most[0], count = most[1], pairs = sums[0], observations = sums[1],
+                 n = order;
     /* A view's neighbours are about as wide as a separator, and `reach` of them span the scene.
      * That is also how far conjugate gradients have to carry a correction, a step at a time. */
-    const double reach = count / degree, width = fmin(n, 1.5 * n / reach);
+    const double reach = count / degree, width = context->company ? n : fmin(n, 1.5 * n / reach);
     const double flops = fmin(n * n * n / 3, n * width * width);
     const double direct = price.pair * pairs + price.block * count * degree / 2 +
                           price.flop * flops + price.column * fmin(n, width * (1 + log2(reach)));
     const double products = fmin(9 * reach, 500);
-    const double iterative = products * (price.product * views->observation_count + price.call);
-    if (iterative < direct) return HLM_SOLVER_ITERATIVE_SCHUR;
-    return reach < 1.5 ? HLM_SOLVER_DENSE_SCHUR : HLM_SOLVER_SPARSE_SCHUR;
+    const double iterative = products * (price.product * observations + price.call);
+    *route = iterative < direct                ? HLM_SOLVER_ITERATIVE_SCHUR
+             : reach < 1.5 || context->company ? HLM_SOLVER_DENSE_SCHUR
+                                               : HLM_SOLVER_SPARSE_SCHUR;
+    return HLM_OK;
 }

@@ -16,7 +16,8 @@ typedef struct {
     hlm_arena arena;
     double *measurements, *information;
     uint8_t *losses;
-    int32_t *value_at; /* HLM_VIEW_SLOTS + 1 for each, if any has a formula */
+    int32_t *value_at;   /* HLM_VIEW_SLOTS + 1 for each, if any has a formula */
+    double *camera_step; /* on its way from the leading rank to the others */
 } hlm_schur;
 
 /* memory.c */
@@ -25,7 +26,9 @@ hlm_status hlm_schur_allocate(hlm_schur *schur);
 void hlm_schur_evaluate(hlm_schur *schur, bool with_jacobians);
 void hlm_schur_load_factors(hlm_schur *schur);
 
-/* solve.c: leaves the solution of the damped normal equations in the back end's x. */
+/* solve.c: multiplies by F's transpose, into the rows of the reduced system. */
+hlm_status hlm_schur_sum_rows(hlm_schur *schur, hlm_pass pass);
+/* Leaves the solution of the damped normal equations in the back end's x. */
 hlm_status hlm_schur_solve(hlm_schur *schur, const hlm_trial *trial, hlm_outcome *outcome);
 
 static inline void hlm_schur_run(hlm_schur *schur, hlm_schur_kernel kernel, int64_t items) {
@@ -38,11 +41,9 @@ static inline void hlm_schur_total(hlm_schur *schur, hlm_schur_kernel kernel, in
     hlm_schur_run(schur, kernel, items);
 }
 
-/* Multiplies by F's transpose, into the rows of the reduced system. */
-static inline void hlm_schur_sum_rows(hlm_schur *schur, hlm_pass pass) {
-    schur->data.pass = pass;
-    hlm_schur_run(schur, HLM_KERNEL_sum_columns, schur->data.own_segments);
-    hlm_schur_run(schur, HLM_KERNEL_row, schur->data.order);
+/* Adds the host's numbers up over the ranks, if there are any. */
+static inline hlm_status hlm_schur_combine(hlm_schur *schur, double *sums, int32_t count) {
+    return hlm_combine(schur->context->company, HLM_RANKS_SUM, sums, count, schur->context->error);
 }
 
 static inline void hlm_schur_enter(hlm_schur *schur, hlm_stage stage) {

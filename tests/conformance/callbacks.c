@@ -140,7 +140,8 @@ static session open_logarithms(logarithm *model, double others, double middle) {
     const int32_t size = 1;
     const hlm_factor_definition definition = {
         sizeof definition, 1, &manifold, &size, 1, 0, evaluate_logarithm, .user = model};
-    const hlm_factor_type type = define_in_style(problem, definition, model->style, &model->callback);
+    const hlm_factor_type type =
+        define_in_style(problem, definition, model->style, &model->callback);
     assert_int_equal(hlm_problem_add_variables(problem, HLM_VECTOR, 1, 3, ids, values), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(problem, type, 3, ids, NULL, NULL), HLM_OK);
     return session_open(problem);
@@ -149,7 +150,9 @@ static session open_logarithms(logarithm *model, double others, double middle) {
 static void a_failing_callback_ends_the_solve_and_changes_nothing(void **unused) {
     (void)unused;
     for (int32_t trial = 0; trial < 6 * METHOD_COUNT * style_count(); trial++) {
-        logarithm model = {.failing_call = 1 + trial / METHOD_COUNT % 6, .slope_factor = 1, .style = trial / METHOD_COUNT / 6};
+        logarithm model = {.failing_call = 1 + trial / METHOD_COUNT % 6,
+                           .slope_factor = 1,
+                           .style = trial / METHOD_COUNT / 6};
         session s = open_logarithms(&model, 2, 0.1);
         assert_int_equal(SOLVE(&s, "method", METHODS[trial % METHOD_COUNT]), HLM_BAD_INPUT);
         assert_contains(hlm_solver_message(s.solver), "returned 42");
@@ -176,7 +179,8 @@ static void a_non_finite_jacobian_names_its_variable(void **unused) {
     (void)unused;
     for (int32_t trial = 0; trial < METHOD_COUNT * style_count(); trial++) {
         const int32_t variant = trial / METHOD_COUNT;
-        logarithm model = {.slope_factor = variant % 2 ? HUGE_VAL : (double)NAN, .style = variant & ON_DEVICE};
+        logarithm model = {.slope_factor = variant % 2 ? HUGE_VAL : (double)NAN,
+                           .style = variant & ON_DEVICE};
         session s = open_logarithms(&model, 2, 2);
         assert_int_equal(SOLVE(&s, "method", METHODS[trial % METHOD_COUNT]), HLM_NUMERICAL_FAILURE);
         assert_blames(&s, FIRST_ID + 1);
@@ -192,7 +196,8 @@ static void a_non_finite_step_is_only_rejected(void **unused) {
         logarithm model = {.slope_factor = 1, .style = trial / METHOD_COUNT / 2};
         session s = open_logarithms(&model, 2, 9);
         const bool damped = trial % METHOD_COUNT < DAMPED_METHOD_COUNT;
-        assert_ends(&s, damped ? "converged" : "stalled", "method", METHODS[trial % METHOD_COUNT], "loss", trial % 2 ? "tukey:10" : "none");
+        assert_ends(&s, damped ? "converged" : "stalled", "method", METHODS[trial % METHOD_COUNT],
+                    "loss", trial % 2 ? "tukey:10" : "none");
         assert_true(model.non_finite > 0 && s.rejections > 0);
         assert_near(s.problem->values[1], damped ? 1 : 9, 1e-12);
         session_close(&s);

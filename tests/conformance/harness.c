@@ -127,10 +127,8 @@ hlm_normal_system session_linearize(session *s) {
     assert_ends(s, "max-iterations", "max-iterations", "0", "init", "file");
     const hlm_pattern *pattern = &s->solver->engine.layout.pattern;
     const int32_t order = hlm_pattern_order(pattern);
-    return (hlm_normal_system){session_numbers(s, hlm_pattern_values(pattern)),
-                               session_numbers(s, order),
-                               session_numbers(s, order),
-                               session_numbers(s, order),
-                               false,
-                               false, NULL};
+    return (hlm_normal_system){.matrix = session_numbers(s, hlm_pattern_values(pattern)),
+                               .rhs = session_numbers(s, order),
+                               .scale = session_numbers(s, order),
+                               .newton = session_numbers(s, order)};
 }

@@ -75,20 +75,22 @@ int main(int argc, char **argv) {
     }
     /* Every build with tests has the emulator, so its absence is a failure. */
     if (!is_available()) return tested.emulated ? EXIT_FAILURE : EXIT_SKIPPED;
-    int (*const groups[])(void) = {run_linear_cases,     run_dense_cases,
-                                   run_stream_cases,     run_step_cases,
-                                   run_cholesky_cases,   run_qr_cases,
-                                   run_assembly_cases,   run_callback_cases,
-                                   run_classic_cases,    run_optimum_cases,
-                                   run_group_cases,      run_chordal_cases,
-                                   run_formula_cases,    run_nist_cases,
-                                   run_closure_cases,    run_termination_cases,
-                                   run_reuse_cases,      run_schur_cases,
-                                   run_bundle_cases,     run_loss_cases,
-                                   run_cudss_cases,      run_krylov_cases,
-                                   run_lu_cases,         run_csrrf_cases,
-                                   run_csrrf_data_cases, run_bsr_solver_cases,
-                                   run_bsr_cases,        run_unsymmetric_krylov_cases, run_twin_cases, run_component_cases, run_registration_cases};
+    int (*const groups[])(void) = {run_linear_cases,      run_dense_cases,
+                                   run_stream_cases,      run_step_cases,
+                                   run_cholesky_cases,    run_qr_cases,
+                                   run_assembly_cases,    run_callback_cases,
+                                   run_classic_cases,     run_optimum_cases,
+                                   run_group_cases,       run_chordal_cases,
+                                   run_formula_cases,     run_nist_cases,
+                                   run_closure_cases,     run_termination_cases,
+                                   run_reuse_cases,       run_schur_cases,
+                                   run_bundle_cases,      run_loss_cases,
+                                   run_cudss_cases,       run_krylov_cases,
+                                   run_lu_cases,          run_csrrf_cases,
+                                   run_csrrf_data_cases,  run_bsr_solver_cases,
+                                   run_bsr_cases,         run_unsymmetric_krylov_cases,
+                                   run_twin_cases,        run_component_cases,
+                                   run_registration_cases};
     int failures = 0;
     for (int32_t i = 0; i < HLM_COUNT_OF(groups); i++) failures += groups[i]();
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -163,7 +163,8 @@ dense_system reference_system(session *s) {
         for (int32_t f = 0; f < problem->batches[type].count; f++)
             add_factor(problem, &problem->batches[type], f, dense);
     for (int32_t v = 0; v < problem->variable_count; v++)
-        for (int32_t i = 0; i < problem->variables[v].value_size && !problem->variables[v].fixed; i++)
+        for (int32_t i = 0; i < problem->variables[v].value_size && !problem->variables[v].fixed;
+             i++)
             if (hlm_is_fixed_number(problem, &problem->variables[v], i))
                 dense_leave_out(dense, rows_before(problem, v) + i);
     return dense;

@@ -33,7 +33,8 @@ static void registration_ties_a_graph_to_the_world_from_every_start(void **unuse
         const double true_chi2 = reference_chi2(w.problem, w.problem->values);
         scene_displace(&w, 0.05);
         session s = session_open(w.problem);
-        assert_ends(&s, "converged", "init", inits[trial / TYPES % 4], "solver", trial % 3 ? "cholesky" : "sparse-schur", "tolerance", "1e-10");
+        assert_ends(&s, "converged", "init", inits[trial / TYPES % 4], "solver",
+                    trial % 3 ? "cholesky" : "sparse-schur", "tolerance", "1e-10");
         assert_at_optimum(&s);
         assert_true(s.summary.final_chi2 < true_chi2);
         session_close(&s);

@@ -16,7 +16,8 @@ static void copy_on(void *stream, double *to, const double *from, int64_t count)
         memcpy(to, from, bytes);
 }
 
-static double *fetch(const hlm_evaluation *run, const double *from, int32_t each, hlm_arena *arena) {
+static double *fetch(const hlm_evaluation *run, const double *from, int32_t each,
+                     hlm_arena *arena) {
     const int64_t count = (int64_t)run->count * each;
     double *numbers = HLM_NEW(arena, double, count);
     copy_on(run->stream, numbers, from, count);
@@ -54,7 +55,8 @@ static int32_t evaluate_in_style(void *user, const hlm_evaluation *run) {
     if (run->size != sizeof *run || run->device != (on_device ? 0 : -1) ||
         (callback->style & BY_DIFFERENCES && run->jacobians))
         return MISUSED;
-    return on_device ? evaluate_on_device(callback, run) : callback->own.evaluate(callback->own.user, run);
+    return on_device ? evaluate_on_device(callback, run)
+                     : callback->own.evaluate(callback->own.user, run);
 }
 
 hlm_factor_type define_in_style(hlm_problem *problem, hlm_factor_definition own, int32_t style,

@@ -22,7 +22,9 @@ static inline hlm_problem *new_problem(void) {
 }
 
 static inline void fix_component(hlm_problem *problem, int32_t variable, int32_t component) {
-    assert_int_equal(hlm_problem_set_fixed_components(problem, 1, &problem->variables[variable].id, &component, 1), HLM_OK);
+    assert_int_equal(hlm_problem_set_fixed_components(problem, 1, &problem->variables[variable].id,
+                                                      &component, 1),
+                     HLM_OK);
 }
 
 /* From names and values in turn, ended by NULL. */

@@ -171,7 +171,8 @@ static inline void registration_residual(hlm_factor_type type, const double *x, 
     e[0] = along;
 }
 
-/* For the pose `x`, with noise of this size in all numbers. A camera has its point well in front. */
+/* For the pose `x`, with noise of this size in all numbers. A camera has its point well in front.
+ */
 static inline void registration_measurement(uint64_t *seed, hlm_factor_type type, const double *x,
                                             double noise, double *z) {
     const transform body = transform_of((hlm_space)HLM_POSE3, x);

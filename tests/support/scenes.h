@@ -47,7 +47,9 @@ static inline void scene_register(world *w, hlm_factor_type type, int32_t pose, 
         double z[HLM_MAX_MEASUREMENT], information[HLM_TRIANGLE(3)];
         registration_measurement(w->seed, type, w->truth[pose], noise, z);
         random_information(w->seed, hlm_shape_of(type).residual_size, information);
-        assert_int_equal(hlm_problem_add_factors(w->problem, type, 1, &w->problem->variables[pose].id, z, information), HLM_OK);
+        assert_int_equal(hlm_problem_add_factors(w->problem, type, 1,
+                                                 &w->problem->variables[pose].id, z, information),
+                         HLM_OK);
     }
 }
 

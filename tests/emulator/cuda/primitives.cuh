@@ -95,6 +95,7 @@ typedef double *cudaStream_t, *cudaEvent_t;
 struct cudaFuncAttributes {};
 struct cudaDeviceProp {
     const char *name;
+    char uuid[16]; /* zeros, so that NCCL is never given the host's memory */
 };
 
 const char *cudaGetErrorString(cudaError_t error);
