@@ -24,6 +24,38 @@ def test_hard_graph_reaches_its_optimum(helmert, shared, device, name):
     assert result["final_chi2"] == pytest.approx(best_chi2(shared, name), rel=1e-4)
 
 
+@pytest.mark.parametrize("planar", [True, False])
+def test_loops_that_only_landmarks_close(helmert, device, planar):
+    """Three laps, with odometry that turns too little by most of a circle on each."""
+    lap, turn, lines = 60, math.tau / 60, ["PARAMS_SE3OFFSET 0 0 0 0 0 0 0 1"]
+    step, measured = f"{math.sin(turn)} {1 - math.cos(turn)}", 0.3 * turn
+    for i in range(3 * lap):
+        weights = " ".join(
+            str(1e4 * (r == c) / (1 + 99 * (r > 2))) for r in range(6) for c in range(r, 6)
+        )
+        rotation = f"0 0 {math.sin(measured / 2)} {math.cos(measured / 2)}"
+        lines.append(
+            f"EDGE_SE2 {i} {i + 1} {step} {measured} 1e4 0 0 1e4 0 25"
+            if planar
+            else f"EDGE_SE3:QUAT {i} {i + 1} {step} 0 {rotation} {weights}"
+        )
+        if i % 5 == 0:  # a landmark just outside the circle
+            ids = f"{i} {1000 + i % lap}"
+            lines.append(
+                f"EDGE_SE2_XY {ids} 0 -0.5 1e4 0 1e4"
+                if planar
+                else f"EDGE_SE3_TRACKXYZ {ids} 0 0 -0.5 0 1e4 0 0 1e4 0 1e4"
+            )
+    at_the_truth = 3 * lap * 25 * (turn - measured) ** 2
+    text = "\n".join(lines)
+    assert helmert.json("solve", "-", "--device", device, input=text)["final_chi2"] < at_the_truth
+
+
+def test_victoria_park_ends_where_its_replay_does(helmert, shared, device):
+    source = shared / "data" / "dialects" / "isam_victoriaPark.txt.gz"
+    assert helmert.json("solve", source, "--device", device)["final_chi2"] == pytest.approx(6183.93)
+
+
 @pytest.fixture(params=["manhattan", "sphere"])
 def spoiled(request, helmert, tmp_path):
     """A clean world, and a copy with false closures, whose lines and ids are listed."""

@@ -26,7 +26,30 @@ static bool are_within(hlm_manifold manifold, const double *a, const double *b, 
     return 4 * (1 - cosine * cosine) < angle * angle;
 }
 
+/* Where landmarks alone close the loops, drift shows only in them. Their gaps are taken as angles
+ * over the mean range, since a single range may be next to nothing. */
+static bool sightings_turn_little(const hlm_problem *problem, const hlm_batch *batch,
+                                  const double *state, double angle) {
+    double ranges = 0, widest = 0; /* squared */
+    for (int64_t f = 0; f < batch->count; f++) {
+        const double *pose = state + problem->variables[batch->variables[2 * f]].offset;
+        const double *landmark = state + problem->variables[batch->variables[2 * f + 1]].offset;
+        double placed[3], gap = 0;
+        hlm_place_second(batch->type, pose, batch->measurements + f * batch->measurement_size,
+                         placed);
+        for (int32_t i = 0; i < batch->residual_size; i++) {
+            ranges += (placed[i] - pose[i]) * (placed[i] - pose[i]);
+            gap += (placed[i] - landmark[i]) * (placed[i] - landmark[i]);
+        }
+        widest = HLM_MAX(widest, gap);
+    }
+    return widest * batch->count <= angle * angle * ranges;
+}
+
 static bool edges_turn_little(const hlm_problem *problem, const double *state, double angle) {
+    for (int32_t i = 0; i < HLM_COUNT_OF(HLM_SIGHTING_TYPES); i++)
+        if (!sightings_turn_little(problem, &problem->batches[HLM_SIGHTING_TYPES[i]], state, angle))
+            return false;
     for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++) {
         const hlm_batch *edges = &problem->batches[hlm_between_type(manifold)];
         for (int64_t f = 0; f < edges->count && hlm_can_relax(manifold); f++) {
@@ -103,6 +126,7 @@ static hlm_status refine_start(hlm_laplacian *graph, double *oriented, hlm_arena
         HLM_TRY(complete_start(graph, oriented, scratch, refined));
         HLM_TRY(hlm_problem_chi2(problem, refined, &chi2, error));
         if (chi2 < least) memcpy(state, refined, bytes), least = chi2;
+        if (edges_turn_little(problem, state, DOUBTFUL_TURN)) break;
     }
     return HLM_OK;
 }

@@ -61,14 +61,14 @@ void hlm_laplacian_push(hlm_laplacian *graph, int32_t variable, int32_t rows, do
         graph->system.rhs[unknown->row + i] += strength * graph->nodes[variable].x[i];
 }
 
-/* Draws M times a node towards minus `gap`. */
-static void add_mapped(hlm_laplacian *graph, int32_t variable, const hlm_coupling *link,
+/* Draws M times a node towards minus `gap`. M has m rows. */
+static void add_mapped(hlm_laplacian *graph, int32_t variable, const hlm_coupling *link, int32_t m,
                        const double *gap) {
     const hlm_unknown *unknown = unknown_of(graph, variable);
     const int32_t n = graph->nodes[variable].dimension, size = unknown->size;
     double *block = graph->system.matrix + unknown->diagonal;
     for (int32_t first = 0; first < graph->nodes[variable].rows; first += n)
-        for (int32_t k = 0; k < n; k++)
+        for (int32_t k = 0; k < m; k++)
             for (int32_t i = 0; i < n; i++) {
                 const double weighted = link->weights[k] * link->map[k][i];
                 graph->system.rhs[unknown->row + first + i] -= weighted * gap[first + k];
@@ -82,12 +82,12 @@ static void couple(const hlm_laplacian *graph, const hlm_batch *batch, int64_t f
     const hlm_layout *layout = &graph->engine->layout;
     const int32_t *ends = batch->variables + 2 * factor;
     const hlm_unknown *a = unknown_of(graph, ends[0]), *b = unknown_of(graph, ends[1]);
-    const int32_t n = graph->nodes[ends[0]].dimension;
+    const int32_t n = graph->nodes[ends[0]].dimension, m = graph->nodes[ends[1]].dimension;
     const int32_t b_stride = b > a ? 1 : a->size, a_stride = b > a ? b->size : 1;
     double *block =
         graph->system.matrix + layout->pattern.value[layout->pair_blocks[batch->type][factor]];
     for (int32_t first = 0; first < graph->nodes[ends[0]].rows; first += n)
-        for (int32_t i = 0; i < n; i++)
+        for (int32_t i = 0; i < m; i++)
             for (int32_t j = 0; j < n; j++)
                 block[(first + i) * b_stride + (first + j) * a_stride] -=
                     link->weights[i] * link->map[i][j];
@@ -98,15 +98,15 @@ void hlm_laplacian_link(hlm_laplacian *graph, const hlm_batch *batch, int64_t fa
     const int32_t *ends = batch->variables + 2 * factor;
     hlm_node *a = &graph->nodes[ends[0]], *b = &graph->nodes[ends[1]];
     const bool a_is_free = unknown_of(graph, ends[0]), b_is_free = unknown_of(graph, ends[1]);
-    if (!are_positive(link->weights, a->dimension)) return;
+    if (!are_positive(link->weights, b->dimension)) return;
     double gap[HLM_MAX_NODE_ROWS] = {0}; /* M x_A + d - x_B, with the free ends at 0 */
     for (int32_t first = 0; first < a->rows; first += a->dimension)
-        for (int32_t i = 0; i < a->dimension; i++) {
+        for (int32_t i = 0; i < b->dimension; i++) {
             gap[first + i] = link->shift[i] - (b_is_free ? 0 : b->x[first + i]);
             for (int32_t j = 0; j < a->dimension && !a_is_free; j++)
                 gap[first + i] += link->map[i][j] * a->x[first + j];
         }
-    if (a_is_free) add_mapped(graph, ends[0], link, gap);
+    if (a_is_free) add_mapped(graph, ends[0], link, b->dimension, gap);
     if (b_is_free) add_to_rows(graph, ends[1], gap, link->weights);
     if (!a_is_free || !b_is_free) {
         a->is_tied = b->is_tied = true;

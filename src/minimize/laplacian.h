@@ -35,7 +35,7 @@ bool hlm_laplacian_create(hlm_engine *engine, hlm_arena *arena, hlm_laplacian *g
 /* Begins a system. The nodes are zeroed, to be given their sizes and present values. */
 void hlm_laplacian_clear(hlm_laplacian *graph);
 
-/* Adds the edge of a factor on two variables. */
+/* Adds the edge of a factor on two variables. Nodes of one vector may differ in dimension. */
 void hlm_laplacian_link(hlm_laplacian *graph, const hlm_batch *batch, int64_t factor,
                         const hlm_coupling *link);
 

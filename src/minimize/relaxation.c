@@ -51,7 +51,7 @@ static void inverse_rotation(hlm_manifold manifold, const double *pose, double m
 typedef struct {
     int32_t first;
     /* Then a pose's vector ends with its position t along the axis, and an edge that moves by d
-     * also says that t_B = t_A + d . v_A. */
+     * also says that t_B = t_A + d . v_A. A landmark is its t alone. */
     bool with_positions;
     double push;
 } axis_choice;
@@ -110,6 +110,24 @@ static void add_rotations(hlm_laplacian *graph, hlm_manifold manifold, axis_choi
     }
 }
 
+static void add_sightings(hlm_laplacian *graph, const hlm_batch *batch, const double *state,
+                          int32_t axis) {
+    const hlm_variable *variables = graph->engine->problem->variables;
+    const int32_t n = batch->residual_size;
+    double origin[HLM_MAX_POSE_VALUES];
+    hlm_set_identity(batch->spaces[0].manifold, batch->spaces[0].value_size, origin);
+    for (int64_t f = 0; f < batch->count; f++) {
+        const int32_t landmark = batch->variables[2 * f + 1];
+        hlm_node *node = &graph->nodes[landmark];
+        node->dimension = node->rows = 1;
+        node->x[0] = state[variables[landmark].offset + axis];
+        hlm_coupling link = {.weights = {position_weight(batch, f)}};
+        hlm_place_second(batch->type, origin, measurement_of(batch, f), link.map[0]);
+        link.map[0][n] = 1;
+        hlm_laplacian_link(graph, batch, f, &link);
+    }
+}
+
 static hlm_status solve_for_axes(hlm_laplacian *graph, const double *state, axis_choice axes,
                                  double (*seen)[AXES][3]) {
     const hlm_problem *problem = graph->engine->problem;
@@ -121,6 +139,8 @@ static hlm_status solve_for_axes(hlm_laplacian *graph, const double *state, axis
     }
     for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++)
         if (count_axes(manifold, axes) > 0) add_rotations(graph, manifold, axes);
+    for (int32_t i = 0; i < HLM_COUNT_OF(HLM_SIGHTING_TYPES) && axes.with_positions; i++)
+        add_sightings(graph, &problem->batches[HLM_SIGHTING_TYPES[i]], state, axes.first);
     HLM_TRY(hlm_laplacian_solve(graph));
     for (int32_t v = 0; v < problem->variable_count; v++) {
         const int32_t n = dimension_of(variables[v].manifold);
