@@ -33,7 +33,8 @@ hlm_status factor(void *state, const double *b) {
     const method *m = (const method *)state;
     hlm_symmetric_load(&m->matrix);
     hlm_queue_factor(hlm_stream_of(m->matrix.queue), m->cholesky,
-                     {m->matrix.values, (double *)b, nullptr, nullptr, false, false, nullptr}, 0);
+                     {m->matrix.values, (double *)b, nullptr, nullptr, false, false, 0, nullptr},
+                     0);
     return HLM_OK;
 }
 
