@@ -26,29 +26,24 @@ def test_hard_graph_reaches_its_optimum(helmert, shared, device, name):
 
 @pytest.mark.parametrize("planar", [True, False])
 def test_loops_that_only_landmarks_close(helmert, device, planar):
-    """Three laps, with odometry that turns too little by most of a circle on each."""
-    lap, turn, lines = 60, math.tau / 60, ["PARAMS_SE3OFFSET 0 0 0 0 0 0 0 1"]
-    step, measured = f"{math.sin(turn)} {1 - math.cos(turn)}", 0.3 * turn
+    """Three laps of a circle, with odometry that misses 40% of each turn, and eight landmarks."""
+    lap, radius, lines = 200, 10, ["PARAMS_SE3OFFSET 0 0 0 0 0 0 0 1"]
+    turn = math.tau / lap
+    step, measured = f"{radius * math.sin(turn)} {radius * (1 - math.cos(turn))}", 0.6 * turn
+    rotation = f"0 0 {math.sin(measured / 2)} {math.cos(measured / 2)}"
+    weights = " ".join(str(4e4 * (r == c)) for r in range(6) for c in range(r, 6))
     for i in range(3 * lap):
-        weights = " ".join(
-            str(1e4 * (r == c) / (1 + 99 * (r > 2))) for r in range(6) for c in range(r, 6)
-        )
-        rotation = f"0 0 {math.sin(measured / 2)} {math.cos(measured / 2)}"
-        lines.append(
-            f"EDGE_SE2 {i} {i + 1} {step} {measured} 1e4 0 0 1e4 0 25"
-            if planar
-            else f"EDGE_SE3:QUAT {i} {i + 1} {step} 0 {rotation} {weights}"
-        )
-        if i % 5 == 0:  # a landmark just outside the circle
-            ids = f"{i} {1000 + i % lap}"
-            lines.append(
-                f"EDGE_SE2_XY {ids} 0 -0.5 1e4 0 1e4"
-                if planar
-                else f"EDGE_SE3_TRACKXYZ {ids} 0 0 -0.5 0 1e4 0 0 1e4 0 1e4"
-            )
-    at_the_truth = 3 * lap * 25 * (turn - measured) ** 2
-    text = "\n".join(lines)
-    assert helmert.json("solve", "-", "--device", device, input=text)["final_chi2"] < at_the_truth
+        landmark = i % lap // 25
+        bearing = (25 * landmark + 12 - i) * turn
+        seen = f"{15 * math.sin(bearing)} {radius - 15 * math.cos(bearing)}"
+        if planar:
+            lines.append(f"EDGE_SE2 {i} {i + 1} {step} {measured} 4e4 0 0 4e4 0 1e4")
+            lines.append(f"EDGE_SE2_XY {i} {1000 + landmark} {seen} 4 0 4")
+        else:
+            lines.append(f"EDGE_SE3:QUAT {i} {i + 1} {step} 0 {rotation} {weights}")
+            lines.append(f"EDGE_SE3_TRACKXYZ {i} {1000 + landmark} 0 {seen} 0 4 0 0 4 0 4")
+    result = helmert.json("solve", "-", "--device", device, input="\n".join(lines))
+    assert result["final_chi2"] < 3 * lap * 1e4 * (turn - measured) ** 2  # as at the truth
 
 
 def test_victoria_park_ends_where_its_replay_does(helmert, shared, device):
