@@ -34,6 +34,8 @@ const flag_info FLAGS[FLAG_COUNT] = {
          "List the variables and directions that are undetermined or weakly observed."},
     [FLAG_INCREMENTAL] = {"incremental", NULL, 0,
                           "Replay a pose graph through the incremental solver, a pose at a time."},
+    [FLAG_REPORT] = {"report", "FILE.html", 0,
+                     "Write a page with pictures of the estimate, its residuals and its matrices."},
     [FLAG_JSON] = {"json", NULL, 0, "Print the summary as one JSON object."},
     [FLAG_QUIET] = {"quiet", NULL, 'q',
                     "Print no progress and no summary in words. Warnings and errors remain."},

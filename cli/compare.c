@@ -136,10 +136,26 @@ static hlm_status run_rows(trial_runner *runner, comparison *table, double *refe
     return fail(refused->result.outcome.status, "%s", refused->result.outcome.message);
 }
 
+/* The page shows the reference's estimate. */
+static hlm_status draw(const invocation *call, const variable_list *variables,
+                       const comparison *table, const double *reference) {
+    if (!call->flags[FLAG_REPORT]) return HLM_OK;
+    hlm_problem *problem = variables->problem;
+    report_page page = {0};
+    hlm_status status = begin_page(call, problem, &page);
+    if (status == HLM_OK && table->reference.result.outcome.has_estimate)
+        status = reported(
+            problem, hlm_problem_set_values(problem, variables->count, variables->ids, reference));
+    note_table(&page, table);
+    if (status == HLM_OK) status = write_page(call, &page, NULL, NULL);
+    release_page(&page);
+    return status;
+}
+
 static hlm_status compare(const invocation *call, const variable_list *variables,
                           comparison *table) {
     const bool json = call->flags[FLAG_JSON];
-    FILE *words = json ? stderr : stdout;
+    FILE *words = json ? stderr : summary_stream(call);
     if (call->flags[FLAG_QUIET]) words = NULL;
     const char *limit = setting(call, "time-limit");
     trial_runner runner = {.variables = variables,
@@ -150,14 +166,17 @@ static hlm_status compare(const invocation *call, const variable_list *variables
     catch_interrupts();
     const hlm_status status = run_rows(&runner, table, reference, words);
     release_runner(&runner);
+    const hlm_status drawn =
+        status > HLM_NOT_CONVERGED ? status : draw(call, variables, table, reference);
     free(reference);
-    if (status > HLM_NOT_CONVERGED) return status;
+    TRY(drawn);
     if (words) print_table_foot(words, table);
-    if (json) print_table_json(stdout, call->operand, table);
+    if (json) print_table_json(summary_stream(call), call->operand, table);
     return status;
 }
 
 hlm_status run_compare(const invocation *call, hlm_problem *problem) {
+    TRY(check_own_output(call, FLAG_REPORT));
     TRY(read_problem(call, problem));
     hlm_problem_info info = {.size = sizeof info};
     TRY(reported(problem, hlm_problem_describe(problem, &info)));

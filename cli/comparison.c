@@ -139,3 +139,35 @@ void print_table_json(FILE *stream, const char *file, const comparison *table) {
     json_close_list(&json);
     json_close(&json);
 }
+
+typedef struct {
+    char text[sizeof(trial_choice) + sizeof(cell)];
+} row_name;
+
+static row_name name_of(const table_row *row, bool with_result) {
+    const char(*of)[sizeof row->choice.of[0]] = row->choice.of;
+    row_name name;
+    (void)snprintf(name.text, sizeof name.text, "%s %s%s%s %s%s%s", of[CHOICE_DEVICE],
+                   of[CHOICE_SOLVER], *of[CHOICE_PRECONDITIONER] ? " " : "",
+                   of[CHOICE_PRECONDITIONER], of[CHOICE_PRECISION], with_result ? ": " : "",
+                   with_result ? row->result.outcome.termination : "");
+    return name;
+}
+
+void note_table(report_page *page, const comparison *table) {
+    const trial_outcome *reference = &table->reference.result.outcome;
+    note_fact(page, "estimate", reference->has_estimate ? "that of %s" : "none from %s",
+              name_of(&table->reference, true).text);
+    for (const table_row *row = table->rows; row < table->rows + table->finished; row++) {
+        const trial_result *result = &row->result;
+        const trial_outcome *outcome = &result->outcome;
+        if (outcome->was_refused) continue;
+        const row_name name = name_of(row, strcmp(outcome->termination, "converged") != 0);
+        for (int32_t i = 0; i < result->step_count; i++)
+            note_chi2(page, name.text, "iteration", result->steps[i].iteration,
+                      result->steps[i].chi2);
+        for (int i = 0; i < MOST_STAGES && *outcome->stages[i].name; i++)
+            note_time(page, name.text, outcome->stages[i].name, outcome->stages[i].seconds);
+        if (!*outcome->stages[0].name) note_time(page, name.text, "cut short", outcome->seconds);
+    }
+}

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "report.h"
 #include "trial.h"
 
 typedef struct {
@@ -24,5 +25,8 @@ void print_table_row(FILE *stream, const table_row *row);
 void print_table_foot(FILE *stream, const comparison *table);
 
 void print_table_json(FILE *stream, const char *file, const comparison *table);
+
+/* A curve and a bar for each row that ran. */
+void note_table(report_page *page, const comparison *table);
 
 #endif

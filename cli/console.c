@@ -184,6 +184,26 @@ hlm_status check_file_output(const char *path) {
     return path && is_folder(path) ? refuse_output(path, EISDIR) : check_output(path);
 }
 
+static bool same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return other && (strcmp(path, other) == 0 ||
+                     (stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+                      a.st_dev == b.st_dev && a.st_ino == b.st_ino));
+}
+
+hlm_status check_own_output(const invocation *call, flag_id flag) {
+    const char *path = call->flags[flag];
+    if (!path) return HLM_OK;
+    const bool is_input = strcmp(path, "-") != 0 && (same_file(path, call->operand) ||
+                                                     same_file(path, call->flags[FLAG_TRUTH]) ||
+                                                     same_file(path, call->flags[FLAG_ORDER]));
+    if (is_input || same_file(path, call->flags[FLAG_OUTPUT]) ||
+        (flag != FLAG_COVARIANCE && same_file(path, call->flags[FLAG_COVARIANCE])))
+        return fail(HLM_BAD_INPUT, "%s is also an input or the output; give --%s a file of its own",
+                    path, FLAGS[flag].name);
+    return check_file_output(path);
+}
+
 hlm_status check_output_suits(const char *path, hlm_problem *problem) {
     if (!path || !is_folder(path)) return HLM_OK;
     hlm_problem_info info = {.size = sizeof info};
@@ -195,6 +215,7 @@ FILE *summary_stream(const invocation *call) {
     const bool taken = is_standard_output(call->flags[FLAG_OUTPUT]) ||
                        is_standard_output(call->flags[FLAG_TRUTH]) ||
                        is_standard_output(call->flags[FLAG_RHS]) ||
+                       is_standard_output(call->flags[FLAG_REPORT]) ||
                        is_standard_output(call->flags[FLAG_COVARIANCE]);
     return taken ? stderr : stdout;
 }

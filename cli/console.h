@@ -49,6 +49,9 @@ hlm_status check_output(const char *path);
 /* The same, where a folder will not do. */
 hlm_status check_file_output(const char *path);
 
+/* The same for the file of a flag, if that is given. It must be no input and no other output. */
+hlm_status check_own_output(const invocation *call, flag_id flag);
+
 /* Catches a folder as the output of anything but a bundle. NULL passes. */
 hlm_status check_output_suits(const char *path, hlm_problem *problem);
 

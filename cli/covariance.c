@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "console.h"
 
@@ -84,16 +83,8 @@ static hlm_status parse_choice(const char *text, hlm_problem *problem, int64_t v
     return status;
 }
 
-static bool same_file(const char *path, const char *other) {
-    struct stat a, b;
-    return other && (strcmp(path, other) == 0 ||
-                     (stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-                      a.st_dev == b.st_dev && a.st_ino == b.st_ino));
-}
-
 static hlm_status check_flags(const invocation *call) {
     const char *path = call->flags[FLAG_COVARIANCE], *frame = call->flags[FLAG_COVARIANCE_FRAME];
-    const char *output = call->flags[FLAG_OUTPUT];
     if (!path && call->flags[FLAG_COVARIANCE_OF])
         return fail(HLM_BAD_INPUT, "--covariance-of has nowhere to write; add --covariance OUT");
     if (!path && frame && !call->flags[FLAG_DIAGNOSE])
@@ -102,17 +93,7 @@ static hlm_status check_flags(const invocation *call) {
             "--covariance-frame has nothing to apply to; add --covariance OUT or --diagnose");
     if (frame && strcmp(frame, "world") != 0 && strcmp(frame, "body") != 0)
         return fail(HLM_BAD_INPUT, "--covariance-frame cannot be \"%s\"; use world|body", frame);
-    const bool is_input =
-        path && strcmp(path, "-") != 0 &&
-        (same_file(path, call->operand) || same_file(path, call->flags[FLAG_TRUTH]) ||
-         same_file(path, call->flags[FLAG_ORDER]));
-    if (is_input || (path && same_file(path, output)))
-        return fail(HLM_BAD_INPUT,
-                    "%s is also an input or the output; give --covariance a file of its own", path);
-    struct stat about;
-    if (path && strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISDIR(about.st_mode))
-        return fail(HLM_UNAVAILABLE, "%s: cannot write: it is a folder; name a file", path);
-    return check_output(path);
+    return check_own_output(call, FLAG_COVARIANCE);
 }
 
 hlm_status prepare_covariance(const invocation *call, hlm_problem *problem, covariance_job *job) {

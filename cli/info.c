@@ -6,6 +6,7 @@
 #include "covariance.h"
 #include "json.h"
 #include "matrices.h"
+#include "report.h"
 #include "truth.h"
 
 static void print_json(const invocation *call, const hlm_problem_info *info,
@@ -53,7 +54,7 @@ static hlm_status describe_matrix(const invocation *call, hlm_problem *problem,
     (void)problem;
     if (call->flags[FLAG_TRUTH])
         return fail(HLM_BAD_INPUT, "%s: a matrix has no poses; leave out --truth", call->operand);
-    for (flag_id flag = FLAG_COVARIANCE; flag <= FLAG_DIAGNOSE; flag++)
+    for (flag_id flag = FLAG_COVARIANCE; flag <= FLAG_REPORT; flag++)
         if (call->flags[flag])
             return fail(HLM_BAD_INPUT, "%s holds a matrix; --%s is for graphs and bundles",
                         call->operand, FLAGS[flag].name);
@@ -87,8 +88,21 @@ static hlm_status refuse_idle_options(const invocation *call) {
     return HLM_OK;
 }
 
+static hlm_status draw(const invocation *call, hlm_problem *problem, const hlm_problem_info *info,
+                       hlm_covariance *covariance) {
+    report_page page = {0};
+    hlm_status status = begin_page(call, problem, &page);
+    note_fact(&page, "components", "%" PRId64, info->components);
+    note_fact(&page, "fixed variables", "%" PRId64, info->fixed_variables);
+    note_fact(&page, "without factors", "%" PRId64, info->unused_variables);
+    if (status == HLM_OK) status = write_page(call, &page, NULL, covariance);
+    release_page(&page);
+    return status;
+}
+
 hlm_status run_info(const invocation *call, hlm_problem *problem) {
     TRY(refuse_idle_options(call));
+    TRY(check_own_output(call, FLAG_REPORT));
     TRY(check_truth_flags(call));
     if (holds_a_matrix(call->operand)) return with_matrices(describe_matrix, call, problem);
     const double start = now();
@@ -102,6 +116,7 @@ hlm_status run_info(const invocation *call, hlm_problem *problem) {
     if (status == HLM_OK) status = measure_against_truth(call, problem, &truth);
     release_truth(&truth);
     if (status == HLM_OK) status = run_covariance(call, NULL, &covariance);
+    if (status == HLM_OK) status = draw(call, problem, &info, covariance.covariance);
     if (status == HLM_OK && call->flags[FLAG_JSON]) {
         print_json(call, &info, &truth, &covariance, read_seconds);
     } else if (status == HLM_OK && !call->flags[FLAG_QUIET]) {

@@ -7,10 +7,12 @@
 #include "console.h"
 #include "edges.h"
 #include "json.h"
+#include "report.h"
 #include "summary.h"
 #include "truth.h"
 
-enum { PROGRESS_LINES = 10 };
+enum { PROGRESS_LINES = 10, CURVE_POINTS = 50 };
+static const char CURVE[] = "chi2 of the graph so far";
 
 typedef struct {
     hlm_replay_summary summary;
@@ -20,6 +22,10 @@ typedef struct {
     edge_lists edges;
     ground_truth truth;
     double read_seconds, write_seconds;
+    FILE *progress; /* or NULL */
+    hlm_incremental *solver;
+    report_page page;
+    double scoring_seconds; /* for the page, during the replay */
 } replay_report;
 
 /* The flags of a solve that a replay can honour. The library judges the values of most. */
@@ -45,7 +51,8 @@ static bool is_honoured(const char *name, const char *value) {
 
 static hlm_status check_flags(const invocation *call) {
     const uint32_t own = 1 << FLAG_OUTPUT | 1 << FLAG_TRUTH | 1 << FLAG_WORST |
-                         1 << FLAG_INCREMENTAL | 1 << FLAG_JSON | 1 << FLAG_QUIET;
+                         1 << FLAG_INCREMENTAL | 1 << FLAG_REPORT | 1 << FLAG_JSON |
+                         1 << FLAG_QUIET;
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         if (call->flags[flag] && !(own >> flag & 1))
             return fail(HLM_BAD_INPUT, "--incremental cannot honour --%s; leave one of them out",
@@ -61,9 +68,21 @@ static hlm_status check_flags(const invocation *call) {
     return HLM_OK;
 }
 
-static int32_t after_update(void *progress, int64_t done, int64_t total) {
-    if (progress && done * PROGRESS_LINES / total > (done - 1) * PROGRESS_LINES / total)
-        (void)fprintf(progress, "update %" PRId64 " of %" PRId64 "\n", done, total);
+static bool ends_a_part(int64_t done, int64_t total, int64_t parts) {
+    return done * parts / total > (done - 1) * parts / total;
+}
+
+static int32_t after_update(void *user, int64_t done, int64_t total) {
+    replay_report *report = user;
+    if (report->progress && ends_a_part(done, total, PROGRESS_LINES))
+        (void)fprintf(report->progress, "update %" PRId64 " of %" PRId64 "\n", done, total);
+    if (report->page.report && ends_a_part(done, total, CURVE_POINTS)) {
+        const double start = now();
+        double chi2 = 0;
+        if (hlm_incremental_score(report->solver, &chi2, NULL) == HLM_OK)
+            note_chi2(&report->page, CURVE, "update", done, chi2);
+        report->scoring_seconds += now() - start;
+    }
     return is_interrupted();
 }
 
@@ -164,12 +183,31 @@ static void print_words(const invocation *call, const replay_report *report) {
                                            : "none; pass -o OUT to keep the estimate");
 }
 
+static hlm_status draw(const invocation *call, replay_report *report) {
+    const hlm_replay_summary *summary = &report->summary;
+    report_page *page = &report->page;
+    note_fact(page, "result", "%s after %" PRId64 " update%s", summary->termination,
+              report->info.updates, plural(report->info.updates));
+    note_fact(page, "method", "incremental gn, init %s", report->init);
+    note_fact(page, "gauge", "%s", report->gauge);
+    note_fact(page, "update", "mean %.3g ms, slowest %.3g ms", 1000 * mean_update_seconds(report),
+              1000 * summary->slowest_update_seconds);
+    if (summary->closing_seconds > 0)
+        note_chi2(page, CURVE, "update", report->info.updates, summary->final_chi2);
+    note_time(page, "", "updates", summary->update_seconds - summary->closing_seconds);
+    note_time(page, "", "closing", summary->closing_seconds);
+    note_time(page, "", "other", summary->seconds - summary->update_seconds);
+    return write_page(call, page, NULL, NULL);
+}
+
 static hlm_status replay(const invocation *call, hlm_problem *problem, hlm_incremental *solver,
                          replay_report *report) {
+    report->progress = call->flags[FLAG_QUIET] ? NULL : stderr;
+    report->solver = solver;
     catch_interrupts();
-    const hlm_status status =
-        hlm_incremental_replay(solver, problem, call->options, after_update,
-                               call->flags[FLAG_QUIET] ? NULL : stderr, &report->summary);
+    const hlm_status status = hlm_incremental_replay(solver, problem, call->options, after_update,
+                                                     report, &report->summary);
+    report->summary.seconds -= report->scoring_seconds;
     if (status != HLM_OK) fail(status, "%s", hlm_incremental_message(solver));
     if (status > HLM_NOT_CONVERGED) return status;
     TRY(fill_edge_lists(&report->edges));
@@ -185,6 +223,7 @@ static hlm_status replay(const invocation *call, hlm_problem *problem, hlm_incre
     if (held > 0)
         (void)snprintf(report->gauge, sizeof report->gauge,
                        "held the first pose of %" PRId64 " component%s", held, plural(held));
+    TRY(draw(call, report));
     if (call->flags[FLAG_JSON])
         print_json(call, report);
     else if (!call->flags[FLAG_QUIET])
@@ -207,7 +246,9 @@ hlm_status run_replay(const invocation *call, hlm_problem *problem) {
     hlm_incremental *solver = NULL;
     if (hlm_incremental_create(&solver) != HLM_OK) return fail_for_memory();
     hlm_status status = measure_against_truth(call, problem, &report.truth);
+    if (status == HLM_OK) status = begin_page(call, problem, &report.page);
     if (status == HLM_OK) status = replay(call, problem, solver, &report);
+    release_page(&report.page);
     release_truth(&report.truth);
     hlm_incremental_destroy(solver);
     free(report.edges.edges);

@@ -9,6 +9,7 @@
 #include "edges.h"
 #include "json.h"
 #include "order.h"
+#include "report.h"
 #include "summary.h"
 #include "truth.h"
 
@@ -18,9 +19,14 @@ typedef struct {
     double read_seconds, write_seconds;
     ground_truth truth;
     covariance_job covariance;
+    const invocation *call;
+    report_page page;
 } solve_report;
 
-static int32_t after_iteration(void *progress, const hlm_iteration *step) {
+static int32_t after_iteration(void *user, const hlm_iteration *step) {
+    solve_report *report = user;
+    note_iteration(report->call, &report->page, step);
+    FILE *progress = report->call->flags[FLAG_QUIET] ? NULL : stderr;
     if (!progress) return is_interrupted();
     char cost[32] = "";
     if (step->cost != step->chi2) (void)snprintf(cost, sizeof cost, "  cost %-16.10g", step->cost);
@@ -108,7 +114,7 @@ static hlm_status set_order(const char *path, hlm_solver *solver) {
 static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver *solver,
                         solve_report *report) {
     if (call->flags[FLAG_ORDER]) TRY(set_order(call->flags[FLAG_ORDER], solver));
-    hlm_solver_on_iteration(solver, after_iteration, call->flags[FLAG_QUIET] ? NULL : stderr);
+    hlm_solver_on_iteration(solver, after_iteration, report);
     catch_interrupts();
     const hlm_status status = hlm_solver_solve(solver, call->options);
     if (status != HLM_OK) fail(status, "%s", hlm_solver_message(solver));
@@ -122,6 +128,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
         report->write_seconds = now() - start;
     }
     TRY(run_covariance(call, solver, &report->covariance));
+    TRY(write_page(call, &report->page, solver, report->covariance.covariance));
     hlm_solver_summary(solver, &report->summary);
     if (call->flags[FLAG_JSON])
         print_json(call, solver, report);
@@ -131,7 +138,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
 }
 
 static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
-    solve_report report = {.summary.size = sizeof report.summary};
+    solve_report report = {.summary.size = sizeof report.summary, .call = call};
     TRY(plan_edge_lists(call, problem, &report.edges));
     const double start = now();
     TRY(read_problem(call, problem));
@@ -141,7 +148,9 @@ static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     if (hlm_solver_create(problem, &solver) != HLM_OK) return fail_for_memory();
     hlm_status status = prepare_covariance(call, problem, &report.covariance);
     if (status == HLM_OK) status = measure_against_truth(call, problem, &report.truth);
+    if (status == HLM_OK) status = begin_page(call, problem, &report.page);
     if (status == HLM_OK) status = solve(call, problem, solver, &report);
+    release_page(&report.page);
     release_truth(&report.truth);
     release_covariance(&report.covariance);
     hlm_solver_destroy(solver);
@@ -173,6 +182,7 @@ static hlm_status check_loss_flags(const invocation *call) {
 
 hlm_status run_solve(const invocation *call, hlm_problem *problem) {
     if (!call->is_share) TRY(check_output(call->flags[FLAG_OUTPUT])); /* the leader has */
+    TRY(check_own_output(call, FLAG_REPORT));
     TRY(check_truth_flags(call));
     if (call->flags[FLAG_INCREMENTAL]) return run_replay(call, problem);
     if (setting(call, "relinearize-above"))

@@ -21,6 +21,8 @@ typedef struct {
     char of[CHOICE_COUNT][32]; /* the preconditioner is empty for solvers that take none */
 } trial_choice;
 
+enum { MOST_STAGES = 16 };
+
 typedef struct {
     hlm_status status;
     char termination[16]; /* as in hlm_summary */
@@ -30,6 +32,10 @@ typedef struct {
     int32_t iterations;
     int64_t linear_iterations;
     double chi2, seconds;
+    struct {
+        char name[16]; /* empty past the last */
+        double seconds;
+    } stages[MOST_STAGES];
 } trial_outcome;
 
 typedef struct {

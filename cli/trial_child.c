@@ -95,7 +95,11 @@ static trial_outcome outcome_of(const hlm_solver *solver, hlm_status status,
                              .linear_iterations = summary.linear_iterations,
                              .chi2 = failed ? so_far->chi2 : summary.final_chi2,
                              .seconds = summary.seconds};
-    const char *termination = summary.termination;
+    const char *stage = NULL, *termination = summary.termination;
+    for (int32_t i = 0; i < MOST_STAGES &&
+                        hlm_solver_stage(solver, i, &stage, &outcome.stages[i].seconds) == HLM_OK;
+         i++)
+        (void)snprintf(outcome.stages[i].name, sizeof outcome.stages[i].name, "%s", stage);
     /* The solver keeps its best estimate, which need not be where the steps came to rest. */
     if (so_far->has_settled && !failed)
         termination =

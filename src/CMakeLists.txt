@@ -28,9 +28,13 @@ endfunction()
 helmert_sources(sources cpu c)
 file(GLOB portable CONFIGURE_DEPENDS
   base/*.c expression/*.c problem/*.c plan/*.c linear/*.c lu/*.c minimize/*.c schur/*.c
-  covariance/*.c incremental/*.c io/*.c generate/*.c api/*.c csrrf/*.c)
+  covariance/*.c incremental/*.c io/*.c generate/*.c report/*.c api/*.c csrrf/*.c)
 helmert_sources(iterative krylov c)
-list(APPEND sources ${portable} ${iterative})
+file(GLOB page_files CONFIGURE_DEPENDS report/page/*)
+add_custom_command(OUTPUT page_head.c DEPENDS ${page_files} report/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -Dfolder=${CMAKE_CURRENT_SOURCE_DIR}/report/page -Doutput=page_head.c
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/report/embed.cmake VERBATIM)
+list(APPEND sources ${portable} ${iterative} page_head.c)
 add_library(helmert_objects OBJECT ${sources})
 target_link_libraries(helmert_objects PRIVATE helmert_internal ZLIB::ZLIB BZip2::BZip2)
 target_include_directories(helmert_objects SYSTEM PRIVATE ${AMD_INCLUDE_DIR})

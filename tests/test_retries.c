@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <helmert/csrrf.h>
 #include <helmert/linear.h>
+#include <helmert/report.h>
 
 #define HLM_SEPARATE_ARRAYS
 #include "base/arena.c" // NOLINT(bugprone-suspicious-include): in place of the library's
@@ -111,6 +112,27 @@ static void solve_and_linearize(const hlm_options *options) {
     hlm_problem_destroy(problem);
 }
 
+static void draw_a_page(const hlm_options *options) {
+    hlm_problem *problem = generated_problem("manhattan", "5");
+    hlm_covariance *covariance = NULL;
+    hlm_report *report = NULL;
+    TRY_TWICE(hlm_report_create(problem, &report), HLM_OUT_OF_MEMORY);
+    TRY_TWICE(hlm_report_add_chi2(report, "a run", "step", 0, 1), HLM_OUT_OF_MEMORY);
+    problem->values[3] += 1;
+    assert_int_equal(hlm_covariance_create(problem, &covariance), HLM_OK);
+    assert_int_equal(hlm_report_write(report, "/dev/null", "", NULL, covariance, options),
+                     HLM_BAD_INPUT);
+    assert_int_equal(hlm_covariance_compute(covariance, NULL, HLM_WORLD_FRAME, options), HLM_OK);
+    TRY_TWICE(hlm_report_write(report, "/dev/null", "", NULL, covariance, options),
+              HLM_OUT_OF_MEMORY);
+    assert_int_equal(hlm_problem_add_variables(problem, HLM_SE2, 3, 1, (uint64_t[]){9}, NULL),
+                     HLM_OK);
+    assert_int_equal(hlm_report_write(report, "/dev/null", "", NULL, NULL, options), HLM_BAD_INPUT);
+    hlm_report_destroy(report);
+    hlm_covariance_destroy(covariance);
+    hlm_problem_destroy(problem);
+}
+
 #endif
 
 static void a_call_can_be_repeated_after_any_allocation_has_failed(void **state) {
@@ -122,6 +144,7 @@ static void a_call_can_be_repeated_after_any_allocation_has_failed(void **state)
                              OPTIONS("solver", solvers[i], "precision", "mixed"));
     fail_each_allocation(refactor_a_fuller_matrix, OPTIONS("threads", "1"));
     fail_each_allocation(solve_and_linearize, OPTIONS("loss", "gnc", "init", "chordal"));
+    fail_each_allocation(draw_a_page, OPTIONS("threads", "1"));
 #else
     print_message("the allocator can be replaced only with glibc and without sanitizers\n");
     skip();

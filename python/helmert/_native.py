@@ -161,6 +161,12 @@ _METHODS = {
         "get": "int32 int64 pointer pointer pointer",
         "write": "text int64 pointer pointer",
     },
+    "report": {
+        "add_fact": "text text",
+        "add_chi2": "text text int64 double",
+        "add_time": "text text double",
+        "write": "text text pointer pointer pointer",
+    },
     "incremental": {
         "add_variables": "int32 int32 int64 pointer pointer",
         "add_factors": "int32 int64 pointer pointer pointer text pointer",
@@ -212,7 +218,12 @@ def _list_signatures() -> dict[str, str]:
         "problem_on_read": "void pointer pointer pointer",
         "solver_on_iteration": "void pointer pointer pointer",
     }
-    made_from = {"solver": "pointer", "covariance": "pointer", "linear": "text"}
+    made_from = {
+        "solver": "pointer",
+        "covariance": "pointer",
+        "report": "pointer",
+        "linear": "text",
+    }
     for kind, methods in _METHODS.items():
         signatures[f"{kind}_create"] = f"int32 {made_from.get(kind, '')} pointer"
         signatures[f"{kind}_destroy"] = "void pointer"

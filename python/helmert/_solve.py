@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import check_callable, check_type, to_ids
+from ._arguments import Path, check_callable, check_type, to_ids, to_text
 from ._errors import OK
 from ._handle import Handle, on_main_thread, together
 from ._options import SOLVE, TRUTH, Option, Options
@@ -73,29 +73,44 @@ def _read_stages(solver: Handle) -> dict[str, float]:
     return stages
 
 
+def _write_page(page: Handle, path: object, solver: Handle, history: list[Iteration]) -> None:
+    has_loss = any(step.cost != step.chi2 for step in history)
+    for step in history:
+        page.call("add_chi2", b"chi2", b"iteration", step.iteration, step.chi2)
+        if has_loss:
+            page.call("add_chi2", b"cost, with the loss", b"iteration", step.iteration, step.cost)
+    page.call("write", path, None, solver.pointer, None, None)
+
+
 def solve(
     problem: Problem,
     *,
     on_iteration: Callable[[Iteration], bool | None] | None = None,
     order: ArrayLike = (),
+    report: Path | None = None,
     **options: Option,
 ) -> Summary:
     """Optimises the problem from its values, and leaves the estimate in it.
 
     Options are the command's flags, with underscores. `order` lists ids in the order of their
     elimination. If `on_iteration` returns True or raises, or on Ctrl-C, the solve stops with the
-    best estimate. Stopping early is no error: see `converged`.
+    best estimate. Stopping early is no error: see `converged`. `report` names an HTML file, which
+    gets pictures of the solve.
     """
     check_type(problem, Problem, "problem")
     check_callable(on_iteration, "on_iteration")
     solver, settings, ordered = problem._solver, Options(SOLVE, options), to_ids(order, "order")
+    page_path = None if report is None else to_text(report, "report")
+    history: list[Iteration] = []
 
-    def report(state: Any) -> bool | None:
+    def tell(state: Any) -> bool | None:
+        if report is not None:
+            history.append(_native.to_record(Iteration, state.contents))
         return on_iteration(_native.to_record(Iteration, state.contents)) if on_iteration else None
 
     # Signals reach only the main thread, and only while it runs Python.
-    listens = on_iteration is not None or on_main_thread()
-    callback = _native.IterationCallback(solver.gate.guard(report)) if listens else None
+    listens = on_iteration is not None or report is not None or on_main_thread()
+    callback = _native.IterationCallback(solver.gate.guard(tell)) if listens else None
     with problem._lock:
         if ordered.size > 0 or problem._has_order:
             solver.call("set_ordering", ordered.size, ordered)
@@ -103,7 +118,10 @@ def solve(
         solver.gate.check_idle()
         _native.invoke("solver_on_iteration", solver.pointer, callback, None)
         problem._last_options = options
+        page = None if report is None else Handle("report", parent=problem._handle)
         converged = solver.call("solve", settings, calls_back=listens)
+        if page:
+            _write_page(page, page_path, solver, history)
         solver.call("summary", summary := _native.Summary())
         return _native.to_record(Summary, summary, converged=converged, stages=_read_stages(solver))
 

@@ -13,7 +13,7 @@ import pytest
 import helmert
 from helmert import _groups, _native, _options, _sparse
 
-HEADERS = ["helmert", "linear", "bsr", "covariance", "incremental"]
+HEADERS = ["helmert", "linear", "bsr", "covariance", "incremental", "report"]
 PACKAGE = Path(helmert.__file__).parent
 C_TYPES = {
     ctypes.c_int32: "int32_t: 1, uint32_t: 1",

@@ -177,3 +177,13 @@ def test_conversion_and_warnings(tmp_path, root):
     with pytest.warns(helmert.ProblemWarning, match="self-edge.g2o") as caught:
         helmert.read(root / "tests" / "cases" / "self-edge.g2o")
     assert caught[0].filename == __file__
+
+
+def test_a_solve_writes_its_page(tmp_path):
+    summary = helmert.solve(world(), loss="huber", report=tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text().rpartition('type="application/json">')[2]
+    data = json.loads(text.removesuffix("</script>\n"))
+    assert data["chi2Before"] == pytest.approx(summary.initial_chi2)
+    assert [value for *_, value in data["curves"][-2:]] == [summary.final_chi2, summary.final_cost]
+    with pytest.raises(helmert.UnavailableError, match="cannot write"):
+        helmert.solve(world(), report=tmp_path / "absent" / "page.html")

@@ -1,0 +1,13 @@
+# Joins the files in `folder` into one page, and writes that as a C array to `output`.
+file(READ ${folder}/page.html page)
+file(READ ${folder}/style.css style)
+set(scripts "")
+foreach(name words painters figure charts sparsity scene viewer main)
+  file(READ ${folder}/${name}.js script)
+  string(APPEND scripts "\n${script}")
+endforeach()
+string(REPLACE "/* style */" "${style}" page "${page}")
+string(REPLACE "/* scripts */" "${scripts}" page "${page}")
+string(HEX "${page}" bytes)
+string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+file(WRITE ${output} "const char hlm_page_head[] = {${bytes}0};\n")
