@@ -194,7 +194,7 @@ static hlm_status choose(hlm_chordal *start, bool is_asked_for, hlm_arena *scrat
 static bool has_edges(const hlm_problem *problem) {
     for (hlm_factor_type type = 0; type < HLM_BUILT_IN_TYPES; type++)
         if (problem->batches[type].arity == 2 && problem->batches[type].count > 0) return true;
-    return false;
+    return problem->batches[HLM_POINT_TO_POINT].count > 0; /* from a pose to the world */
 }
 
 static double seconds_in_stages(const hlm_context *context) {
