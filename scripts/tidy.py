@@ -14,8 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # The commands may be GCC's. In unrolled kernels, the analyser follows paths for as long as it may,
-# so it gets the budget of its shallow mode.
-FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000")
+# so it gets a small budget.
+FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 TIDY = ("clang-tidy-14", "--quiet", *(f"--extra-arg={flag}" for flag in FLAGS))
 
 

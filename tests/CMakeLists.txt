@@ -12,5 +12,7 @@ foreach(source ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-add_subdirectory(emulator)
+if(HELMERT_EMULATOR)
+  add_subdirectory(emulator)
+endif()
 add_subdirectory(conformance)

@@ -104,7 +104,7 @@ def test_a_bundle_has_the_schur_solvers(helmert, tmp_path):
 def test_a_failure_is_a_row(helmert):
     loose = "VERTEX_SE2 0 0 0 0\nVERTEX_SE2 1 1 1 0\nEDGE_SE2 0 1 1 0 0 1 0 0 1 0 0\n"
     text = helmert("compare", "-", *CPU, "--solver", "cholesky", input=loose).stdout
-    assert re.search("double .* failed: .*variable 1", text)
+    assert re.search("double .* failed: .*pose 1", text)
 
 
 @pytest.fixture

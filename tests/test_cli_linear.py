@@ -224,14 +224,15 @@ def test_public_flow_matrices(helmert, shared, device, x, name, block, solver):
     "name", ["ash219.mtx", "lp_e226_transposed.mtx", "Franz6_id1959_aug.mtx.gz"]
 )
 def test_public_rectangular_matrices(helmert, shared, device, x, name):
-    numpy = pytest.importorskip("numpy")
+    numpy, scipy = pytest.importorskip("numpy"), pytest.importorskip("scipy")
     path = shared / "data" / "matrices" / "rectangular" / name
-    rows, columns, entries = load(path)
-    a, b = numpy.zeros((rows, columns)), numpy.ones(rows)
-    for place, value in entries.items():
-        a[place] = value
-    best, _, rank, _ = numpy.linalg.lstsq(a, b, rcond=None)
-    least = numpy.linalg.norm(b - a @ best)
+    a = scipy.io.mmread(path).tocsr().astype(float)
+    b = numpy.ones(a.shape[0])
+    # Pivoted Cholesky finds independent columns, where a dense SVD would take a minute.
+    factor, order, rank, _ = scipy.linalg.lapack.dpstrf((a.T @ a).toarray())
+    basis = a[:, order[:rank] - 1]
+    best = scipy.linalg.cho_solve((factor[:rank, :rank], False), basis.T @ b)
+    least = numpy.linalg.norm(b - basis @ best)
     for solver in "qr", "cgls":
         result = helmert.json("linsolve", path, "-o", x, "--device", device, "--solver", solver)
         assert numpy.linalg.norm(b - a @ column(x)) == pytest.approx(least, rel=1e-10, abs=1e-11)

@@ -9,9 +9,12 @@ target_link_libraries(conformance PRIVATE helmert_static helmert_internal ${CMOC
 target_link_options(conformance PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(conformance PROPERTIES BUILD_RPATH $ORIGIN)
 
-foreach(backend emulated scalar sse2 avx2 avx512 neon cuda)
+set(backends scalar sse2 avx2 avx512 neon cuda)
+if(HELMERT_EMULATOR)
+  list(PREPEND backends emulated) # the longest, so it starts first
+endif()
+foreach(backend ${backends})
   add_test(NAME conformance_${backend} COMMAND conformance ${backend})
   # A wait that never ends is one of the ways to fail.
   set_tests_properties(conformance_${backend} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
-set_tests_properties(conformance_emulated PROPERTIES COST 100) # the longest, so it starts first
