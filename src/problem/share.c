@@ -39,7 +39,7 @@ typedef struct {
 
 /* `*count` becomes one more than the last variable that is no point. */
 static hlm_status find_cameras(const hlm_problem *problem, int32_t *count, hlm_error *error) {
-    double most[2] = {0, -(double)problem->variable_count}; /* and the first point, negated */
+    int32_t last_camera = HLM_NONE, first_point = problem->variable_count;
     for (const hlm_batch *batch = problem->batches; batch < problem->batches + problem->batch_count;
          batch++) {
         if (batch->count > 0 && !hlm_is_reprojection(batch->type) &&
@@ -49,12 +49,13 @@ static hlm_status find_cameras(const hlm_problem *problem, int32_t *count, hlm_e
                             "type %d; solve this problem in one process",
                             batch->type);
         const int32_t *variables = batch->variables;
-        for (int32_t f = 0; f < batch->count; f++) {
+        for (int32_t f = 0; f < batch->count; f++, variables += batch->arity) {
             for (int32_t slot = 0; slot < batch->arity - 1; slot++)
-                most[0] = fmax(most[0], *variables++ + 1);
-            most[1] = fmax(most[1], -*variables++);
+                last_camera = HLM_MAX(last_camera, variables[slot]);
+            first_point = HLM_MIN(first_point, variables[batch->arity - 1]);
         }
     }
+    double most[2] = {last_camera + 1, -first_point};
     HLM_TRY(hlm_combine(problem->company, HLM_RANKS_MAX, most, 2, error));
     *count = (int32_t)most[0];
     if (most[0] <= -most[1]) return HLM_OK;
@@ -63,7 +64,7 @@ static hlm_status find_cameras(const hlm_problem *problem, int32_t *count, hlm_e
                     "every rank");
 }
 
-/* FNV-1a, cut to what a double holds. */
+/* FNV-1a. */
 static uint64_t digest(uint64_t sum, const void *bytes, size_t count) {
     for (size_t i = 0; i < count; i++) sum = (sum ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
     return sum;
@@ -88,8 +89,8 @@ static hlm_status compare_cameras(const hlm_problem *problem, int32_t count, hlm
 
 static void note_partner(camera_facts *facts, hlm_hold hold, double first, double last) {
     facts->hold = hold + 1.0;
-    facts->last_partner = fmax(facts->last_partner, last);
-    facts->first_partner_negated = fmax(facts->first_partner_negated, -first);
+    facts->last_partner = HLM_MAX(facts->last_partner, last);
+    facts->first_partner_negated = HLM_MAX(facts->first_partner_negated, -first);
 }
 
 static void gather_facts(const hlm_problem *problem, const hlm_hold *holds, camera_facts *facts) {
