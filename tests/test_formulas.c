@@ -82,6 +82,9 @@ static void numbers_and_matrices_have_their_values_and_derivatives(void **unused
           -z * z, 0.5, 512, -y, y, x, 0, z, 9 * z - 6 * HLM_PI, HLM_PI);
     GIVES("residual select(y > 0, sqrt(y), y), select(v < 1, v, 2 * v), norm(v), norm(v * (k - 4))",
           y, x, y, 2 * z, sqrt(x * x + y * y + z * z), 0);
+    GIVES("residual sqrt(max(y, 0)), max(y, 0)^0.3, acos(min(z, 1)), asin(max(-z, -1)), "
+          "sqrt(1 - min(z, 1)^2)",
+          0, 0, 0, -HLM_PI / 2, 0);
     GIVES("m = [x, y, z;  # a comment\n 1, 2, 3]\r\n residual m @ v, m[1], m[:, 1], "
           "transpose(m)[2, 0]",
           x * x + y * y + z * z, x + 2 * y + 3 * z, 1, 2, 3, y, 2, z);

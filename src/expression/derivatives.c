@@ -37,13 +37,18 @@ static hlm_term slope_of(hlm_graph *graph, hlm_operation operation, hlm_term x, 
     }
 }
 
+/* For a slope that is infinite at the edge of its function's domain. An operand that is clamped
+ * there does not change, and so neither does the function. */
+static hlm_term times_steep(hlm_graph *graph, hlm_term slope, hlm_term change) {
+    return hlm_apply(graph, HLM_OP_SELECT, change, TIMES(slope, change), HLM_ZERO);
+}
+
 static hlm_term change_of_power(hlm_graph *graph, hlm_term a, hlm_term b, hlm_term y, hlm_term da,
                                 hlm_term db) {
     const hlm_term by_a = TIMES(b, hlm_binary(graph, HLM_OP_POW, a, MINUS(b, HLM_ONE)));
     const hlm_term by_b = hlm_apply(graph, HLM_OP_SELECT, a, TIMES(y, CALL(LOG, a)), HLM_ZERO);
-    return PLUS(TIMES(by_a, da), TIMES(by_b, db));
+    return PLUS(times_steep(graph, by_a, da), TIMES(by_b, db));
 }
-
 
 static hlm_term change_of(hlm_graph *graph, hlm_term y, const hlm_term *changes) {
     const hlm_computation node = graph->nodes[y];
@@ -60,6 +65,9 @@ static hlm_term change_of(hlm_graph *graph, hlm_term y, const hlm_term *changes)
     case HLM_OP_ATAN2:
         return TIMES(MINUS(TIMES(b, da), TIMES(a, db)),
                      OVER(HLM_ONE, PLUS(TIMES(a, a), TIMES(b, b))));
+    case HLM_OP_SQRT:
+    case HLM_OP_ASIN:
+    case HLM_OP_ACOS: return times_steep(graph, slope_of(graph, node.operation, a, y), da);
     default: return TIMES(slope_of(graph, node.operation, a, y), da);
     }
 }
