@@ -1,4 +1,6 @@
 /* Shares of a bundle against the whole, with threads for ranks. A hang is a failure too. */
+#include <helmert/covariance.h>
+#include <helmert/linear.h>
 #include <helmert/ranks.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -243,6 +245,26 @@ static void one_ranks_fault_reaches_all(void **state) {
     destroy_crowd(all);
 }
 
+static void what_needs_the_whole_is_refused_without_the_others(void **state) {
+    (void)state;
+    crowd *all = new_crowd(PLAIN, 2, NULL);
+    hlm_problem *share = all->members->share;
+    hlm_covariance *covariance = NULL;
+    hlm_matrices *owner = NULL;
+    hlm_matrix jacobian = {.size = sizeof jacobian};
+    assert_int_equal(hlm_covariance_create(share, &covariance), HLM_OK);
+    assert_int_equal(hlm_covariance_compute(covariance, NULL, HLM_WORLD_FRAME, NULL),
+                     HLM_BAD_INPUT);
+    assert_contains(hlm_covariance_message(covariance), "one rank's share");
+    assert_int_equal(hlm_matrices_create(&owner), HLM_OK);
+    assert_int_equal(hlm_matrices_linearize(owner, share, HLM_JACOBIAN, NULL, &jacobian, NULL),
+                     HLM_BAD_INPUT);
+    assert_contains(hlm_matrices_message(owner), "one rank's share");
+    hlm_matrices_destroy(owner);
+    hlm_covariance_destroy(covariance);
+    destroy_crowd(all);
+}
+
 static void any_allocation_may_fail(void **state) {
     (void)state;
 #if ALLOCATIONS_CAN_FAIL
@@ -264,9 +286,10 @@ static void any_allocation_may_fail(void **state) {
 
 int main(void) {
     alarm(120);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(shares_take_the_steps_of_the_whole),
-                                       cmocka_unit_test(all_stop_when_one_does),
-                                       cmocka_unit_test(one_ranks_fault_reaches_all),
-                                       cmocka_unit_test(any_allocation_may_fail)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shares_take_the_steps_of_the_whole),
+        cmocka_unit_test(all_stop_when_one_does), cmocka_unit_test(one_ranks_fault_reaches_all),
+        cmocka_unit_test(what_needs_the_whole_is_refused_without_the_others),
+        cmocka_unit_test(any_allocation_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "problem/closures.h"
+#include "problem/share.h"
 #include "problem/start.h"
 
 hlm_status hlm_covariance_create(hlm_problem *problem, hlm_covariance **covariance) {
@@ -158,6 +159,7 @@ hlm_status hlm_covariance_compute(hlm_covariance *covariance, const hlm_solver *
     if (problem->solving)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "the problem is being solved; ask once that has returned");
+    HLM_TRY(hlm_check_whole(problem, error));
     const double began = hlm_now();
     hlm_options defaults;
     if (!options && solver && solver->solved) options = &solver->options;

@@ -6,6 +6,7 @@
 #include "io/matrices.h"
 #include "linear/csr.h"
 #include "minimize/jacobian.h"
+#include "problem/share.h"
 
 typedef struct {
     hlm_csr matrix;
@@ -97,6 +98,7 @@ hlm_status hlm_matrices_linearize(hlm_matrices *owner, hlm_problem *problem, int
     if (!a || a->size < sizeof *a || (b && b->size < sizeof *b))
         return HLM_FAIL(&owner->error, HLM_BAD_INPUT,
                         "the matrix or the vectors have no size; set each to its struct's");
+    HLM_TRY(hlm_check_whole(problem, &owner->error));
     hlm_arena_forget_failure(&owner->arena);
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return HLM_FAIL_MEMORY(&owner->error);

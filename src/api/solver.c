@@ -204,10 +204,6 @@ static hlm_status choose_start_and_gauge(hlm_solver *solver) {
 hlm_status hlm_solver_find_start(hlm_solver *solver, const hlm_options *options) {
     hlm_options defaults;
     HLM_TRY(adopt_options(solver, *hlm_options_or_defaults(options, &defaults)));
-    if (solver->problem->company)
-        return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
-                        "the problem is one rank's share, which can only be solved; write the "
-                        "estimate, and read it whole");
     if (solver->options.init == HLM_INIT_CHORDAL)
         return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
                         "only a solve makes a chordal start; solve with max-iterations 0 first");

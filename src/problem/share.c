@@ -30,6 +30,13 @@ hlm_status hlm_problem_share(hlm_problem *problem, const hlm_ranks *ranks) {
     return status;
 }
 
+hlm_status hlm_check_whole(const hlm_problem *problem, hlm_error *error) {
+    if (!problem->company) return HLM_OK;
+    return HLM_FAIL(error, HLM_BAD_INPUT,
+                    "the problem is one rank's share, which can only be solved; write the "
+                    "estimate, and read it whole");
+}
+
 /* Each is the maximum over the factors that name a camera's variable, on all ranks. */
 typedef struct {
     double hold; /* one more than it, so that 0 means unused */

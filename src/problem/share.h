@@ -10,4 +10,7 @@
 hlm_status hlm_settle_cameras(const hlm_problem *problem, hlm_hold *holds, int32_t *partners,
                               hlm_error *error);
 
+/* Refuses a share. It must come before hlm_solver_create, which would wait for the other ranks. */
+hlm_status hlm_check_whole(const hlm_problem *problem, hlm_error *error);
+
 #endif
