@@ -111,6 +111,8 @@ def test_losses_and_truth():
     problem.set_loss(SE2_BETWEEN, [0, 1, 5], "none")
     assert helmert.solve(problem, loss="gnc").converged
     assert not problem.scores().weights[false].any() and problem.factor_types() == [SE2_BETWEEN]
+    helmert.linearize(problem, init="file")
+    assert not problem.scores().weights[false].any()
     error = helmert.trajectory_error(problem, truth, align="none")
     gaps = np.linalg.norm((problem.values(range(150)) - truth.values(range(150)))[:, :2], axis=1)
     assert error.position.max == pytest.approx(gaps.max()) and gaps.max() < 2

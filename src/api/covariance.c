@@ -124,16 +124,13 @@ static hlm_status fill_result(hlm_covariance_task task, hlm_options options,
 hlm_status hlm_covariance_result_create(hlm_covariance_task task, hlm_options options,
                                         hlm_covariance_result **result, hlm_error *error) {
     hlm_problem *problem = task.problem;
-    const hlm_loss last_loss = problem->losses[HLM_BY_OPTION];
-    const bool spared = problem->spares_factors;
+    const hlm_options last_loss = hlm_last_loss_option(problem);
     *result = calloc(1, sizeof **result);
     if (!*result) return HLM_FAIL_MEMORY(error);
     const hlm_status status = fill_result(task, options, *result, error);
 
     /* The problem goes back to the loss of its last solve, which scores its factors. */
-    options.loss = last_loss;
-    options.loss_on = spared ? HLM_LOSS_ON_CLOSURES : HLM_LOSS_ON_ALL;
-    const hlm_status restored = hlm_apply_loss_option(problem, &options, error);
+    const hlm_status restored = hlm_apply_loss_option(problem, &last_loss, error);
     (*result)->structure_revision = problem->structure_revision;
     return status == HLM_OK ? restored : status;
 }

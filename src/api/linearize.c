@@ -6,6 +6,7 @@
 #include "io/matrices.h"
 #include "linear/csr.h"
 #include "minimize/jacobian.h"
+#include "problem/closures.h"
 #include "problem/share.h"
 
 typedef struct {
@@ -104,12 +105,14 @@ hlm_status hlm_matrices_linearize(hlm_matrices *owner, hlm_problem *problem, int
     if (hlm_solver_create(problem, &solver) != HLM_OK) return HLM_FAIL_MEMORY(&owner->error);
     hlm_matrix matrix;
     hlm_vectors rhs;
+    const hlm_options last_loss = hlm_last_loss_option(problem);
     problem->solving = true;
     const hlm_status status =
         linearize(solver, which == HLM_NORMAL_MATRIX, options, &owner->arena, &matrix, &rhs);
     problem->solving = false;
     owner->error = solver->error;
     hlm_solver_destroy(solver);
+    HLM_TRY(hlm_apply_loss_option(problem, &last_loss, &owner->error));
     HLM_TRY(status);
     if (b) HLM_TRY(hlm_export_struct(b, &rhs, sizeof rhs));
     return hlm_export_struct(a, &matrix, sizeof matrix);

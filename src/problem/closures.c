@@ -70,6 +70,12 @@ hlm_status hlm_apply_loss_option(hlm_problem *problem, const hlm_options *option
     return HLM_OK;
 }
 
+hlm_options hlm_last_loss_option(const hlm_problem *problem) {
+    return (hlm_options){.loss = problem->losses[HLM_BY_OPTION],
+                         .loss_on =
+                             problem->spares_factors ? HLM_LOSS_ON_CLOSURES : HLM_LOSS_ON_ALL};
+}
+
 bool hlm_is_doubtful(const hlm_problem *problem, const hlm_batch *batch, int64_t factor) {
     return batch->losses && problem->losses[batch->losses[factor]].kind == HLM_LOSS_GNC;
 }

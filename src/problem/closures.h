@@ -18,6 +18,9 @@ int32_t *hlm_rank_poses(const hlm_problem *problem, hlm_arena *arena);
 hlm_status hlm_apply_loss_option(hlm_problem *problem, const hlm_options *options,
                                  hlm_error *error);
 
+/* Options whose loss is the one applied last, to go back to it after a call that is no solve. */
+hlm_options hlm_last_loss_option(const hlm_problem *problem);
+
 /* A doubtful factor is one whose loss is gnc. */
 bool hlm_is_doubtful(const hlm_problem *problem, const hlm_batch *batch, int64_t factor);
 bool hlm_has_doubtful_factors(const hlm_problem *problem);
