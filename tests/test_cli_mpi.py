@@ -98,6 +98,7 @@ def test_a_fault_in_one_share(mpi, tmp_path):
     ("arguments", "status", "words"),
     [
         (["{cases}/fix.g2o"], 2, "use helmert"),
+        (["/dev/stdin"], 2, "cannot share a pipe"),
         (["{bundle}", "--worst", "3"], 2, "--worst"),
         (["{bundle}", "-o", "/dev/full"], 4, "/dev/full"),
     ],

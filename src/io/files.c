@@ -111,11 +111,19 @@ static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_op
     return status;
 }
 
+/* Each rank would get a part of its text, or wait for a writer that has gone. */
+static bool names_a_stream(const char *path) {
+    struct stat about;
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode));
+}
+
 static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_options *options) {
     hlm_error *error = &problem->error;
-    if (problem->company && strcmp(path, "-") == 0)
-        return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "only one rank has standard input; name a file that all can read");
+    if (problem->company && names_a_stream(path))
+        return HLM_FAIL(
+            error, HLM_BAD_INPUT,
+            "%s: ranks cannot share a pipe or standard input; name a file that all can read", path);
     hlm_options defaults;
     options = hlm_options_or_defaults(options, &defaults);
     hlm_source *source = calloc(1, sizeof *source);
