@@ -46,6 +46,8 @@ def to_choice(value: Any, choices: Mapping[Any, T], name: str) -> T:
 
 
 def to_array(value: object, name: str) -> NDArray[Any]:
+    if isinstance(value, np.ndarray) and np.count_nonzero(getattr(value, "mask", False)):
+        raise InputError(f"{name} has masked entries; leave them out, or fill them in")
     try:
         return library_of(value).to_host(value)
     except (ValueError, RuntimeError) as error:

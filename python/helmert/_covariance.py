@@ -56,8 +56,8 @@ def _to_pairs(ids: ArrayLike, other_ids: ArrayLike | None) -> tuple[Ids, Ids]:
 class Covariance:
     """The covariance of the variables' steps, at the problem's present values.
 
-    `frame` is "world" or "body". Options, such as the loss, are those of the last solve unless
-    given. It lasts until variables or factors are added, fixed or released.
+    `frame` is "world" or "body". Options, such as the loss, are those of the last solve or
+    replay unless given. It lasts until variables or factors are added, fixed or released.
     """
 
     def __init__(self, problem: Problem, *, frame: str = "world", **options: Option) -> None:
@@ -66,7 +66,8 @@ class Covariance:
         self._problem = problem
         with problem._lock:
             self._handle = Handle("covariance", parent=problem._handle)
-            settings = Options(SOLVE, problem._last_options | options)
+            # Never empty: without options, the library takes those of the solver's last call.
+            settings = Options(SOLVE, {"loss": None, **problem._last_options, **options})
             self._handle.call("compute", problem._solver.pointer, axes, settings)
 
     def summary(self) -> CovarianceSummary:

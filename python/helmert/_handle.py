@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ._errors import BY_STATUS, OK, Error, InputError, OutOfMemoryError, ProblemWarning
 from ._native import decode, invoke
 
@@ -33,13 +35,15 @@ class Gate:
         self._raised: BaseException | None = None
 
     def guard(self, callback: Callable[..., object]) -> Callable[..., int]:
-        """The callback as C takes it: with `user` first, and returning 1 to stop."""
+        """The callback as C takes it: with `user` first, and returning 1 to stop. Only True stops,
+        and not the count that a lambda around a file's `write` happens to return."""
 
         def guarded(_user: object, *arguments: object) -> int:
             try:
                 try:
                     self._catching = True
-                    return int(self._raised is not None or bool(callback(*arguments)))
+                    answer = self._raised is not None or callback(*arguments)
+                    return int(answer is True or answer is np.True_)
                 finally:
                     self._catching = False
             except BaseException as error:

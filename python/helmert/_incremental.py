@@ -129,5 +129,6 @@ class Incremental(Graph):
         arguments = other.pointer, Options(SOLVE, options), callback, None, summary
         with together(handle, other):
             converged = handle.call("replay", *arguments, calls_back=True)
+            problem._last_options = options
             other.gate.warn()
         return _native.to_record(ReplaySummary, summary, converged=converged)

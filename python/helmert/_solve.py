@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arguments import Path, check_callable, check_type, to_ids, to_text
-from ._errors import OK
+from ._errors import OK, InputError, UnavailableError
 from ._handle import Handle, on_main_thread, together
 from ._options import SOLVE, TRUTH, Option, Options
 from ._problem import Problem
@@ -117,9 +117,13 @@ def solve(
             problem._has_order = ordered.size > 0
         solver.gate.check_idle()
         _native.invoke("solver_on_iteration", solver.pointer, callback, None)
-        problem._last_options = options
         page = None if report is None else Handle("report", parent=problem._handle)
-        converged = solver.call("solve", settings, calls_back=listens)
+        earlier, problem._last_options = problem._last_options, options
+        try:
+            converged = solver.call("solve", settings, calls_back=listens)
+        except (InputError, UnavailableError):  # refused, so the estimate is the earlier solve's
+            problem._last_options = earlier
+            raise
         if page:
             _write_page(page, page_path, solver, history)
         solver.call("summary", summary := _native.Summary())

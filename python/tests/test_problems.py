@@ -1,5 +1,6 @@
 """Building, solving and asking about problems."""
 
+import io
 import json
 import subprocess
 import tracemalloc
@@ -125,6 +126,27 @@ def test_a_limit_is_no_error_and_an_order_lasts_one_solve():
     assert (summary.converged, summary.termination) == (False, "max-iterations")
     assert helmert.solve(problem).factor_nonzeros < summary.factor_nonzeros
     assert helmert.solve(world(), on_iteration=lambda _: True).termination == "stopped"
+
+
+def test_only_true_stops_a_solve():
+    log = io.StringIO()
+    assert helmert.solve(world(), on_iteration=lambda step: log.write(f"{step}\n")).converged
+    assert not helmert.solve(world(), on_iteration=lambda step: np.isfinite(step.chi2)).converged
+
+
+def test_covariance_has_the_loss_that_made_the_estimate():
+    problem, loss = world(), "cauchy:0.1"
+
+    def marginal(**options):
+        return helmert.Covariance(problem, **options).blocks(149)
+
+    helmert.Incremental().replay(problem, loss=loss)
+    assert_allclose(marginal(), marginal(loss=loss))
+    helmert.solve(problem)
+    with pytest.raises(helmert.InputError, match="solver lu"):
+        helmert.solve(problem, loss=loss, solver="lu")
+    assert_allclose(marginal(), marginal(loss="none"))
+    assert marginal(loss=loss).trace() > 2 * marginal().trace()
 
 
 def test_covariance_is_the_inverse_of_the_normal_matrix(tmp_path):

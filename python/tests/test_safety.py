@@ -33,6 +33,7 @@ def world():
         (lambda p: p.add_variables(SE2, [70.0]), TypeError, "ids"),
         (lambda p: p.add_variables(SE2, 70, [1j, 0, 0]), TypeError, "values"),
         (lambda p: p.add_variables(SE2, [70, 71], [Z, [0]]), InputError, "values"),
+        (lambda p: p.set_values(1, np.ma.masked_equal([1, 2, 3], 2)), InputError, "masked"),
         (lambda p: p.add_variables(SE2, 0), InputError, "used twice"),
         (lambda p: p.add_factors(0, [0, 1], Z), TypeError, "kind"),
         (lambda p: p.add_factors(EDGE, [0, 1, 2], Z), InputError, "ids has shape"),
