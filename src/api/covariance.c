@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "problem/closures.h"
+#include "problem/share.h"
 #include "problem/start.h"
 
 hlm_status hlm_covariance_create(hlm_problem *problem, hlm_covariance **covariance) {
@@ -123,16 +124,13 @@ static hlm_status fill_result(hlm_covariance_task task, hlm_options options,
 hlm_status hlm_covariance_result_create(hlm_covariance_task task, hlm_options options,
                                         hlm_covariance_result **result, hlm_error *error) {
     hlm_problem *problem = task.problem;
-    const hlm_loss last_loss = problem->losses[HLM_BY_OPTION];
-    const bool spared = problem->spares_factors;
+    const hlm_options last_loss = hlm_last_loss_option(problem);
     *result = calloc(1, sizeof **result);
     if (!*result) return HLM_FAIL_MEMORY(error);
     const hlm_status status = fill_result(task, options, *result, error);
 
     /* The problem goes back to the loss of its last solve, which scores its factors. */
-    options.loss = last_loss;
-    options.loss_on = spared ? HLM_LOSS_ON_CLOSURES : HLM_LOSS_ON_ALL;
-    const hlm_status restored = hlm_apply_loss_option(problem, &options, error);
+    const hlm_status restored = hlm_apply_loss_option(problem, &last_loss, error);
     (*result)->structure_revision = problem->structure_revision;
     return status == HLM_OK ? restored : status;
 }
@@ -158,6 +156,7 @@ hlm_status hlm_covariance_compute(hlm_covariance *covariance, const hlm_solver *
     if (problem->solving)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "the problem is being solved; ask once that has returned");
+    HLM_TRY(hlm_check_whole(problem, error));
     const double began = hlm_now();
     hlm_options defaults;
     if (!options && solver && solver->solved) options = &solver->options;

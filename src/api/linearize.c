@@ -6,6 +6,8 @@
 #include "io/matrices.h"
 #include "linear/csr.h"
 #include "minimize/jacobian.h"
+#include "problem/closures.h"
+#include "problem/share.h"
 
 typedef struct {
     hlm_csr matrix;
@@ -97,17 +99,20 @@ hlm_status hlm_matrices_linearize(hlm_matrices *owner, hlm_problem *problem, int
     if (!a || a->size < sizeof *a || (b && b->size < sizeof *b))
         return HLM_FAIL(&owner->error, HLM_BAD_INPUT,
                         "the matrix or the vectors have no size; set each to its struct's");
+    HLM_TRY(hlm_check_whole(problem, &owner->error));
     hlm_arena_forget_failure(&owner->arena);
     hlm_solver *solver = NULL;
     if (hlm_solver_create(problem, &solver) != HLM_OK) return HLM_FAIL_MEMORY(&owner->error);
     hlm_matrix matrix;
     hlm_vectors rhs;
+    const hlm_options last_loss = hlm_last_loss_option(problem);
     problem->solving = true;
     const hlm_status status =
         linearize(solver, which == HLM_NORMAL_MATRIX, options, &owner->arena, &matrix, &rhs);
     problem->solving = false;
     owner->error = solver->error;
     hlm_solver_destroy(solver);
+    HLM_TRY(hlm_apply_loss_option(problem, &last_loss, &owner->error));
     HLM_TRY(status);
     if (b) HLM_TRY(hlm_export_struct(b, &rhs, sizeof rhs));
     return hlm_export_struct(a, &matrix, sizeof matrix);
