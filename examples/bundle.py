@@ -18,7 +18,7 @@ problem.add_variables(3, point_ids, points + random.normal(0, 0.1, points.shape)
 problem.set_fixed([0, 1, LENS])  # two cameras set the frame and the scale
 for camera, pose in enumerate(poses):
     seen = points - pose[:3]
-    ids = [(camera, LENS, point) for point in point_ids]
+    ids = np.array([(camera, LENS, point) for point in point_ids])
     pixels = FOCAL * seen[:, :2] / seen[:, 2:]
     problem.add_factors(helmert.factors.reprojection("simple_pinhole"), ids, pixels)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import helmert
 
-poses = [[0, 0, 0], [1.1, 0.1, 1.5], [1.2, 1.2, 3.0], [-0.1, 1.3, -1.7]]
+poses: list[list[float]] = [[0, 0, 0], [1.1, 0.1, 1.5], [1.2, 1.2, 3.0], [-0.1, 1.3, -1.7]]
 edges = [[0, 1], [1, 2], [2, 3], [3, 0]]
 
 problem = helmert.Problem()

@@ -9,7 +9,8 @@ BACK_ENDS = {"cpu", "cuda"}
 
 def read_depths() -> dict[str, int]:
     table = Path("docs/architecture.md").read_text().partition("| Layer |")[2].partition("\n\n")[0]
-    depths, depth = {}, 0
+    depths: dict[str, int] = {}
+    depth = 0
     for layer, folders in re.findall(r"^\| (\w*) ?\| (`[^|]*)\|", table, re.MULTILINE):
         depth += bool(layer)
         depths |= dict.fromkeys(re.findall(r"`src/(\w+)`", folders), depth)

@@ -211,3 +211,10 @@ def test_a_solve_writes_its_page(tmp_path):
     assert [value for *_, value in data["curves"][-2:]] == [summary.final_chi2, summary.final_cost]
     with pytest.raises(helmert.UnavailableError, match="cannot write"):
         helmert.solve(world(), report=tmp_path / "absent" / "page.html")
+
+
+def test_a_refused_solve_leaves_no_loss_behind():
+    problem = helmert.generate("manhattan", poses=50)
+    with pytest.raises(helmert.InputError):
+        helmert.solve(problem, loss="cauchy:0.01", solver="lu")
+    assert problem.scores().weights.min() == 1

@@ -332,6 +332,7 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
         return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
                         "the problem is being solved; solve again once that has returned");
     const double began = hlm_now();
+    const hlm_options last_loss = hlm_last_loss_option(solver->problem);
     hlm_options defaults;
     hlm_status status = adopt_options(solver, *hlm_options_or_defaults(options, &defaults));
     const bool is_graduated =
@@ -359,6 +360,7 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     if (status != HLM_OK && status != HLM_NOT_CONVERGED) {
         run.termination = HLM_FAILED;
         forget_plan(solver);
+        (void)hlm_apply_loss_option(solver->problem, &last_loss, &(hlm_error){""});
     }
     close_summary(solver, &run, hlm_now() - began);
     return status;
