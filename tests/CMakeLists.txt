@@ -12,6 +12,10 @@ foreach(source ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# libFuzzer's entry point is idle here, but stays compiled.
+target_sources(test_corpus PRIVATE fuzz/targets.c fuzz/libfuzzer.c)
+target_compile_definitions(test_corpus PRIVATE CORPUS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
+
 if(HELMERT_EMULATOR)
   add_subdirectory(emulator)
 endif()

@@ -28,8 +28,9 @@ typedef struct {
 /* Whether the text begins with a banner. */
 bool hlm_market_claims(const char *head);
 
-/* Fills a zeroed `file`. Free its entries even if this fails. */
+/* Both fill a zeroed `file`. Free its entries even if they fail. */
 hlm_status hlm_market_read(hlm_scanner *scanner, hlm_market_file *file);
+hlm_status hlm_market_read_file(const char *path, hlm_market_file *file, hlm_error *error);
 
 /* Both check what they are given. */
 hlm_status hlm_market_write(const hlm_matrix *matrix, hlm_output *output);

@@ -43,7 +43,7 @@ static hlm_status read_input(void *input, hlm_bytes *to, hlm_error *error) {
     return hlm_input_read(input, to, error);
 }
 
-static hlm_status read_file(const char *path, hlm_market_file *file, hlm_error *error) {
+hlm_status hlm_market_read_file(const char *path, hlm_market_file *file, hlm_error *error) {
     hlm_input input;
     hlm_status status = hlm_input_open(&input, path, error);
     hlm_scanner scanner = {
@@ -221,7 +221,7 @@ static hlm_status make_vectors(hlm_matrices *owner, hlm_market_file *file, hlm_v
 hlm_status hlm_matrices_read(hlm_matrices *owner, const char *path, hlm_matrix *matrix) {
     HLM_TRY(begin_call(owner, path, (const uint32_t *)matrix, sizeof *matrix));
     hlm_market_file file = {0};
-    hlm_status status = read_file(path, &file, &owner->error);
+    hlm_status status = hlm_market_read_file(path, &file, &owner->error);
     if (status == HLM_OK) status = make_matrix(owner, &file, matrix);
     free(file.entries);
     return status;
@@ -230,7 +230,7 @@ hlm_status hlm_matrices_read(hlm_matrices *owner, const char *path, hlm_matrix *
 hlm_status hlm_matrices_read_vectors(hlm_matrices *owner, const char *path, hlm_vectors *vectors) {
     HLM_TRY(begin_call(owner, path, (const uint32_t *)vectors, sizeof *vectors));
     hlm_market_file file = {0};
-    hlm_status status = read_file(path, &file, &owner->error);
+    hlm_status status = hlm_market_read_file(path, &file, &owner->error);
     if (status == HLM_OK) status = make_vectors(owner, &file, vectors);
     free(file.entries);
     return status;
