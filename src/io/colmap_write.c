@@ -1,6 +1,7 @@
 /* Writes a COLMAP model's records with the problem's estimates. Every file is complete under a
- * temporary name before any takes its place. */
+ * temporary name before all take their places. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 
 #include "base/decimal.h"
 #include "io/colmap.h"
+#include "io/stand_in.h"
 #include "io/system.h"
 
 typedef struct {
@@ -264,6 +266,41 @@ static hlm_status check_names_for_text(hlm_problem *problem, const hlm_colmap_mo
     return HLM_OK;
 }
 
+/* `place` is the folder if it has moved, and else AT_FDCWD. */
+static hlm_status remove_file(hlm_problem *problem, const char *folder, int place,
+                              hlm_colmap_file file, bool binary) {
+    const hlm_colmap_path path = hlm_colmap_path_of(folder, file, binary);
+    if (unlinkat(place, place == AT_FDCWD ? path.text : strrchr(path.text, '/') + 1, 0) == 0)
+        hlm_problem_warn(problem, "%s was removed, since it would override the new model",
+                         hlm_shown_path(path.text, ""));
+    else if (errno != ENOENT)
+        return hlm_fail_errno(&problem->error, HLM_UNAVAILABLE, hlm_shown_path(path.text, ""),
+                              "remove", "delete it, or it will override the new model");
+    return HLM_OK;
+}
+
+/* Old frames would override new images, and an old binary set new text. */
+static hlm_status remove_overriding_files(const writer *w, const char *folder, int place) {
+    for (int32_t file = 0; file < HLM_COLMAP_FILES; file++)
+        if (!w->model->has_file[file])
+            HLM_TRY(remove_file(w->problem, folder, place, file, w->binary));
+    if (w->binary || !hlm_colmap_has_set(folder, true)) return HLM_OK;
+    for (int32_t file = 0; file < HLM_COLMAP_FILES; file++)
+        HLM_TRY(remove_file(w->problem, folder, place, file, true));
+    return HLM_OK;
+}
+
+/* Closes the outputs, whose writing has come to `status`. */
+static hlm_status replace_model(const writer *w, const char *folder, hlm_output *outputs,
+                                int32_t count, hlm_status status) {
+    hlm_stand_in stand_in = {0};
+    if (status == HLM_OK) status = hlm_stand_in_begin(&stand_in, folder, &w->problem->error);
+    const int place = stand_in.in_place ? stand_in.folder : AT_FDCWD;
+    for (int32_t i = 0; i < count; i++) status = hlm_output_close_in(outputs + i, place, status);
+    if (status == HLM_OK) status = remove_overriding_files(w, folder, place);
+    return hlm_stand_in_end(&stand_in, status, &w->problem->error);
+}
+
 static hlm_status write_files(writer *w, const char *folder) {
     hlm_colmap_path paths[HLM_COLMAP_FILES];
     hlm_output outputs[HLM_COLMAP_FILES];
@@ -278,30 +315,7 @@ static hlm_status write_files(writer *w, const char *folder) {
         status = hlm_output_finish(w->output, status);
     }
     w->output = NULL;
-    for (int32_t i = 0; i < opened; i++) status = hlm_output_close(outputs + i, status);
-    return status;
-}
-
-static hlm_status remove_file(hlm_problem *problem, const char *folder, hlm_colmap_file file,
-                              bool binary) {
-    const hlm_colmap_path path = hlm_colmap_path_of(folder, file, binary);
-    if (unlink(path.text) == 0)
-        hlm_problem_warn(problem, "%s was removed, since it would override the new model",
-                         hlm_shown_path(path.text, ""));
-    else if (errno != ENOENT)
-        return hlm_fail_errno(&problem->error, HLM_UNAVAILABLE, hlm_shown_path(path.text, ""),
-                              "remove", "delete it, or it will override the new model");
-    return HLM_OK;
-}
-
-/* Old frames would override new images, and an old binary set new text. */
-static hlm_status remove_overriding_files(const writer *w, const char *folder) {
-    for (int32_t file = 0; file < HLM_COLMAP_FILES; file++)
-        if (!w->model->has_file[file]) HLM_TRY(remove_file(w->problem, folder, file, w->binary));
-    if (w->binary || !hlm_colmap_has_set(folder, true)) return HLM_OK;
-    for (int32_t file = 0; file < HLM_COLMAP_FILES; file++)
-        HLM_TRY(remove_file(w->problem, folder, file, true));
-    return HLM_OK;
+    return replace_model(w, folder, outputs, opened, status);
 }
 
 static hlm_status write_folder(writer *w, const char *folder) {
@@ -311,7 +325,7 @@ static hlm_status write_folder(writer *w, const char *folder) {
                               "create", "name a folder within one that exists and is writable");
     const hlm_status status = write_files(w, folder);
     if (status != HLM_OK && created) (void)rmdir(folder);
-    return status == HLM_OK ? remove_overriding_files(w, folder) : status;
+    return status;
 }
 
 hlm_status hlm_colmap_write(hlm_problem *problem, const hlm_colmap_model *model, const char *folder,

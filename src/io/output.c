@@ -71,11 +71,7 @@ static hlm_status create_temporary(hlm_output *output, const struct stat *old) {
     }
     if (output->file < 0) return cannot_create(output);
     output->owns_file = true;
-    if (!old) return HLM_OK;
-    /* As far as this user and this file system allow. */
-    if (fchown(output->file, old->st_uid, old->st_gid) != 0)
-        (void)!fchown(output->file, (uid_t)-1, old->st_gid);
-    (void)fchmod(output->file, old->st_mode & 0777);
+    if (old) hlm_copy_permissions(output->file, old);
     return HLM_OK;
 }
 
@@ -146,11 +142,17 @@ hlm_status hlm_output_finish(hlm_output *output, hlm_status status) {
 }
 
 hlm_status hlm_output_close(hlm_output *output, hlm_status status) {
+    return hlm_output_close_in(output, AT_FDCWD, status);
+}
+
+hlm_status hlm_output_close_in(hlm_output *output, int folder, hlm_status status) {
     status = hlm_output_finish(output, status);
     if (output->owns_file && output->temporary) {
-        if (status == HLM_OK && rename(output->temporary, output->target) != 0)
+        const size_t skipped = folder == AT_FDCWD ? 0 : folder_length(output->target);
+        const char *temporary = output->temporary + skipped, *target = output->target + skipped;
+        if (status == HLM_OK && renameat(folder, temporary, folder, target) != 0)
             status = cannot_create(output);
-        if (status != HLM_OK) (void)unlink(output->temporary);
+        if (status != HLM_OK) (void)unlinkat(folder, temporary, 0);
     }
     hlm_codec_release(&output->codec);
     free(output->buffer);

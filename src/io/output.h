@@ -31,6 +31,9 @@ hlm_status hlm_output_finish(hlm_output *output, hlm_status status);
 /* Puts the file in place if `status` and all writes were HLM_OK, and otherwise discards it. */
 hlm_status hlm_output_close(hlm_output *output, hlm_status status);
 
+/* The same if the file's folder has moved, and is open as `folder`. AT_FDCWD goes by the path. */
+hlm_status hlm_output_close_in(hlm_output *output, int folder, hlm_status status);
+
 void hlm_put(hlm_output *output, const char *bytes, size_t count);
 
 /* Both write `separator`, unless it is 0, and then the number. */

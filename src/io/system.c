@@ -29,6 +29,12 @@ bool hlm_write_all(int file, const char *bytes, size_t count) {
     return true;
 }
 
+void hlm_copy_permissions(int file, const struct stat *model) {
+    if (fchown(file, model->st_uid, model->st_gid) != 0)
+        (void)!fchown(file, (uid_t)-1, model->st_gid);
+    (void)fchmod(file, model->st_mode & 0777);
+}
+
 hlm_status hlm_fail_errno(hlm_error *error, hlm_status status, const char *name, const char *action,
                           const char *remedy) {
     if (errno == ENOMEM) return HLM_FAIL_MEMORY(error);
