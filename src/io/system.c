@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,13 +21,31 @@ int64_t hlm_read_some(int file, char *buffer, size_t capacity) {
     }
 }
 
-bool hlm_write_all(int file, const char *bytes, size_t count) {
+static bool write_all(int file, const char *bytes, size_t count) {
     while (count > 0) {
         const ssize_t written = write(file, bytes, count);
         if (written < 0 && !worth_retrying(file, POLLOUT)) return false;
         if (written > 0) bytes += written, count -= (size_t)written;
     }
     return true;
+}
+
+/* A closed pipe and a limit on a file's size also raise a signal, on the thread that writes. */
+bool hlm_write_all(int file, const char *bytes, size_t count) {
+    sigset_t held, callers;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigaddset(&held, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &held, &callers);
+    const bool written = write_all(file, bytes, count);
+    const int cause = errno;
+    if (!written && (cause == EPIPE || cause == EFBIG)) {
+        sigdelset(&held, cause == EPIPE ? SIGXFSZ : SIGPIPE);
+        (void)sigtimedwait(&held, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    errno = cause;
+    return written;
 }
 
 void hlm_copy_permissions(int file, const struct stat *model) {

@@ -10,7 +10,8 @@
 /* Bytes in one transfer: few system calls, yet few fresh pages and a warm cache. */
 enum { HLM_TRANSFER_BYTES = 64 << 10 };
 
-/* Both go on after signals and wait for non-blocking pipes. On failure errno says why. */
+/* Both go on after signals and wait for non-blocking pipes. A failure raises no signal, and
+ * errno says why. */
 int64_t hlm_read_some(int file, char *buffer, size_t capacity); /* 0 at the end, -1 on failure */
 bool hlm_write_all(int file, const char *bytes, size_t count);
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "io/system.h"
@@ -19,9 +18,6 @@ struct hlm_piece {
 };
 
 static bool create_file(hlm_transcript *transcript) {
-    /* Passing a limit on file size would raise a signal that ends the process. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
     const char *folder = secure_getenv("TMPDIR");
     if (!folder || !*folder) folder = "/var/tmp"; /* /tmp is often memory */
     char path[PATH_MAX];
