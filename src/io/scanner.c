@@ -36,13 +36,13 @@ static size_t end_of_last_line(const hlm_scanner *scanner, size_t from) {
     return 0;
 }
 
-/* Drops the lines that were read, and reads on until there is another. */
-static hlm_status refill(hlm_scanner *scanner) {
+/* Drops the lines that were read, and reads on until it has another, and `least` bytes. */
+static hlm_status refill(hlm_scanner *scanner, size_t least) {
     if (!scanner->buffer) HLM_TRY(grow(scanner));
     scanner->filled -= scanner->whole_lines;
     memmove(scanner->buffer, scanner->buffer + scanner->whole_lines, scanner->filled);
     scanner->whole_lines = 0;
-    while (scanner->whole_lines == 0 && !scanner->drained) {
+    while ((scanner->whole_lines == 0 || scanner->filled < least) && !scanner->drained) {
         if (scanner->filled == HLM_MAX_LINE_BYTES)
             return hlm_scan_refuse(scanner,
                                    "the line is longer than %d MB; check that this is text",
@@ -53,7 +53,8 @@ static hlm_status refill(hlm_scanner *scanner) {
         HLM_TRY(scanner->read(scanner->source, &room, scanner->error));
         scanner->filled = scanner->capacity - room.left;
         scanner->drained = scanner->filled == before;
-        scanner->whole_lines = scanner->drained ? before : end_of_last_line(scanner, before);
+        const size_t end = scanner->drained ? before : end_of_last_line(scanner, before);
+        scanner->whole_lines = HLM_MAX(scanner->whole_lines, end);
     }
     memcpy(scanner->buffer + scanner->filled, SENTINEL, sizeof SENTINEL);
     scanner->at = scanner->buffer;
@@ -74,7 +75,7 @@ bool hlm_scan_line(hlm_scanner *scanner) {
     if (scanner->line_start) hlm_scan_finish_line(scanner);
     scanner->line++;
     if (!scanner->buffer || scanner->at == scanner->buffer + scanner->whole_lines) {
-        scanner->status = refill(scanner);
+        scanner->status = refill(scanner, scanner->buffer ? 0 : HLM_TRANSFER_BYTES);
         if (scanner->status != HLM_OK || scanner->whole_lines == 0) return false;
     }
     const char *at = scanner->line_start = scanner->at;
@@ -86,6 +87,14 @@ bool hlm_scan_line(hlm_scanner *scanner) {
 const char *hlm_scan_peek(hlm_scanner *scanner) {
     const char *head = hlm_scan_line(scanner) ? scanner->at + strspn(scanner->at, " \t\r\n") : "";
     scanner->at = scanner->buffer, scanner->line_start = NULL, scanner->line = 0;
+    return head;
+}
+
+const char *hlm_skip_comments(const char *head, char mark) {
+    while (*head == mark) {
+        head += strcspn(head, "\r\n");
+        head += strspn(head, " \t\r\n");
+    }
     return head;
 }
 

@@ -39,8 +39,12 @@ void hlm_scanner_release(hlm_scanner *scanner);
 /* Moves to the next line, past any byte-order mark. False at the end, or on a failure. */
 bool hlm_scan_line(hlm_scanner *scanner);
 
-/* Before the first line: the text past any white space, as far as it is at hand, with a NUL. */
+/* Before the first line: the text past any white space, with a NUL. It reaches to 64 kB at least,
+ * however the source parcels it out, so that what is made of it cannot depend on a pipe's timing. */
 const char *hlm_scan_peek(hlm_scanner *scanner);
+
+/* Past the lines of such a text that begin with `mark`, and the white space after them. */
+const char *hlm_skip_comments(const char *head, char mark);
 
 /* Moves past the line's ending, which the last line may lack, and returns where that began. The
  * line stays in the buffer until the next hlm_scan_line. */

@@ -16,10 +16,7 @@ enum { TUM_FIELDS = 8, KITTI_FIELDS = 12 };
 /* The number of fields on the first line that has any, if that is a trajectory's; else 0. BAL
  * begins with three whole numbers, on lines of any length. */
 static int32_t fields_of_trajectory(const char *head) {
-    while (*head == '#') {
-        head += strcspn(head, "\r\n");
-        head += strspn(head, " \t\r\n");
-    }
+    head = hlm_skip_comments(head, '#');
     if (strspn(head, "0123456789+-.") == 0) return 0;
     int32_t fields = 0, wholes = 0, counts = 0; /* of the first three: those that are above 0 */
     for (size_t length = 0; (length = strcspn(head, " \t\r\n#")) > 0; fields++) {
