@@ -9,6 +9,7 @@
 enum { CAMERA_FIELDS = 9, POINT_FIELDS = 3, OBSERVATION_FIELDS = 4 };
 
 static bool claims_text(const char *head) {
+    head = hlm_skip_comments(head, '#');
     const size_t digits = strspn(head, "0123456789");
     return digits > 0 && (hlm_is_blank(head[digits]) || hlm_is_line_end(head[digits]));
 }
