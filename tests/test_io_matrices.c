@@ -99,6 +99,7 @@ static void faults_are_named(void **state) {
         {GENERAL "2 2\n", "a.mtx:2: the line of sizes"},
         {BANNER "array real general\n1 1 1\n1\n", "a.mtx:2: the line of sizes"},
         {GENERAL "4294967297 1 0\n", "too large"},
+        {GENERAL "2000000000 1 0\n", "more rows or columns than entries"},
         {BANNER "array real general\n100000 100000\n", "too large"},
         {BANNER "coordinate real symmetric\n2 3 0\n", "2 x 3 has no symmetry"},
         {GENERAL "2 2 1\n0 1 1\n", "a.mtx:3: entry (0, 1) is outside"},
@@ -125,7 +126,7 @@ static void faults_are_named(void **state) {
         assert_contains(hlm_matrices_message(owner), faults[i][1]);
         assert_int_equal(a.rows, -7);
     }
-    static const char vast[] = GENERAL "2000000000 2000000000 0\n";
+    static const char vast[] = GENERAL "100000000 100000000 0\n";
     save_bytes("a.mtx", vast, strlen(vast));
     assert_int_equal(hlm_matrices_read_vectors(owner, "a.mtx", &b), HLM_OUT_OF_MEMORY);
     assert_contains(hlm_matrices_message(owner), "GB");

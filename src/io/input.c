@@ -74,9 +74,21 @@ static hlm_status refuse_stream(const hlm_input *input, const char *fault, hlm_e
                     input->name, input->codec.compression == HLM_GZIP ? "gzip" : "bzip2", fault);
 }
 
+static hlm_status count_expansion(hlm_input *input, int64_t bytes, hlm_error *error) {
+    input->expanded += bytes;
+    const int64_t used = input->position - (int64_t)input->stored.left;
+    if (input->expanded <= HLM_FREE_EXPANSION + HLM_MAX_EXPANSION_RATIO * used) return HLM_OK;
+    return HLM_FAIL(error, HLM_BAD_INPUT,
+                    "%s: the data expands to over %d MB and %d times its size; if that is right, "
+                    "unpack it, or pipe it in through %s",
+                    input->name, HLM_FREE_EXPANSION >> 20, HLM_MAX_EXPANSION_RATIO,
+                    input->codec.compression == HLM_GZIP ? "zcat" : "bzcat");
+}
+
 static hlm_status decompress(hlm_input *input, hlm_bytes *to, hlm_error *error) {
     hlm_bytes *stored = &input->stored;
-    for (const char *start = to->at; to->at == start;) {
+    const char *start = to->at;
+    while (to->at == start) {
         if (stored->left == 0) {
             hlm_bytes room = {input->buffer, HLM_TRANSFER_BYTES};
             HLM_TRY(read_file(input, &room, error));
@@ -94,7 +106,7 @@ static hlm_status decompress(hlm_input *input, hlm_bytes *to, hlm_error *error) 
         if (result == HLM_CODEC_MORE && input->at_end && stored->left == 0 && to->at == start)
             return refuse_stream(input, "ends early", error);
     }
-    return HLM_OK;
+    return count_expansion(input, to->at - start, error);
 }
 
 hlm_status hlm_input_read(hlm_input *input, hlm_bytes *to, hlm_error *error) {

@@ -5,9 +5,13 @@
 #include "base/error.h"
 #include "io/codec.h"
 
+/* Compressed data may grow to this many bytes, and to that many times its own size on top. */
+enum { HLM_FREE_EXPANSION = 256 << 20, HLM_MAX_EXPANSION_RATIO = 200 };
+
 typedef struct {
     const char *name;        /* for messages */
     int64_t position, total; /* in the file as it is stored; the total is 0 if it is not known */
+    int64_t expanded;
     int file;
     bool owns_file, at_end;
     hlm_codec codec;

@@ -9,6 +9,9 @@ enum { MATRIX, VECTOR };
 enum { COORDINATE, ARRAY };
 enum { REAL, PATTERN, COMPLEX };
 
+/* Each row takes memory, though an empty one takes no text. */
+enum { MOST_EMPTY_ROWS = 1 << 27 };
+
 static const struct {
     const char *word;
     property sets;
@@ -128,7 +131,7 @@ static hlm_status read_sizes(market_reader *reader) {
     }
     const uint64_t rows = sizes[0], columns = reader->dimensions == 2 ? sizes[1] : 1;
     uint64_t promised = file->is_array ? rows * columns : sizes[fields - 1];
-    if (rows >= INT32_MAX || columns >= INT32_MAX || promised > INT32_MAX)
+    if (rows >= INT32_MAX || columns >= INT32_MAX || promised >= INT32_MAX)
         return hlm_scan_refuse(scanner, "the matrix is too large; keep its rows, columns and "
                                         "entries below 2^31 - 1");
     if (file->symmetry != HLM_MARKET_GENERAL && rows != columns)
@@ -138,6 +141,9 @@ static hlm_status read_sizes(market_reader *reader) {
                                rows, columns);
     if (file->is_array && file->symmetry != HLM_MARKET_GENERAL)
         promised = HLM_TRIANGLE(rows) - (file->symmetry == HLM_MARKET_SKEW ? rows : 0);
+    if (HLM_MAX(rows, columns) > promised + MOST_EMPTY_ROWS)
+        return hlm_scan_refuse(scanner, "the matrix has over 2^27 more rows or columns than entries; "
+                                        "correct the sizes, or leave the empty ones out");
     file->rows = (int32_t)rows, file->columns = (int32_t)columns;
     reader->promised = (int64_t)promised;
     return HLM_OK;
