@@ -66,14 +66,17 @@ hlm_status hlm_colmap_refuse(hlm_error *error, const char *path, bool binary, in
                     binary ? " byte " : "", place, message);
 }
 
-/* One of a model's files is claimed too, in order to say what to name instead. */
+/* One of a model's files is claimed too, in order to say what to name instead. Away from a model,
+ * frames.txt may hold anything. */
 static bool claims_path(const char *path) {
     struct stat about;
     if (strcmp(path, "-") == 0 || stat(path, &about) != 0) return false;
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char folder[PATH_MAX] = ".";
+    if (slash) (void)snprintf(folder, sizeof folder, "%.*s", (int)(name - path), path);
     for (int32_t i = 0; i < 2 * HLM_COLMAP_FILES; i++) {
         const hlm_colmap_path member = hlm_colmap_path_of("/", i / 2, i % 2);
-        if (strcmp(member.text + 1, name) == 0) return true;
+        if (strcmp(member.text + 1, name) == 0 && hlm_colmap_has_set(folder, i % 2)) return true;
     }
     return S_ISDIR(about.st_mode);
 }

@@ -11,13 +11,17 @@
 
 enum { FACTORS_AT_ONCE = 256 };
 
+typedef enum { MISMATCH, ZERO_DEPTH, FAULT_KINDS } fault_kind;
+
 typedef struct {
     hlm_problem *problem;
     hlm_colmap_model *model;
     const char *folder;
     bool lenient;
-    int64_t mismatches;
-    hlm_error first_mismatch;
+    struct {
+        int64_t count;
+        hlm_error first;
+    } faults[FAULT_KINDS];
 } builder;
 
 __attribute__((format(printf, 4, 5))) static hlm_status
@@ -157,18 +161,37 @@ static hlm_status add_variables(builder *b) {
 
 /* ---- Observations ---- */
 
+/* Refuses an observation, or counts it for a warning if the reader is lenient. */
+static hlm_status doubt(builder *b, fault_kind kind, hlm_colmap_file file, int64_t place,
+                        const char *cause) {
+    if (!b->lenient)
+        return refuse(b, file, place,
+                      "%s; correct the model, or pass --lenient to leave such observations out",
+                      cause);
+    if (b->faults[kind].count++ > 0) return HLM_OK;
+    const hlm_colmap_path path = hlm_colmap_path_of(b->folder, file, b->model->binary);
+    (void)hlm_colmap_refuse(&b->faults[kind].first, path.text, b->model->binary, place, cause);
+    return HLM_OK;
+}
+
 static hlm_status mismatch(builder *b, hlm_colmap_file file, int64_t place, uint64_t image,
                            int64_t keypoint, uint64_t point, const char *fault) {
-    if (b->mismatches++ > 0) return HLM_OK;
-    const hlm_status status = refuse(
-        b, file, place,
-        "keypoint %" PRId64 " of image %" PRIu64 " is to observe point %" PRIu64 ", but %s%s",
-        keypoint, image, point, fault,
-        b->lenient ? "" : "; correct the model, or pass --lenient to leave such observations out");
-    if (!b->lenient) return status;
-    b->first_mismatch = b->problem->error;
-    b->problem->error.text[0] = '\0';
-    return HLM_OK;
+    hlm_error cause;
+    hlm_error_set(&cause,
+                  "keypoint %" PRId64 " of image %" PRIu64 " is to observe point %" PRIu64 ", but %s",
+                  keypoint, image, point, fault);
+    return doubt(b, MISMATCH, file, place, cause.text);
+}
+
+static hlm_status drop_at_zero_depth(builder *b, const hlm_colmap_image *image, int64_t keypoint,
+                                     const hlm_colmap_point *point) {
+    b->model->observed[image->first_keypoint + keypoint] = false;
+    b->model->observations--;
+    hlm_error cause;
+    hlm_error_set(&cause,
+                  "point %" PRIu64 " has zero depth in image %" PRIu64 ", so it has no projection",
+                  point->id, image->id);
+    return doubt(b, ZERO_DEPTH, HLM_COLMAP_POINTS, point->place, cause.text);
 }
 
 /* Returns what is wrong, if anything. */
@@ -249,11 +272,10 @@ static hlm_status add_observations(builder *b, hlm_colmap_image *image) {
                              point ? "the point's track lacks it" : "there is no such point"));
             continue;
         }
-        if (has_no_depth(&frame, point->position))
-            return refuse(b, HLM_COLMAP_POINTS, point->place,
-                          "point %" PRIu64 " has zero depth in image %" PRIu64
-                          ", so it has no projection; move or remove the point",
-                          point->id, image->id);
+        if (has_no_depth(&frame, point->position)) {
+            HLM_TRY(drop_at_zero_depth(b, image, k, point));
+            continue;
+        }
         uint64_t *ids = pending.ids + arity * pending.count;
         for (int32_t slot = 0; slot < arity - 1; slot++)
             ids[slot] = problem->variables[variables[slot]].id;
@@ -274,9 +296,10 @@ hlm_status hlm_colmap_build(hlm_problem *problem, const char *folder, bool lenie
         HLM_TRY(follow_track(&b, model->points.at + i));
     for (int64_t i = 0; i < model->images.count; i++)
         HLM_TRY(add_observations(&b, model->images.at + i));
-    if (b.mismatches > 0)
+    for (int32_t kind = 0; kind < FAULT_KINDS; kind++)
+    if (b.faults[kind].count > 0)
         hlm_problem_warn(problem,
                          "%s; such entries are left out of the problem (%" PRId64 " in all)",
-                         b.first_mismatch.text, b.mismatches);
+                         b.faults[kind].first.text, b.faults[kind].count);
     return HLM_OK;
 }
