@@ -2,6 +2,7 @@
 #ifndef HLM_CLI_CONSOLE_H
 #define HLM_CLI_CONSOLE_H
 
+#include <helmert/linear.h>
 #include <stdio.h>
 
 #include "command.h"
@@ -39,6 +40,10 @@ void show_warnings(hlm_problem *problem);
 
 /* Reads the operand, with its warnings, and with a bar on a terminal if it takes long. */
 hlm_status read_problem(const invocation *call, hlm_problem *problem);
+
+/* The same for an operand that may be a matrix, which then has its `starts`. */
+hlm_status read_problem_or_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner,
+                                  hlm_matrix *matrix);
 
 /* Looks past .gz or .bz2. */
 bool has_ending(const char *path, const char *ending);

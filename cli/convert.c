@@ -35,56 +35,64 @@ static hlm_status print_summary(const invocation *call, double start, double rea
     return HLM_OK;
 }
 
-static hlm_status convert_problem(const invocation *call, hlm_problem *problem) {
+static hlm_status write_problem(const invocation *call, hlm_problem *problem) {
     const char *output = call->flags[FLAG_OUTPUT];
+    if (has_ending(output, ".mtx") && !setting(call, "output-format"))
+        return fail(HLM_BAD_INPUT,
+                    "%s: a problem has two matrices; add --matrix jacobian or --matrix normal",
+                    output);
     const char *format = setting(call, "output-format") ? NULL : customary_format(output);
     if (format) hlm_options_set(call->options, "output-format", format);
-    const double start = now();
-    TRY(read_problem(call, problem));
-    const double read = now();
-    TRY(reported(problem, hlm_problem_write(problem, output, call->options)));
-    return print_summary(call, start, read);
+    return reported(problem, hlm_problem_write(problem, output, call->options));
 }
 
-static hlm_status copy_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
-    (void)problem;
+static hlm_status copy_matrix(const invocation *call, hlm_matrices *owner, const hlm_matrix *a) {
     const char *output = call->flags[FLAG_OUTPUT];
     if (call->flags[FLAG_MATRIX] || setting(call, "output-format") ||
-        !(names_a_matrix(output) || is_stream(output)))
+        !(has_ending(output, ".mtx") || is_stream(output)))
         return fail(HLM_BAD_INPUT,
                     "%s: a Matrix Market file converts only to another; end the output's name in "
                     ".mtx, and give no --matrix or --output-format",
                     call->operand);
-    const double start = now();
-    hlm_matrix a = {.size = sizeof a};
-    TRY(matrices_reported(owner, hlm_matrices_read(owner, call->operand, &a)));
-    const double read = now();
-    TRY(matrices_reported(owner, hlm_matrices_write(owner, output, &a)));
-    return print_summary(call, start, read);
+    return matrices_reported(owner, hlm_matrices_write(owner, output, a));
 }
 
-static hlm_status export_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
+static hlm_status check_export(const invocation *call) {
     const char *name = call->flags[FLAG_MATRIX], *rhs = call->flags[FLAG_RHS];
     const char *output = call->flags[FLAG_OUTPUT];
-    const bool is_jacobian = strcmp(name, "jacobian") == 0;
-    if (!is_jacobian && strcmp(name, "normal") != 0)
+    if (strcmp(name, "jacobian") != 0 && strcmp(name, "normal") != 0)
         return fail(HLM_BAD_INPUT, "--matrix cannot be \"%s\"; use jacobian|normal", name);
     if (setting(call, "output-format"))
         return fail(HLM_BAD_INPUT, "--matrix writes Matrix Market; leave out --output-format");
     if (rhs && strcmp(rhs, output) == 0 && strcmp(output, "/dev/null") != 0)
         return fail(HLM_BAD_INPUT, "the output and --rhs both name %s; give each its own file",
                     rhs);
-    TRY(check_output(rhs));
-    const double start = now();
-    TRY(read_problem(call, problem));
-    const double read = now();
+    return check_output(rhs);
+}
+
+static hlm_status export_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
+    const char *rhs = call->flags[FLAG_RHS];
     hlm_matrix a = {.size = sizeof a};
     hlm_vectors b = {.size = sizeof b};
-    const int32_t which = is_jacobian ? HLM_JACOBIAN : HLM_NORMAL_MATRIX;
+    const int32_t which =
+        strcmp(call->flags[FLAG_MATRIX], "jacobian") == 0 ? HLM_JACOBIAN : HLM_NORMAL_MATRIX;
     TRY(matrices_reported(owner,
                           hlm_matrices_linearize(owner, problem, which, call->options, &a, &b)));
-    TRY(matrices_reported(owner, hlm_matrices_write(owner, output, &a)));
-    if (rhs) TRY(matrices_reported(owner, hlm_matrices_write_vectors(owner, rhs, &b)));
+    TRY(matrices_reported(owner, hlm_matrices_write(owner, call->flags[FLAG_OUTPUT], &a)));
+    return rhs ? matrices_reported(owner, hlm_matrices_write_vectors(owner, rhs, &b)) : HLM_OK;
+}
+
+static hlm_status convert_file(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
+    const double start = now();
+    hlm_matrix a = {.size = sizeof a};
+    TRY(read_problem_or_matrix(call, problem, owner, &a));
+    const double read = now();
+    if (a.starts)
+        TRY(copy_matrix(call, owner, &a));
+    else if (call->flags[FLAG_MATRIX])
+        TRY(export_matrix(call, problem, owner));
+    else
+        TRY(write_problem(call, problem));
     return print_summary(call, start, read);
 }
 
@@ -105,11 +113,6 @@ hlm_status run_convert(const invocation *call, hlm_problem *problem) {
                     "--%s is for a problem's matrix; add --matrix jacobian or --matrix normal",
                     stray);
     TRY(check_output(output));
-    if (holds_a_matrix(call->operand)) return with_matrices(copy_matrix, call, problem);
-    if (call->flags[FLAG_MATRIX]) return with_matrices(export_matrix, call, problem);
-    if (names_a_matrix(output) && !setting(call, "output-format"))
-        return fail(HLM_BAD_INPUT,
-                    "%s: a problem has two matrices; add --matrix jacobian or --matrix normal",
-                    output);
-    return convert_problem(call, problem);
+    if (call->flags[FLAG_MATRIX]) TRY(check_export(call));
+    return with_matrices(convert_file, call, problem);
 }

@@ -49,29 +49,24 @@ static void print_words(FILE *stream, const hlm_problem_info *info) {
     (void)fprintf(stream, "chi2        %.10g\n", info->chi2);
 }
 
-static hlm_status describe_matrix(const invocation *call, hlm_problem *problem,
-                                  hlm_matrices *owner) {
-    (void)problem;
+static hlm_status describe_matrix(const invocation *call, const hlm_matrix *a, double read_seconds) {
     if (call->flags[FLAG_TRUTH])
         return fail(HLM_BAD_INPUT, "%s: a matrix has no poses; leave out --truth", call->operand);
     for (flag_id flag = FLAG_COVARIANCE; flag <= FLAG_REPORT; flag++)
         if (call->flags[flag])
             return fail(HLM_BAD_INPUT, "%s holds a matrix; --%s is for graphs and bundles",
                         call->operand, FLAGS[flag].name);
-    const double start = now();
-    hlm_matrix a = {.size = sizeof a};
-    TRY(matrices_reported(owner, hlm_matrices_read(owner, call->operand, &a)));
     if (call->flags[FLAG_JSON]) {
         json_writer json = {.stream = stdout};
         json_open(&json, NULL);
         json_text(&json, "file", call->operand);
-        json_matrix(&json, &a);
+        json_matrix(&json, a);
         json_open(&json, "seconds");
-        json_real(&json, "read", now() - start);
+        json_real(&json, "read", read_seconds);
         json_close(&json);
         json_close(&json);
     } else if (!call->flags[FLAG_QUIET]) {
-        print_matrix(stdout, &a);
+        print_matrix(stdout, a);
     }
     return HLM_OK;
 }
@@ -100,14 +95,12 @@ static hlm_status draw(const invocation *call, hlm_problem *problem, const hlm_p
     return status;
 }
 
-hlm_status run_info(const invocation *call, hlm_problem *problem) {
-    TRY(refuse_idle_options(call));
-    TRY(check_own_output(call, FLAG_REPORT));
-    TRY(check_truth_flags(call));
-    if (holds_a_matrix(call->operand)) return with_matrices(describe_matrix, call, problem);
+static hlm_status describe_file(const invocation *call, hlm_problem *problem, hlm_matrices *owner) {
     const double start = now();
-    TRY(read_problem(call, problem));
+    hlm_matrix a = {.size = sizeof a};
+    TRY(read_problem_or_matrix(call, problem, owner, &a));
     const double read_seconds = now() - start;
+    if (a.starts) return describe_matrix(call, &a, read_seconds);
     hlm_problem_info info = {.size = sizeof info};
     TRY(reported(problem, hlm_problem_describe(problem, &info)));
     ground_truth truth = {0};
@@ -127,4 +120,11 @@ hlm_status run_info(const invocation *call, hlm_problem *problem) {
     }
     release_covariance(&covariance);
     return status;
+}
+
+hlm_status run_info(const invocation *call, hlm_problem *problem) {
+    TRY(refuse_idle_options(call));
+    TRY(check_own_output(call, FLAG_REPORT));
+    TRY(check_truth_flags(call));
+    return with_matrices(describe_file, call, problem);
 }

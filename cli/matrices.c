@@ -1,26 +1,8 @@
 #include "matrices.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "console.h"
-
-bool names_a_matrix(const char *path) {
-    return has_ending(path, ".mtx");
-}
-
-bool holds_a_matrix(const char *path) {
-    if (names_a_matrix(path)) return true;
-    struct stat about;
-    if (strcmp(path, "-") == 0 || stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return false;
-    FILE *file = fopen(path, "re");
-    if (!file) return false;
-    char head[32] = "";
-    const bool has_banner = fgets(head, sizeof head, file) && strstr(head, "%MatrixMarket");
-    (void)fclose(file);
-    return has_banner;
-}
 
 hlm_status with_matrices(hlm_status (*work)(const invocation *, hlm_problem *, hlm_matrices *),
                          const invocation *call, hlm_problem *problem) {

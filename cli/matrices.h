@@ -7,11 +7,6 @@
 #include "command.h"
 #include "json.h"
 
-bool names_a_matrix(const char *path);
-
-/* By its name, or by its first bytes where looking takes nothing away. */
-bool holds_a_matrix(const char *path);
-
 /* Lends `work` an owner of matrices. */
 hlm_status with_matrices(hlm_status (*work)(const invocation *, hlm_problem *, hlm_matrices *),
                          const invocation *call, hlm_problem *problem);

@@ -5,6 +5,7 @@
 
 #include "io/input.h"
 #include "io/market.h"
+#include "io/matrices.h"
 #include "io/rewriter.h"
 #include "problem/reprojections.h"
 
@@ -34,15 +35,21 @@ static void release_source(void *pointer) {
 typedef struct {
     const hlm_problem *problem;
     hlm_input input;
-    hlm_transcript *text;
+    hlm_transcript *text; /* NULL for a matrix, which is not written back */
 } file_reading;
+
+/* Where a Matrix Market file goes. Without an owner it is refused. */
+typedef struct {
+    hlm_matrices *owner;
+    hlm_matrix *matrix;
+} matrix_place;
 
 static hlm_status read_and_keep(void *context, hlm_bytes *to, hlm_error *error) {
     file_reading *reading = context;
     const char *start = to->at;
     HLM_TRY(hlm_input_read(&reading->input, to, error));
     const hlm_problem *problem = reading->problem;
-    if (hlm_leads(problem->company) &&
+    if (reading->text && hlm_leads(problem->company) &&
         !hlm_transcript_append(reading->text, start, (size_t)(to->at - start)))
         return HLM_FAIL_MEMORY(error);
     if (problem->on_read)
@@ -77,8 +84,9 @@ static const hlm_file_format *format_of_text(hlm_scanner *scanner, const char *p
     return format;
 }
 
-static hlm_status refuse_matrix(hlm_scanner *scanner) {
-    if (!hlm_market_claims(hlm_scan_peek(scanner))) return scanner->status;
+static hlm_status read_matrix(hlm_scanner *scanner, const hlm_source *source, matrix_place place) {
+    ((file_reading *)scanner->source)->text = NULL;
+    if (place.owner && !source->format) return hlm_matrices_scan(place.owner, scanner, place.matrix);
     return HLM_FAIL(scanner->error, HLM_BAD_INPUT,
                     "%s: this is a Matrix Market file, not a pose graph or a bundle; give it to "
                     "helmert linsolve",
@@ -93,25 +101,38 @@ static hlm_status refuse_sharing(hlm_problem *problem, const hlm_file_format *fo
                               : "for a pose graph, use helmert in one process");
 }
 
+static hlm_status scan_text(hlm_problem *problem, const char *path, hlm_scanner *scanner,
+                            const hlm_options *options, matrix_place place) {
+    hlm_source *source = problem->source;
+    const bool is_matrix = hlm_market_claims(hlm_scan_peek(scanner));
+    HLM_TRY(scanner->status);
+    if (is_matrix) return read_matrix(scanner, source, place);
+    if (!source->format) source->format = format_of_text(scanner, path);
+    if (problem->company && source->format != &hlm_bal_format)
+        return refuse_sharing(problem, source->format, path);
+    const hlm_status status = source->format->read_text(problem, scanner, options, source);
+    if (status != HLM_BAD_INPUT || !has_ending(path, ".mtx")) return status;
+    return HLM_FAIL(scanner->error, status,
+                    "%s; or if this is a matrix, begin it with a Matrix Market banner",
+                    scanner->error->text);
+}
+
 static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_options *options,
-                            hlm_source *source) {
+                            matrix_place place) {
+    hlm_source *source = problem->source;
     hlm_error *error = &problem->error;
     file_reading reading = {.problem = problem, .text = &source->text};
     hlm_status status = hlm_input_open(&reading.input, path, error);
     hlm_scanner scanner = {
         .name = reading.input.name, .read = read_and_keep, .source = &reading, .error = error};
     if (reading.input.codec.compression == HLM_PLAIN) source->text_bytes = reading.input.total;
-    if (status == HLM_OK) status = refuse_matrix(&scanner);
-    if (status == HLM_OK && !source->format) source->format = format_of_text(&scanner, path);
-    if (status == HLM_OK && problem->company && source->format != &hlm_bal_format)
-        status = refuse_sharing(problem, source->format, path);
-    if (status == HLM_OK) status = source->format->read_text(problem, &scanner, options, source);
+    if (status == HLM_OK) status = scan_text(problem, path, &scanner, options, place);
     hlm_scanner_release(&scanner);
     hlm_input_close(&reading.input);
     return status;
 }
 
-static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_options *options) {
+static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_options *options, matrix_place place) {
     hlm_error *error = &problem->error;
     if (problem->company && strcmp(path, "-") == 0)
         return HLM_FAIL(error, HLM_BAD_INPUT,
@@ -128,21 +149,38 @@ static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_opt
         if (FORMATS[i] && FORMATS[i]->claims_path && FORMATS[i]->claims_path(path))
             source->format = FORMATS[i];
     if (!source->format || !source->format->read_path)
-        return read_text(problem, path, options, source);
+        return read_text(problem, path, options, place);
     if (problem->company) return refuse_sharing(problem, source->format, path);
     return source->format->read_path(problem, path, options, source);
 }
 
-hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_options *options) {
+static hlm_status read_file(hlm_problem *problem, const char *path, const hlm_options *options, matrix_place place) {
     if (!problem) return HLM_BAD_INPUT;
     const bool is_empty = problem->variable_count == 0;
     hlm_status status = is_empty ? check_path(problem, path)
                                  : HLM_FAIL(&problem->error, HLM_BAD_INPUT,
                                             "the problem is not empty; read into a new one");
-    if (status == HLM_OK) status = read_any(problem, path, options);
+    if (status == HLM_OK) status = read_any(problem, path, options, place);
     status = hlm_conclude(problem->company, status, &problem->error);
-    if (status != HLM_OK && is_empty) hlm_problem_clear(problem);
+    const bool is_matrix = place.owner && place.matrix->starts;
+    if ((status != HLM_OK || is_matrix) && is_empty) hlm_problem_clear(problem);
     return status;
+}
+
+hlm_status hlm_problem_read(hlm_problem *problem, const char *path, const hlm_options *options) {
+    return read_file(problem, path, options, (matrix_place){0});
+}
+
+hlm_status hlm_problem_read_or_matrix(hlm_problem *problem, const char *path,
+                                      const hlm_options *options, hlm_matrices *owner,
+                                      hlm_matrix *matrix) {
+    if (!problem) return HLM_BAD_INPUT;
+    if (!owner || !matrix || matrix->size < sizeof *matrix)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "the owner or the matrix is NULL, or the matrix's `size` is too small; "
+                        "create an owner, and set `size` to sizeof *matrix");
+    matrix->starts = NULL;
+    return read_file(problem, path, options, (matrix_place){owner, matrix});
 }
 
 static bool names_a_folder(const char *path) {

@@ -25,7 +25,7 @@ typedef struct {
     hlm_market_entry *entries; /* from malloc */
 } hlm_market_file;
 
-/* Whether the text begins with a banner. */
+/* Whether the text begins with a banner, after any comments. */
 bool hlm_market_claims(const char *head);
 
 /* Both fill a zeroed `file`. Free its entries even if they fail. */

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <strings.h>
 
 #include "base/arena.h"
 #include "io/market.h"
@@ -41,10 +40,24 @@ typedef struct {
     int64_t promised; /* entries */
 } market_reader;
 
+/* Not strncasecmp, for which I is no capital i in a Turkish locale. */
+static bool begins_in_any_case(const char *text, const char *lower_case) {
+    for (; *lower_case; text++, lower_case++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower_case) return false;
+    return true;
+}
+
+static bool is_banner(const char *line) {
+    const size_t marks = strspn(line, "%");
+    return marks > 0 && begins_in_any_case(line + marks + strspn(line + marks, " \t"), "matrixmarket");
+}
+
 bool hlm_market_claims(const char *head) {
-    const size_t marks = strspn(head, "%");
-    head += marks + strspn(head + marks, " \t");
-    return marks > 0 && strncasecmp(head, "MatrixMarket", strlen("MatrixMarket")) == 0;
+    for (; *head == '%' || *head == '#'; head += strspn(head, " \t\r\n")) {
+        if (is_banner(head)) return true;
+        head += strcspn(head, "\r\n");
+    }
+    return false;
 }
 
 static bool has_field(hlm_scanner *scanner) {
@@ -60,7 +73,7 @@ static bool next_line(hlm_scanner *scanner) {
 static hlm_status find_banner(hlm_scanner *scanner) {
     while (hlm_scan_line(scanner)) {
         if (!hlm_scan_has_field(scanner)) continue;
-        if (hlm_market_claims(scanner->at)) {
+        if (is_banner(scanner->at)) {
             scanner->at += strspn(scanner->at, "% \t") + strlen("MatrixMarket");
             return HLM_OK;
         }
@@ -77,7 +90,7 @@ static hlm_status read_banner_word(hlm_scanner *scanner, int32_t *banner) {
     for (int32_t i = 0; i < HLM_COUNT_OF(BANNER_WORDS); i++) {
         int32_t *value = &banner[BANNER_WORDS[i].sets];
         if (*value != HLM_NONE || word.length != strlen(BANNER_WORDS[i].word) ||
-            strncasecmp(word.text, BANNER_WORDS[i].word, word.length) != 0)
+            !begins_in_any_case(word.text, BANNER_WORDS[i].word))
             continue;
         *value = BANNER_WORDS[i].value;
         return HLM_OK;

@@ -180,12 +180,12 @@ static hlm_status tidy(hlm_market_file *file, bool keep_triangle, hlm_error *err
 }
 
 /* The zeros of an array are no part of its pattern. Those that coordinates name are. */
-static hlm_status make_matrix(hlm_matrices *owner, hlm_market_file *file, hlm_matrix *matrix) {
-    HLM_TRY(tidy(file, true, &owner->error));
+static hlm_status make_matrix(hlm_matrices *owner, hlm_market_file *file, hlm_matrix *matrix, hlm_error *error) {
+    HLM_TRY(tidy(file, true, error));
     int32_t *starts = HLM_NEW_ZEROED(&owner->arena, int32_t, (int64_t)file->rows + 1);
     int32_t *columns = HLM_NEW(&owner->arena, int32_t, file->count);
     double *values = HLM_NEW(&owner->arena, double, file->count);
-    if (owner->arena.failed) return HLM_FAIL_MEMORY(&owner->error);
+    if (owner->arena.failed) return HLM_FAIL_MEMORY(error);
     int64_t kept = 0;
     for (int64_t i = 0; i < file->count; i++) {
         const hlm_market_entry entry = file->entries[i];
@@ -218,11 +218,20 @@ static hlm_status make_vectors(hlm_matrices *owner, hlm_market_file *file, hlm_v
     return hlm_export_struct(vectors, &ours, sizeof ours);
 }
 
+hlm_status hlm_matrices_scan(hlm_matrices *owner, hlm_scanner *scanner, hlm_matrix *matrix) {
+    hlm_arena_forget_failure(&owner->arena);
+    hlm_market_file file = {0};
+    hlm_status status = hlm_market_read(scanner, &file);
+    if (status == HLM_OK) status = make_matrix(owner, &file, matrix, scanner->error);
+    free(file.entries);
+    return status;
+}
+
 hlm_status hlm_matrices_read(hlm_matrices *owner, const char *path, hlm_matrix *matrix) {
     HLM_TRY(begin_call(owner, path, (const uint32_t *)matrix, sizeof *matrix));
     hlm_market_file file = {0};
     hlm_status status = hlm_market_read_file(path, &file, &owner->error);
-    if (status == HLM_OK) status = make_matrix(owner, &file, matrix);
+    if (status == HLM_OK) status = make_matrix(owner, &file, matrix, &owner->error);
     free(file.entries);
     return status;
 }
