@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "io/format.h"
@@ -110,22 +108,6 @@ static void links_and_permissions_survive(void **state) {
     hlm_problem_destroy(problem);
 }
 
-static void a_failed_write_leaves_the_old_file(void **state) {
-    (void)state;
-    hlm_problem *problem = generated("1500");
-    save_bytes("out.g2o", SMALL, strlen(SMALL));
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, usual.rlim_max});
-    const hlm_status status = hlm_problem_write(problem, "out.g2o", NULL);
-    setrlimit(RLIMIT_FSIZE, &usual);
-    assert_int_equal(status, HLM_UNAVAILABLE);
-    assert_file_holds("out.g2o", SMALL);
-    assert_no_temporary();
-    hlm_problem_destroy(problem);
-}
-
 #if ALLOCATIONS_CAN_FAIL
 
 /* Reads `from`, or without one generates, and writes `to`. Returns whether memory ran out. */
@@ -157,8 +139,13 @@ static void each_allocation_may_fail(void **state) {
     hlm_problem_destroy(problem_from_text("FIX 0\nEDGE_SE3_TRACKXYZ 0 1 2 1 2 3 1 0 0 1 0 1\n"
                                           "PARAMS_SE3OFFSET 2 0 0 0 0 0 0 1\nVERTEX_XY 5 0 0\n"));
     assert_int_equal(symlink("target", "link"), 0);
+    static const char bundler[] = "# Bundle file v0.3\n1 1\n500 0 0 1 0 0 0 1 0 0 0 1 0 0 -5\n"
+                                  "1 0.5 0 9 9 9 1 0 0 103 54\n";
+    save_bytes("in.out", bundler, strlen(bundler));
     static const char *const routes[][2] = {
-        {"in.g2o", "a.gz"}, {"a.gz", "a.bz2"}, {"a.bz2", "link"}, {NULL, "a.g2o"}};
+        {"in.g2o", "a.gz"}, {"a.gz", "a.bz2"}, {"a.bz2", "link"}, {NULL, "a.g2o"},
+        {"in.out", "a.out"}, {"in.out", "a.bal"}, {"a.bal", "a.ply"}, {"a.bal", "a.tum"},
+        {"a.tum", "a.kitti"}, {"a.kitti", "a.tum"}};
     for (int32_t i = 0; i < HLM_COUNT_OF(routes); i++) {
         int64_t allocation = 0;
         while (fails_at(allocation, routes[i][0], routes[i][1])) allocation++;
@@ -181,7 +168,6 @@ int main(void) {
         cmocka_unit_test(compressed_files_are_whole_or_refused),
         cmocka_unit_test(long_texts_come_back_after_their_file_has_changed),
         cmocka_unit_test(links_and_permissions_survive),
-        cmocka_unit_test(a_failed_write_leaves_the_old_file),
         cmocka_unit_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);

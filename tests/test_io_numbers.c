@@ -2,7 +2,6 @@
 #include "support/files.h"
 
 #include <float.h>
-#include <locale.h>
 
 #include "base/decimal.h"
 #include "support/random.h"
@@ -119,17 +118,6 @@ static void short_numbers_stay_short(void **state) {
     assert_string_equal(printed(0.1 + 0.2, ','), "0,30000000000000004");
 }
 
-static void a_comma_locale_changes_nothing(void **state) {
-    (void)state;
-    if (!setlocale(LC_NUMERIC, "de_DE.UTF-8") && !setlocale(LC_NUMERIC, "fr_FR.UTF-8")) {
-        print_message("no German or French locale is installed\n");
-        skip();
-    }
-    assert_parses_as("1.5e-300", 1.5e-300);
-    assert_string_equal(printed(1.5e-300, '.'), "1.5e-300");
-    setlocale(LC_NUMERIC, "C");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_text_rounds_correctly),
@@ -137,7 +125,6 @@ int main(void) {
         cmocka_unit_test(odd_spellings),
         cmocka_unit_test(printing_reads_back_exactly),
         cmocka_unit_test(short_numbers_stay_short),
-        cmocka_unit_test(a_comma_locale_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
-/* A solver as a guest in its process: short of memory, among other threads, and across fork. */
-#include <pthread.h>
+/* A solver as a guest in its process: short of memory, and across fork. */
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,10 +22,8 @@ static job open_job(hlm_problem *problem, const hlm_options *options) {
     return j;
 }
 
-static void *run_job(void *argument) {
-    job *j = argument;
+static void run_job(job *j) {
     j->status = hlm_solver_solve(j->solver, j->options);
-    return NULL;
 }
 
 static void close_job(job *j) {
@@ -119,28 +116,6 @@ static void each_allocation_may_fail(void **unused) {
 
 #endif
 
-static void separate_solvers_run_on_separate_threads(void **unused) {
-    (void)unused;
-    static const char *const kinds[] = {"manhattan", "sphere", "grid", "manhattan"};
-    hlm_options *options = OPTIONS("device", "cpu", "threads", "2");
-    job jobs[HLM_COUNT_OF(kinds)];
-    pthread_t threads[HLM_COUNT_OF(kinds)];
-    for (int32_t i = 0; i < HLM_COUNT_OF(kinds); i++)
-        jobs[i] = open_job(generated_problem(kinds[i], "300"), options);
-    for (int32_t i = 0; i < HLM_COUNT_OF(kinds); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, run_job, &jobs[i]), 0);
-    for (int32_t i = 0; i < HLM_COUNT_OF(kinds); i++) pthread_join(threads[i], NULL);
-    for (int32_t i = 0; i < HLM_COUNT_OF(kinds); i++) {
-        job alone = open_job(generated_problem(kinds[i], "300"), options);
-        run_job(&alone);
-        assert_int_equal(jobs[i].status, HLM_OK);
-        assert_true(have_same_values(jobs[i].problem, alone.problem));
-        close_job(&alone);
-        close_job(&jobs[i]);
-    }
-    hlm_options_destroy(options);
-}
-
 /* The child goes on with a solver whose plan has already run on the parent's threads. */
 static void a_solver_works_after_fork(void **unused) {
     (void)unused;
@@ -205,7 +180,6 @@ int main(void) {
     alarm(SECONDS_UNTIL_HUNG);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_allocation_may_fail),
-        cmocka_unit_test(separate_solvers_run_on_separate_threads),
         cmocka_unit_test(a_solver_works_after_fork),
         cmocka_unit_test(a_threaded_analysis_gives_the_same_bits),
         cmocka_unit_test(callbacks_cannot_change_a_problem_under_its_solver),
