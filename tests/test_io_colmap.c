@@ -188,6 +188,19 @@ static void lenient_reading_keeps_what_it_leaves_out(void **state) {
     hlm_problem_destroy(problem);
 }
 
+static void lenient_reading_leaves_out_points_at_zero_depth(void **state) {
+    (void)state;
+    save_changed(HLM_COLMAP_POINTS, "1 2 1", "1 2 -1");
+    hlm_problem *problem = new_problem();
+    hlm_options *options = OPTIONS("lenient", "true");
+    assert_int_equal(hlm_problem_read(problem, "in", options), HLM_OK);
+    assert_int_equal(hlm_problem_factor_count(problem), 0);
+    write_as(problem, "out", "auto");
+    assert_records("out", HLM_COLMAP_IMAGES, MODEL[HLM_COLMAP_IMAGES]);
+    hlm_options_destroy(options);
+    hlm_problem_destroy(problem);
+}
+
 static void damaged_binaries_are_named_with_their_offset(void **state) {
     (void)state;
     save_model("in");
@@ -325,6 +338,7 @@ int main(void) {
         IN_SCRATCH(a_moved_rig_changes_frames_images_and_errors),
         IN_SCRATCH(faults_are_named_with_their_line),
         IN_SCRATCH(lenient_reading_keeps_what_it_leaves_out),
+        IN_SCRATCH(lenient_reading_leaves_out_points_at_zero_depth),
         IN_SCRATCH(damaged_binaries_are_named_with_their_offset),
         IN_SCRATCH(a_count_that_looks_like_gzip_is_a_count),
         IN_SCRATCH(any_bundle_keeps_its_chi2_and_leaves_no_overriding_files),

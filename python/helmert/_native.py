@@ -144,6 +144,7 @@ _METHODS = {
         "describe_type": "int32 pointer",
         "check_jacobians": "int32 double pointer pointer",
         "read": "text pointer",
+        "read_or_matrix": "text pointer pointer pointer",
         "write": "text pointer",
         "generate": "text pointer pointer",
         "trajectory_error": "pointer pointer pointer",
