@@ -1,6 +1,5 @@
 /* Reading and writing problems: finding the format, and what is the same for every one. */
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "io/input.h"
@@ -67,7 +66,7 @@ static bool has_ending(const char *path, const char *ending) {
     const char *at = strrchr(path, '.');
     if (!at || (strcmp(at, ".gz") != 0 && strcmp(at, ".bz2") != 0)) at = path + strlen(path);
     const size_t length = strlen(ending);
-    return (size_t)(at - path) >= length && strncasecmp(at - length, ending, length) == 0;
+    return (size_t)(at - path) >= length && hlm_begins_in_any_case(at - length, ending);
 }
 
 /* g2o's reader takes what no other claims, and says what is wrong with it. */

@@ -40,16 +40,9 @@ typedef struct {
     int64_t promised; /* entries */
 } market_reader;
 
-/* Not strncasecmp, for which I is no capital i in a Turkish locale. */
-static bool begins_in_any_case(const char *text, const char *lower_case) {
-    for (; *lower_case; text++, lower_case++)
-        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower_case) return false;
-    return true;
-}
-
 static bool is_banner(const char *line) {
     const size_t marks = strspn(line, "%");
-    return marks > 0 && begins_in_any_case(line + marks + strspn(line + marks, " \t"), "matrixmarket");
+    return marks > 0 && hlm_begins_in_any_case(line + marks + strspn(line + marks, " \t"), "matrixmarket");
 }
 
 bool hlm_market_claims(const char *head) {
@@ -90,7 +83,7 @@ static hlm_status read_banner_word(hlm_scanner *scanner, int32_t *banner) {
     for (int32_t i = 0; i < HLM_COUNT_OF(BANNER_WORDS); i++) {
         int32_t *value = &banner[BANNER_WORDS[i].sets];
         if (*value != HLM_NONE || word.length != strlen(BANNER_WORDS[i].word) ||
-            !begins_in_any_case(word.text, BANNER_WORDS[i].word))
+            !hlm_begins_in_any_case(word.text, BANNER_WORDS[i].word))
             continue;
         *value = BANNER_WORDS[i].value;
         return HLM_OK;

@@ -58,6 +58,13 @@ static inline bool hlm_is_line_end(char c) {
     return c == '\n' || c == '\r';
 }
 
+/* Not strncasecmp, for which I is no capital i in a Turkish locale. */
+static inline bool hlm_begins_in_any_case(const char *text, const char *lower_case) {
+    for (; *lower_case; text++, lower_case++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower_case) return false;
+    return true;
+}
+
 /* Moves to the line's next field, and returns whether there is one. */
 static inline bool hlm_scan_has_field(hlm_scanner *scanner) {
     const char *at = scanner->at;

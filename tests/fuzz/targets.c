@@ -71,18 +71,20 @@ static void assert_moved_alike(const hlm_problem *problem, const hlm_problem *ag
 static void write_in_every_way(hlm_problem *problem, const char *format, size_t choice) {
     static const char *const others[][2] = {
         {"g2o", "g2o"}, {"bal", "bal"},     {"bundler", "bundler"},     {"colmap-text", "colmap"},
-        {"tum", "tum"}, {"kitti", "kitti"}, {"colmap-binary", "colmap"}};
-    const char *const *other = others[choice % HLM_COUNT_OF(others)];
+        {"tum", "tum"}, {"kitti", "kitti"}, {"colmap-binary", "colmap"}, {"toro", "toro"}, {"isam", "isam"}};
+    const char *const *other = others[choice / 4 % HLM_COUNT_OF(others)];
     hlm_problem_destroy(through_a_file(problem, other[0], other[1]));
     move_variables(problem);
     hlm_problem *again = through_a_file(problem, "auto", format);
     if (again) assert_moved_alike(problem, again);
+    if (again) assert_same_factors(problem, again);
     hlm_problem_destroy(again);
     hlm_problem_destroy(problem);
 }
 
 static void assert_comes_back(hlm_problem *problem, const char *bytes, size_t size) {
     assert_int_equal(hlm_problem_write(problem, "written", NULL), HLM_OK);
+    if (!((const hlm_source *)problem->source)->notes) return; /* a trajectory is written anew */
     if (bytes[0] == '\x1f' || strncmp(bytes, "BZh", 3) == 0) return;
     size_t written_size = 0;
     char *written = load_bytes("written", &written_size);
@@ -91,7 +93,7 @@ static void assert_comes_back(hlm_problem *problem, const char *bytes, size_t si
     free(written);
 }
 
-static bool try_text(const char *bytes, size_t size, const char *const *formats, bool keeps_text) {
+static bool try_text(const char *bytes, size_t size, const char *const *formats) {
     save_bytes("given", bytes, size);
     hlm_problem *strict = try_reading("given", "auto", "false");
     bool taken = strict != NULL;
@@ -99,7 +101,7 @@ static bool try_text(const char *bytes, size_t size, const char *const *formats,
     for (; *formats; formats++) {
         hlm_problem *problem = try_reading("given", *formats, "true");
         if (!problem) continue;
-        if (keeps_text) assert_comes_back(problem, bytes, size);
+        assert_comes_back(problem, bytes, size);
         write_in_every_way(problem, *formats, size);
         taken = true;
     }
@@ -107,15 +109,16 @@ static bool try_text(const char *bytes, size_t size, const char *const *formats,
 }
 
 static bool try_graph(const char *bytes, size_t size) {
-    return try_text(bytes, size, LIST("g2o"), true);
+    static const char *const dialects[] = {"g2o", "toro", "isam"};
+    return try_text(bytes, size, LIST("auto", dialects[size % 3]));
 }
 
 static bool try_bundle(const char *bytes, size_t size) {
-    return try_text(bytes, size, LIST("bal", "bundler"), true);
+    return try_text(bytes, size, LIST("bal", "bundler"));
 }
 
 static bool try_trajectory(const char *bytes, size_t size) {
-    return try_text(bytes, size, LIST("tum", "kitti"), false);
+    return try_text(bytes, size, LIST("tum", "kitti"));
 }
 
 /* The files come in this order, parted by lines of "--". A NUL anywhere makes them binary. */
