@@ -133,7 +133,9 @@ hlm_status read_problem_or_matrix(const invocation *call, hlm_problem *problem, 
     hlm_problem_on_warning(problem, print_warning, &bar);
     if (!call->flags[FLAG_QUIET] && isatty(STDERR_FILENO))
         hlm_problem_on_read(problem, draw_bar, &bar);
-    const hlm_status status = owner ? hlm_problem_read_or_matrix(problem, call->operand, call->options, owner, matrix) : hlm_problem_read(problem, call->operand, call->options);
+    const hlm_status status =
+        owner ? hlm_problem_read_or_matrix(problem, call->operand, call->options, owner, matrix)
+              : hlm_problem_read(problem, call->operand, call->options);
     clear_bar(&bar);
     show_warnings(problem);
     hlm_problem_on_read(problem, NULL, NULL);

@@ -49,7 +49,8 @@ static void print_words(FILE *stream, const hlm_problem_info *info) {
     (void)fprintf(stream, "chi2        %.10g\n", info->chi2);
 }
 
-static hlm_status describe_matrix(const invocation *call, const hlm_matrix *a, double read_seconds) {
+static hlm_status describe_matrix(const invocation *call, const hlm_matrix *a,
+                                  double read_seconds) {
     if (call->flags[FLAG_TRUTH])
         return fail(HLM_BAD_INPUT, "%s: a matrix has no poses; leave out --truth", call->operand);
     for (flag_id flag = FLAG_COVARIANCE; flag <= FLAG_REPORT; flag++)

@@ -143,8 +143,8 @@ static void each_allocation_may_fail(void **state) {
                                   "1 0.5 0 9 9 9 1 0 0 103 54\n";
     save_bytes("in.out", bundler, strlen(bundler));
     static const char *const routes[][2] = {
-        {"in.g2o", "a.gz"}, {"a.gz", "a.bz2"}, {"a.bz2", "link"}, {NULL, "a.g2o"},
-        {"in.out", "a.out"}, {"in.out", "a.bal"}, {"a.bal", "a.ply"}, {"a.bal", "a.tum"},
+        {"in.g2o", "a.gz"},   {"a.gz", "a.bz2"},   {"a.bz2", "link"},  {NULL, "a.g2o"},
+        {"in.out", "a.out"},  {"in.out", "a.bal"}, {"a.bal", "a.ply"}, {"a.bal", "a.tum"},
         {"a.tum", "a.kitti"}, {"a.kitti", "a.tum"}};
     for (int32_t i = 0; i < HLM_COUNT_OF(routes); i++) {
         int64_t allocation = 0;

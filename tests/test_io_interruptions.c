@@ -124,9 +124,9 @@ static size_t count_matches(const char *pattern) {
 static void set_up(const change *c) {
     nftw("out", remove_entry, 2, FTW_DEPTH | FTW_PHYS);
     const bool is_graph = strcmp(c->old_format, "g2o") == 0;
-    assert_int_equal(
-        write_as(is_graph ? generated_problem("manhattan", "20") : small_bundle("1"), c->old_format),
-        HLM_OK);
+    assert_int_equal(write_as(is_graph ? generated_problem("manhattan", "20") : small_bundle("1"),
+                              c->old_format),
+                     HLM_OK);
     if (count_matches("out/*") > 0) save_bytes("out/project.ini", "mine", 4);
 }
 

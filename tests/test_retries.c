@@ -1,13 +1,13 @@
 /* A call that runs out of memory says so, leaks nothing, and gives the usual bits when it is made
  * again. The emulated card takes its memory from the same allocator, so that fails in its turn. */
-#include <dlfcn.h>
-#include <stdio.h>
-#include <time.h>
 #include "base/options.h"
+#include <dlfcn.h>
 #include <helmert/bsr.h>
 #include <helmert/covariance.h>
 #include <helmert/csrrf.h>
 #include <helmert/incremental.h>
+#include <stdio.h>
+#include <time.h>
 
 #define HLM_SEPARATE_ARRAYS
 #include "base/arena.c" // NOLINT(bugprone-suspicious-include): in place of the library's
@@ -58,7 +58,8 @@ static uint64_t run(void (*scenario)(const hlm_options *), const hlm_options *op
     return fingerprint;
 }
 
-/* Takes over the options. The first run also loads what stays: the plug-in, and compiled formulas. */
+/* Takes over the options. The first run also loads what stays: the plug-in, and compiled formulas.
+ */
 static void fail_each_allocation(void (*scenario)(const hlm_options *), const char *device,
                                  hlm_options *options) {
     assert_int_equal(hlm_options_set(options, "device", device), HLM_OK);
@@ -71,7 +72,8 @@ static void fail_each_allocation(void (*scenario)(const hlm_options *), const ch
         assert_int_equal(live, live_before);
     }
     assert_true(allocation > 5);
-    if (getenv("V")) printf("%s %d: %ld at %.2f\n", device, options->solver, allocation, clock() / 1e6);
+    if (getenv("V"))
+        printf("%s %d: %ld at %.2f\n", device, options->solver, allocation, clock() / 1e6);
     hlm_options_destroy(options);
 }
 
@@ -132,10 +134,17 @@ static void refactor_a_fuller_matrix(const hlm_options *options) {
 }
 
 /* Two blocks by two, and positive definite. */
-static const hlm_matrix BLOCKS = {sizeof BLOCKS, HLM_BSR, .rows = 4, .columns = 4, .entries = 4,
-    .starts = (const int32_t[]){0, 2, 4}, .column_indices = (const int32_t[]){0, 1, 0, 1},
+static const hlm_matrix BLOCKS = {
+    sizeof BLOCKS,
+    HLM_BSR,
+    .rows = 4,
+    .columns = 4,
+    .entries = 4,
+    .starts = (const int32_t[]){0, 2, 4},
+    .column_indices = (const int32_t[]){0, 1, 0, 1},
     .values = (const double[]){4, 1, 1, 5, 1, 0, 2, 1, 1, 2, 0, 1, 6, 1, 1, 7},
-    .block_height = 2, .block_width = 2};
+    .block_height = 2,
+    .block_width = 2};
 
 static void solve_a_system(const hlm_options *options) {
     double u[] = {6, 9, 10, 9}, v[4];
@@ -205,8 +214,13 @@ static int32_t evaluate_gap(void *user, const hlm_evaluation *at) {
 static void build_and_solve(const hlm_options *options) {
     const uint64_t ids[] = {7, 3, 7};
     const double ones[] = {1, 1, 1, 1}, whole[] = {2, 1, 1, 2};
-    const hlm_factor_definition gap = {sizeof gap, 1, (hlm_manifold[]){HLM_VECTOR}, (int32_t[]){2}, 1,
-                                       .evaluate = evaluate_gap, .finite_differences = true};
+    const hlm_factor_definition gap = {sizeof gap,
+                                       1,
+                                       (hlm_manifold[]){HLM_VECTOR},
+                                       (int32_t[]){2},
+                                       1,
+                                       .evaluate = evaluate_gap,
+                                       .finite_differences = true};
     hlm_problem *problem = NULL;
     hlm_factor_type formula = 0, callback = 0;
     TRY(hlm_problem_create(&problem));
@@ -214,7 +228,8 @@ static void build_and_solve(const hlm_options *options) {
     TRY(hlm_problem_add_factors_whole(problem, HLM_POINT2_PRIOR, 2, ids, ones, 1, whole));
     TRY(hlm_problem_set_loss(problem, HLM_POINT2_PRIOR, 1, 1, "cauchy"));
     TRY(hlm_problem_set_fixed_components(problem, 1, ids, (int32_t[]){1}, true));
-    TRY(hlm_problem_define_residual(problem, "variable a: 2, b: 2; data d; residual a[0] * b[1] - d", &formula));
+    TRY(hlm_problem_define_residual(
+        problem, "variable a: 2, b: 2; data d; residual a[0] * b[1] - d", &formula));
     TRY(hlm_problem_add_factors(problem, formula, 1, ids, ones, NULL));
     TRY(hlm_problem_check_jacobians(problem, formula, 0, NULL, NULL));
     TRY(hlm_problem_define_factor(problem, &gap, &callback));
@@ -230,7 +245,8 @@ static void build_and_solve(const hlm_options *options) {
 /* Of a bundle, and of a graph with a pose that is free to turn. */
 static void find_covariances(const hlm_options *options) {
     hlm_problem *problems[] = {small_bundle(), generated_problem("manhattan", "5")};
-    TRY(hlm_problem_add_variables(problems[1], HLM_SE2, 3, 1, (uint64_t[]){9}, (double[]){1, 2, 3}));
+    TRY(hlm_problem_add_variables(problems[1], HLM_SE2, 3, 1, (uint64_t[]){9},
+                                  (double[]){1, 2, 3}));
     TRY(hlm_problem_add_factors(problems[1], HLM_SE2_BETWEEN, 1, (uint64_t[]){4, 9},
                                 (double[]){1, 0, 0}, (double[]){1, 0, 0, 1, 0, 0}));
     for (int32_t i = 0; i < HLM_COUNT_OF(problems); i++) {
@@ -240,7 +256,8 @@ static void find_covariances(const hlm_options *options) {
         TRY(hlm_covariance_create(problems[i], &covariance));
         TRY(hlm_covariance_compute(covariance, NULL, HLM_BODY_FRAME, options));
         TRY(hlm_covariance_diagnose(covariance, 9, &diagnosis));
-        TRY(hlm_covariance_get(covariance, HLM_DETERMINED_PART, 1, (uint64_t[]){1}, (uint64_t[]){4}, block));
+        TRY(hlm_covariance_get(covariance, HLM_DETERMINED_PART, 1, (uint64_t[]){1}, (uint64_t[]){4},
+                               block));
         assert_true(i == 0 || diagnosis.undetermined == 1);
         note(block, 9);
         hlm_covariance_destroy(covariance);
@@ -252,7 +269,8 @@ static void find_covariances(const hlm_options *options) {
 static hlm_status replay_anew(hlm_problem *problem, const hlm_options *options) {
     hlm_incremental *solver = NULL;
     hlm_status status = hlm_incremental_create(&solver);
-    if (status == HLM_OK) status = hlm_incremental_replay(solver, problem, options, NULL, NULL, NULL);
+    if (status == HLM_OK)
+        status = hlm_incremental_replay(solver, problem, options, NULL, NULL, NULL);
     hlm_incremental_destroy(solver);
     return status;
 }
@@ -282,13 +300,21 @@ static void solve_and_linearize(const hlm_options *options) {
 }
 
 static void fail_on(const char *device) {
-    static const char *const linear_solvers[][2] = {
-        {"cholesky", "auto"}, {"qr", "auto"}, {"lu", "auto"}, {"dense-cholesky", "auto"}, {"dense-qr", "auto"},
-        {"dense-ldlt", "auto"}, {"dense-givens", "auto"}, {"pcg", "incomplete-cholesky"},
-        {"cgls", "jacobi"}, {"fgmres", "ilu"}, {"bicgstab", "block-jacobi"}};
+    static const char *const linear_solvers[][2] = {{"cholesky", "auto"},
+                                                    {"qr", "auto"},
+                                                    {"lu", "auto"},
+                                                    {"dense-cholesky", "auto"},
+                                                    {"dense-qr", "auto"},
+                                                    {"dense-ldlt", "auto"},
+                                                    {"dense-givens", "auto"},
+                                                    {"pcg", "incomplete-cholesky"},
+                                                    {"cgls", "jacobi"},
+                                                    {"fgmres", "ilu"},
+                                                    {"bicgstab", "block-jacobi"}};
     for (int32_t i = 0; i < HLM_COUNT_OF(linear_solvers); i++)
-        fail_each_allocation(solve_a_system, device,
-                             OPTIONS("solver", linear_solvers[i][0], "preconditioner", linear_solvers[i][1]));
+        fail_each_allocation(
+            solve_a_system, device,
+            OPTIONS("solver", linear_solvers[i][0], "preconditioner", linear_solvers[i][1]));
     static const char *const promoting[] = {"auto", "lu", "qr", "fgmres"};
     for (int32_t i = 0; i < HLM_COUNT_OF(promoting); i++)
         fail_each_allocation(solve_and_promote, device,
@@ -297,16 +323,19 @@ static void fail_on(const char *device) {
     fail_each_allocation(multiply, device, OPTIONS("threads", "1"));
 
     /* The minimizer's own Cholesky, and the driver's solvers on H and on the Jacobian. */
-    static const char *const routes[][2] = {{"cholesky", "double"}, {"cholesky", "mixed"}, {"qr", "single"},
-                                            {"pcg", "double"}, {"cgls", "double"}, {"dense-ldlt", "double"}};
+    static const char *const routes[][2] = {{"cholesky", "double"}, {"cholesky", "mixed"},
+                                            {"qr", "single"},       {"pcg", "double"},
+                                            {"cgls", "double"},     {"dense-ldlt", "double"}};
     for (int32_t i = 0; i < HLM_COUNT_OF(routes); i++)
         fail_each_allocation(solve_a_graph, device,
                              OPTIONS("solver", routes[i][0], "precision", routes[i][1], "init",
                                      i ? "file" : "chordal", "max-iterations", "1"));
     static const char *const schur[] = {"dense-schur", "sparse-schur", "iterative-schur"};
     for (int32_t i = 0; i < HLM_COUNT_OF(schur); i++)
-        fail_each_allocation(solve_a_bundle, device, OPTIONS("solver", schur[i], "max-iterations", "1"));
-    fail_each_allocation(build_and_solve, device, OPTIONS("method", "dogleg", "max-iterations", "1"));
+        fail_each_allocation(solve_a_bundle, device,
+                             OPTIONS("solver", schur[i], "max-iterations", "1"));
+    fail_each_allocation(build_and_solve, device,
+                         OPTIONS("method", "dogleg", "max-iterations", "1"));
 }
 
 static void each_allocation_may_fail_on_the_host(void **state) {

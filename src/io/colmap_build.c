@@ -177,9 +177,9 @@ static hlm_status doubt(builder *b, fault_kind kind, hlm_colmap_file file, int64
 static hlm_status mismatch(builder *b, hlm_colmap_file file, int64_t place, uint64_t image,
                            int64_t keypoint, uint64_t point, const char *fault) {
     hlm_error cause;
-    hlm_error_set(&cause,
-                  "keypoint %" PRId64 " of image %" PRIu64 " is to observe point %" PRIu64 ", but %s",
-                  keypoint, image, point, fault);
+    hlm_error_set(
+        &cause, "keypoint %" PRId64 " of image %" PRIu64 " is to observe point %" PRIu64 ", but %s",
+        keypoint, image, point, fault);
     return doubt(b, MISMATCH, file, place, cause.text);
 }
 
@@ -297,9 +297,9 @@ hlm_status hlm_colmap_build(hlm_problem *problem, const char *folder, bool lenie
     for (int64_t i = 0; i < model->images.count; i++)
         HLM_TRY(add_observations(&b, model->images.at + i));
     for (int32_t kind = 0; kind < FAULT_KINDS; kind++)
-    if (b.faults[kind].count > 0)
-        hlm_problem_warn(problem,
-                         "%s; such entries are left out of the problem (%" PRId64 " in all)",
-                         b.faults[kind].first.text, b.faults[kind].count);
+        if (b.faults[kind].count > 0)
+            hlm_problem_warn(problem,
+                             "%s; such entries are left out of the problem (%" PRId64 " in all)",
+                             b.faults[kind].first.text, b.faults[kind].count);
     return HLM_OK;
 }

@@ -85,7 +85,8 @@ static const hlm_file_format *format_of_text(hlm_scanner *scanner, const char *p
 
 static hlm_status read_matrix(hlm_scanner *scanner, const hlm_source *source, matrix_place place) {
     ((file_reading *)scanner->source)->text = NULL;
-    if (place.owner && !source->format) return hlm_matrices_scan(place.owner, scanner, place.matrix);
+    if (place.owner && !source->format)
+        return hlm_matrices_scan(place.owner, scanner, place.matrix);
     return HLM_FAIL(scanner->error, HLM_BAD_INPUT,
                     "%s: this is a Matrix Market file, not a pose graph or a bundle; give it to "
                     "helmert linsolve",
@@ -131,7 +132,8 @@ static hlm_status read_text(hlm_problem *problem, const char *path, const hlm_op
     return status;
 }
 
-static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_options *options, matrix_place place) {
+static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_options *options,
+                           matrix_place place) {
     hlm_error *error = &problem->error;
     if (problem->company && strcmp(path, "-") == 0)
         return HLM_FAIL(error, HLM_BAD_INPUT,
@@ -153,7 +155,8 @@ static hlm_status read_any(hlm_problem *problem, const char *path, const hlm_opt
     return source->format->read_path(problem, path, options, source);
 }
 
-static hlm_status read_file(hlm_problem *problem, const char *path, const hlm_options *options, matrix_place place) {
+static hlm_status read_file(hlm_problem *problem, const char *path, const hlm_options *options,
+                            matrix_place place) {
     if (!problem) return HLM_BAD_INPUT;
     const bool is_empty = problem->variable_count == 0;
     hlm_status status = is_empty ? check_path(problem, path)

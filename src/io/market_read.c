@@ -42,7 +42,8 @@ typedef struct {
 
 static bool is_banner(const char *line) {
     const size_t marks = strspn(line, "%");
-    return marks > 0 && hlm_begins_in_any_case(line + marks + strspn(line + marks, " \t"), "matrixmarket");
+    return marks > 0 &&
+           hlm_begins_in_any_case(line + marks + strspn(line + marks, " \t"), "matrixmarket");
 }
 
 bool hlm_market_claims(const char *head) {
@@ -148,8 +149,9 @@ static hlm_status read_sizes(market_reader *reader) {
     if (file->is_array && file->symmetry != HLM_MARKET_GENERAL)
         promised = HLM_TRIANGLE(rows) - (file->symmetry == HLM_MARKET_SKEW ? rows : 0);
     if (HLM_MAX(rows, columns) > promised + MOST_EMPTY_ROWS)
-        return hlm_scan_refuse(scanner, "the matrix has over 2^27 more rows or columns than entries; "
-                                        "correct the sizes, or leave the empty ones out");
+        return hlm_scan_refuse(scanner,
+                               "the matrix has over 2^27 more rows or columns than entries; "
+                               "correct the sizes, or leave the empty ones out");
     file->rows = (int32_t)rows, file->columns = (int32_t)columns;
     reader->promised = (int64_t)promised;
     return HLM_OK;

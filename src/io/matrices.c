@@ -180,7 +180,8 @@ static hlm_status tidy(hlm_market_file *file, bool keep_triangle, hlm_error *err
 }
 
 /* The zeros of an array are no part of its pattern. Those that coordinates name are. */
-static hlm_status make_matrix(hlm_matrices *owner, hlm_market_file *file, hlm_matrix *matrix, hlm_error *error) {
+static hlm_status make_matrix(hlm_matrices *owner, hlm_market_file *file, hlm_matrix *matrix,
+                              hlm_error *error) {
     HLM_TRY(tidy(file, true, error));
     int32_t *starts = HLM_NEW_ZEROED(&owner->arena, int32_t, (int64_t)file->rows + 1);
     int32_t *columns = HLM_NEW(&owner->arena, int32_t, file->count);

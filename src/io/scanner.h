@@ -40,7 +40,8 @@ void hlm_scanner_release(hlm_scanner *scanner);
 bool hlm_scan_line(hlm_scanner *scanner);
 
 /* Before the first line: the text past any white space, with a NUL. It reaches to 64 kB at least,
- * however the source parcels it out, so that what is made of it cannot depend on a pipe's timing. */
+ * however the source parcels it out, so that what is made of it cannot depend on a pipe's timing.
+ */
 const char *hlm_scan_peek(hlm_scanner *scanner);
 
 /* Past the lines of such a text that begin with `mark`, and the white space after them. */

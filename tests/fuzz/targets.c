@@ -70,8 +70,9 @@ static void assert_moved_alike(const hlm_problem *problem, const hlm_problem *ag
 /* Takes over a problem that was read as `format`. To keep runs short, `choice` picks one other. */
 static void write_in_every_way(hlm_problem *problem, const char *format, size_t choice) {
     static const char *const others[][2] = {
-        {"g2o", "g2o"}, {"bal", "bal"},     {"bundler", "bundler"},     {"colmap-text", "colmap"},
-        {"tum", "tum"}, {"kitti", "kitti"}, {"colmap-binary", "colmap"}, {"toro", "toro"}, {"isam", "isam"}};
+        {"g2o", "g2o"},  {"bal", "bal"},     {"bundler", "bundler"},      {"colmap-text", "colmap"},
+        {"tum", "tum"},  {"kitti", "kitti"}, {"colmap-binary", "colmap"}, {"toro", "toro"},
+        {"isam", "isam"}};
     const char *const *other = others[choice / 4 % HLM_COUNT_OF(others)];
     hlm_problem_destroy(through_a_file(problem, other[0], other[1]));
     move_variables(problem);
@@ -205,7 +206,7 @@ static void evaluate_twice(const hlm_batch *batch) {
     for (int32_t i = 0; i < count; i++) numbers[i] = 0.25 + 0.125 * (i % 5);
     for (int32_t v = 0; v < batch->arity; v++) {
         values[v] = numbers + v;
-        jacobians[v] = HLM_NEW(&arena, double, rows * hlm_space_steps(batch->spaces[v]));
+        jacobians[v] = HLM_NEW(&arena, double, rows *hlm_space_steps(batch->spaces[v]));
     }
     hlm_evaluation at = {sizeof at, 1, 0, values, numbers, alone, .device = HLM_NONE};
     assert_int_equal(batch->evaluate(batch->user, &at), 0);
