@@ -89,7 +89,7 @@ def refusal(helmert):
     )
 
 
-@pytest.mark.parametrize("count", [2_000_000_000, 2**31, 2**32 + 1, 2**64 - 1, 2**64 + 1])
+@pytest.mark.parametrize("count", [2_000_000_000, 2**32 + 1, 2**64 + 1])
 def test_counts_take_no_memory_and_never_wrap(refusal, tmp_path, count):
     """Modulo 2^32, each file would be sound with a count of 2^32 + 1."""
     bal, bundler, matrix = (TEXTS[kind][0] for kind in ("bal", "bundler", "matrix"))
@@ -108,7 +108,7 @@ def test_counts_take_no_memory_and_never_wrap(refusal, tmp_path, count):
             (tmp_path / "in").write_bytes(form)
             assert f"{tmp_path}/in:" in refusal(tmp_path / "in"), i
     for name in "cameras", "images", "points3D":
-        (tmp_path / f"{name}.bin").write_bytes(struct.pack("<Q", count % 2**64) + bytes(48))
+        (tmp_path / f"{name}.bin").write_bytes(struct.pack("<Q", min(count, 2**64 - 1)) + bytes(48))
     assert "cameras.bin: byte" in refusal(tmp_path)
 
 

@@ -36,7 +36,7 @@ static file_name name_in(const job *j, const char *name) {
 
 static void solve_a_step(const job *j, hlm_problem *problem) {
     const file_name matrix = name_in(j, "matrix"), step = name_in(j, "step");
-    hlm_options *options = OPTIONS("device", "cpu", "threads", "2", "linear-iterations", "30");
+    hlm_options *options = OPTIONS("device", "cpu", "threads", "2");
     hlm_matrices *owner = NULL;
     hlm_linear *linear = NULL;
     hlm_matrix a = {.size = sizeof a};

@@ -3,6 +3,7 @@
 #ifndef HLM_TESTS_SUPPORT_ALLOCATOR_H
 #define HLM_TESTS_SUPPORT_ALLOCATOR_H
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "helmert/helmert.h"
@@ -27,7 +28,8 @@ static void *count_new(void *memory, const void *old) {
     return memory;
 }
 
-#define ALLOCATED(call, old) (until_failure-- == 0 ? NULL : count_new((call), (old)))
+#define ALLOCATED(call, old)                                                                       \
+    (until_failure-- == 0 ? (errno = ENOMEM, NULL) : count_new((call), (old)))
 
 HLM_API void *malloc(size_t size) {
     return ALLOCATED(__libc_realloc(NULL, size), NULL);
