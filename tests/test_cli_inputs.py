@@ -32,10 +32,9 @@ TEXTS = {
 @pytest.mark.parametrize("kind", TEXTS)
 def test_content_decides_whatever_the_name(helmert, tmp_path, kind):
     text, key, value = TEXTS[kind]
-    comment = "" if kind == "bundler" else "#\n"
     forms = {
-        "a.mtx": f"\r\n\r\n{comment}{text}".encode(),
-        "a.g2o.bz2": gzip.compress(text.encode()),
+        "a.mtx": f"\r\n\r\n#\n{text}".encode(),
+        "a.g2o.bz2": gzip.compress(text.replace(" ", "\t").encode()),
         "frames.txt": bz2.compress(f"\ufeff{text}".encode()),
     }
     for name, content in forms.items():

@@ -1,6 +1,7 @@
 /* Bundler's v0.3: two counts, then each camera as `f k1 k2 R t`, and each point as its position,
  * its colour, a count, and that many of `camera key u v`. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "io/extrinsics.h"
@@ -24,8 +25,19 @@ static bool is_unregistered(const double pose[7], const double intrinsics[3]) {
     return all_zero(pose, 6) && all_zero(intrinsics, 3);
 }
 
+/* What follows the "v" of a banner among the first comments, or NULL. */
+static const char *find_version(const char *head) {
+    for (; *head == '#'; head += strspn(head, " \t\r\n")) {
+        int length = 0;
+        (void)sscanf(head, "# Bundle file v%n", &length);
+        if (length > 0) return head + length;
+        head += strcspn(head, "\r\n");
+    }
+    return NULL;
+}
+
 static bool claims_text(const char *head) {
-    return strncmp(head, BANNER, strlen("# Bundle file")) == 0;
+    return find_version(head) != NULL;
 }
 
 static hlm_status read_camera(hlm_bundle_reader *reader) {
@@ -75,9 +87,9 @@ static hlm_status read_point(hlm_bundle_reader *reader, int64_t *colours_capacit
 
 static hlm_status read_all(hlm_bundle_reader *reader) {
     static const int32_t fields[] = {CAMERA_FIELDS, LEAST_POINT_FIELDS};
-    const char *head = hlm_scan_peek(reader->scanner);
+    const char *version = find_version(hlm_scan_peek(reader->scanner));
     HLM_TRY(reader->scanner->status);
-    if (claims_text(head) && strncmp(head, BANNER, strlen(BANNER)) != 0)
+    if (version && strncmp(version, "0.3", strlen("0.3")) != 0)
         return HLM_FAIL(&reader->problem->error, HLM_BAD_INPUT,
                         "%s:1: this version of Bundler's format is not v0.3; export that one",
                         reader->scanner->name);
