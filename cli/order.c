@@ -24,7 +24,9 @@ static hlm_status read_line(const char *path, int64_t line, char *text, uint64_t
                             order_list *order) {
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
-    text[strcspn(text, "#")] = '\0';
+    /* Lines that end in CR alone arrive as one. */
+    for (char *comment = strchr(text, '#'); comment; comment = strchr(comment, '#'))
+        memset(comment, ' ', strcspn(comment, "\r\n"));
     for (text += strspn(text, SEPARATORS); *text; text += strspn(text, SEPARATORS)) {
         const bool is_whole = strspn(text, "0123456789") == strcspn(text, SEPARATORS);
         errno = 0;

@@ -136,7 +136,7 @@ def test_an_order_of_columns(helmert, a, tmp_path):
     arrow = {(i, i): 9 for i in range(8)} | {(i, 0): 1 for i in range(1, 8)}
     save(a, 8, 8, arrow, "symmetric")
     order = tmp_path / "order"
-    for text, nonzeros in (("1 2 3 4 5 6 7 8", 36), ("\ufeff8, 7\t6 # 9\r\n5 4 3 2\n\n1\n", 15)):
+    for text, nonzeros in (("1 2 3 4 5 6 7 8", 36), ("\ufeff8, 7\t6 # 9\r5 4 3 2\r\n\n1\n", 15)):
         order.write_text(text)
         assert helmert.json("linsolve", a, "--order", order)["factor_nonzeros"] == nonzeros
     for text, word in (
