@@ -120,3 +120,10 @@ def test_endless_data_is_cut_off(refusal, tmp_path):
         file.write(BANNER)
         file.truncate(1 << 32)
     assert ":2: the line is longer than 256 MB" in refusal(tmp_path / "in", 400)
+
+
+def test_a_number_that_overflows_is_not_written(helmert, tmp_path):
+    text = "EDGE_SE2 0 1 1 0 1 1.7e308 1e308 0 1.7e308 0 1\n"
+    result = helmert("convert", "-", tmp_path / "out.toro", input=text, status=2)
+    assert "overflows" in result.stderr
+    assert not list(tmp_path.iterdir())

@@ -51,6 +51,7 @@ static void put_unsigned(writer *w, int32_t bytes, uint64_t value) {
 static void put_reals(writer *w, int32_t count, const double *values) {
     for (int32_t i = 0; i < count; i++) {
         char text[HLM_NUMBER_BYTES];
+        hlm_expect_finite(w->output, values[i]);
         uint64_t bits = 0;
         memcpy(&bits, values + i, sizeof bits);
         if (w->binary)

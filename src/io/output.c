@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -181,7 +182,16 @@ void hlm_put_unsigned(hlm_output *output, char separator, uint64_t value) {
     output->used = (size_t)(end - output->buffer);
 }
 
+void hlm_expect_finite(hlm_output *output, double value) {
+    if (isfinite(value) || output->status != HLM_OK) return;
+    output->status = HLM_FAIL(output->error, HLM_BAD_INPUT,
+                              "%s: a number overflows in this format; scale the problem down, or "
+                              "write another format",
+                              output->name);
+}
+
 void hlm_put_real(hlm_output *output, char separator, double value, char decimal_mark) {
+    hlm_expect_finite(output, value);
     const char *end = hlm_print_real(begin_number(output, separator), value, decimal_mark);
     output->used = (size_t)(end - output->buffer);
 }

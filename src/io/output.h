@@ -36,6 +36,10 @@ hlm_status hlm_output_close_in(hlm_output *output, int folder, hlm_status status
 
 void hlm_put(hlm_output *output, const char *bytes, size_t count);
 
+/* Fails the output if the number is not finite, as a conversion can make it. hlm_put_real does too.
+ */
+void hlm_expect_finite(hlm_output *output, double value);
+
 /* Both write `separator`, unless it is 0, and then the number. */
 void hlm_put_unsigned(hlm_output *output, char separator, uint64_t value);
 void hlm_put_real(hlm_output *output, char separator, double value, char decimal_mark);

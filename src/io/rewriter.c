@@ -64,6 +64,7 @@ void hlm_rewrite_reals(hlm_rewriter *rewriter, int32_t count, const double *valu
         hlm_scan_reals(scanner, 1, &old);
         if (old == values[i]) continue;
         copy_until(rewriter, start);
+        hlm_expect_finite(rewriter->output, values[i]);
         char text[HLM_NUMBER_BYTES];
         const char *end = hlm_print_real(text, values[i], rewriter->notes->decimal_mark);
         hlm_put(rewriter->output, text, (size_t)(end - text));
