@@ -123,6 +123,9 @@ def test_failures_write_nothing(helmert, a, x, cases, tmp_path):
         return message
 
     assert "helmert linsolve" in refusal("solve", a)
+    assert "--matrix jacobian or --matrix normal" in refusal("convert", cases / "fix.g2o")
+    assert "converts only to another" in refusal("convert", a, "--output-format", "g2o")
+    assert "converts only to another" in helmert("convert", a, tmp_path / "y.g2o", status=2).stderr
     assert "helmert solve" in refusal("linsolve", cases / "fix.g2o")
     assert "B is 29 x 1, and A has 30" in refusal("linsolve", a, save(tmp_path / "b", 29, 1, {}))
     save(a, 30, 30, chain(30) | {(16, 16): -2}, "symmetric")

@@ -232,6 +232,7 @@ def test_a_bad_truth_stops_a_solve_before_it_begins(
 )
 def test_what_has_no_trajectory_is_refused(helmert, tmp_path, arguments, cause):
     saved(tmp_path, "edges.g2o", "EDGE_SE2 0 1 1 0 0 1 0 0 1 0 1\n")
+    saved(tmp_path, "a.mtx", "%%MatrixMarket matrix array real general\n1 1\n1\n")
     saved(tmp_path, "point.g2o", "VERTEX_XY 0 1 1\n")
     assert cause in helmert(*arguments.split(), status=2, cwd=tmp_path).stderr
     assert len(list(tmp_path.iterdir())) == 2

@@ -216,7 +216,7 @@ static hlm_status write_any(hlm_problem *problem, const char *path, const hlm_op
     if (!source || source->format != format) source = &no_file;
     if (problem->company) {
         const hlm_bundle_notes *notes = format == &hlm_bal_format ? source->notes : NULL;
-        if (!hlm_can_rewrite(problem, notes))
+        if (!notes || !hlm_can_rewrite(problem, notes))
             return HLM_FAIL(error, HLM_BAD_INPUT,
                             "%s: ranks write only the BAL file that they read, with new values; "
                             "end the name in .bal, and convert that",
