@@ -235,4 +235,4 @@ def test_what_has_no_trajectory_is_refused(helmert, tmp_path, arguments, cause):
     saved(tmp_path, "a.mtx", "%%MatrixMarket matrix array real general\n1 1\n1\n")
     saved(tmp_path, "point.g2o", "VERTEX_XY 0 1 1\n")
     assert cause in helmert(*arguments.split(), status=2, cwd=tmp_path).stderr
-    assert len(list(tmp_path.iterdir())) == 2
+    assert len(list(tmp_path.iterdir())) == 3

@@ -50,8 +50,11 @@ static bool retries, has_given_up;
 static uint64_t fingerprint;
 
 static void note(const double *numbers, int64_t count) {
-    for (size_t i = 0; i < count * sizeof *numbers; i++)
-        fingerprint = 1000003 * fingerprint + ((const uint8_t *)numbers)[i];
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, numbers + i, sizeof bits);
+        fingerprint = 1000003 * fingerprint + (bits ^ bits >> 32);
+    }
 }
 
 static uint64_t run(void (*scenario)(const hlm_options *), const hlm_options *options,
@@ -78,7 +81,6 @@ static void fail_each_allocation(void (*scenario)(const hlm_options *), const ch
         assert_int_equal(live, live_before);
     }
     assert_true(allocation > 5);
-        printf("%s %d: %ld at %.2f\n", device, options->solver, allocation, clock() / 1e6);
     hlm_options_destroy(options);
 }
 
