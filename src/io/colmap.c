@@ -107,6 +107,10 @@ static hlm_status read_path(hlm_problem *problem, const char *folder, const hlm_
         model->has_file[file] = has_file(folder, file, binary);
     HLM_TRY(hlm_colmap_read(problem, folder, model));
     HLM_TRY(hlm_colmap_build(problem, folder, options->lenient, model));
+    if (problem->variable_count == 0)
+        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
+                        "%s: the model has no cameras, images or points; name another",
+                        hlm_shown_path(folder, folder));
     return keep_colours(model, problem, source);
 }
 

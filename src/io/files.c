@@ -111,6 +111,7 @@ static hlm_status scan_text(hlm_problem *problem, const char *path, hlm_scanner 
     if (problem->company && source->format != &hlm_bal_format)
         return refuse_sharing(problem, source->format, path);
     const hlm_status status = source->format->read_text(problem, scanner, options, source);
+    source->decimal_mark = scanner->decimal_mark;
     if (status != HLM_BAD_INPUT || !has_ending(path, ".mtx")) return status;
     return HLM_FAIL(scanner->error, status,
                     "%s; or if this is a matrix, begin it with a Matrix Market banner",
@@ -229,6 +230,7 @@ static hlm_status write_any(hlm_problem *problem, const char *path, const hlm_op
     hlm_replay replay = hlm_transcript_replay(&source->text);
     hlm_scanner original = {
         .name = "the input", .read = hlm_replay_read, .source = &replay, .error = error};
+    original.decimal_mark = source->decimal_mark;
     hlm_output output;
     hlm_status status = hlm_output_open(&output, path, error);
     if (status == HLM_OK) status = format->write_text(problem, &original, source->notes, &output);

@@ -13,6 +13,7 @@ typedef struct {
     const struct hlm_file_format *format;
     hlm_transcript text; /* of a format that is one text */
     int64_t text_bytes;  /* known ahead only for a plain, regular file; else 0 */
+    char decimal_mark;   /* of the text, which a writer that skips numbers would not learn */
     void *notes;         /* the format's own */
     uint8_t *colours;    /* from malloc: red, green and blue for each of the first variables */
     int32_t colour_count;
