@@ -156,6 +156,11 @@ hlm_status hlm_check_bal_views(const hlm_views *list, const char *format,
                                const hlm_output *output) {
     const hlm_problem *problem = list->problem;
     HLM_TRY(check_factors(problem, format, output));
+    if (list->view_count == 0 && list->point_count == 0)
+        return HLM_FAIL(output->error, HLM_BAD_INPUT,
+                        "%s: there are no images or points for %s to hold; choose another output "
+                        "format",
+                        output->name, format);
     for (int32_t i = 0; i < list->point_count; i++)
         if (problem->variables[list->points[i]].value_size != 3)
             return HLM_FAIL(output->error, HLM_BAD_INPUT,
