@@ -22,7 +22,11 @@ endif()
 add_subdirectory(conformance)
 
 # The emulator must find this program's allocator.
-add_dependencies(test_retries helmert_emulated)
-target_compile_definitions(test_retries PRIVATE EMULATOR="$<TARGET_FILE:helmert_emulated>")
+set(emulator "")
+if(HELMERT_EMULATOR)
+  add_dependencies(test_retries helmert_emulated)
+  set(emulator $<TARGET_FILE:helmert_emulated>)
+endif()
+target_compile_definitions(test_retries PRIVATE EMULATOR="${emulator}")
 set_target_properties(test_retries PROPERTIES ENABLE_EXPORTS ON)
 set_tests_properties(test_retries PROPERTIES SKIP_RETURN_CODE 77)

@@ -5,6 +5,7 @@
 #include <helmert/covariance.h>
 #include <helmert/csrrf.h>
 #include <helmert/incremental.h>
+#include <helmert/report.h>
 
 #define HLM_SEPARATE_ARRAYS
 #include "base/arena.c" // NOLINT(bugprone-suspicious-include): in place of the library's
@@ -306,6 +307,26 @@ static void solve_and_linearize(const hlm_options *options) {
     hlm_problem_destroy(problem);
 }
 
+static void draw_a_page(const hlm_options *options) {
+    hlm_problem *problem = generated_problem("manhattan", "5");
+    hlm_covariance *covariance = NULL;
+    hlm_report *report = NULL;
+    TRY(hlm_report_create(problem, &report));
+    TRY(hlm_report_add_chi2(report, "a run", "step", 0, 1));
+    problem->values[3] += 1;
+    assert_int_equal(hlm_covariance_create(problem, &covariance), HLM_OK);
+    assert_int_equal(hlm_report_write(report, "/dev/null", "", NULL, covariance, options),
+                     HLM_BAD_INPUT);
+    assert_int_equal(hlm_covariance_compute(covariance, NULL, HLM_WORLD_FRAME, options), HLM_OK);
+    TRY(hlm_report_write(report, "/dev/null", "", NULL, covariance, options));
+    assert_int_equal(hlm_problem_add_variables(problem, HLM_SE2, 3, 1, (uint64_t[]){9}, NULL),
+                     HLM_OK);
+    assert_int_equal(hlm_report_write(report, "/dev/null", "", NULL, NULL, options), HLM_BAD_INPUT);
+    hlm_report_destroy(report);
+    hlm_covariance_destroy(covariance);
+    hlm_problem_destroy(problem);
+}
+
 static void fail_on(const char *device) {
     static const char *const linear_solvers[][2] = {{"cholesky", "auto"},
                                                     {"qr", "auto"},
@@ -351,11 +372,16 @@ static void each_allocation_may_fail_on_the_host(void **state) {
                              OPTIONS("solver", promoting[i], "precision", "mixed"));
     fail_each_allocation(solve_and_linearize, "cpu", OPTIONS("loss", "gnc", "init", "chordal"));
     fail_each_allocation(find_covariances, "cpu", OPTIONS("threads", "1"));
+    fail_each_allocation(draw_a_page, "cpu", OPTIONS("threads", "1"));
     fail_each_allocation(replay, "cpu", OPTIONS("threads", "1"));
 }
 
 static void each_allocation_may_fail_on_the_device(void **state) {
     (void)state;
+    if (!*EMULATOR) {
+        print_message("this build has no emulator\n");
+        skip();
+    }
     fail_on("cuda");
 }
 
