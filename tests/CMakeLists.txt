@@ -12,7 +12,21 @@ foreach(source ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# libFuzzer's entry point is idle here, but stays compiled.
+target_sources(test_corpus PRIVATE fuzz/targets.c fuzz/libfuzzer.c)
+target_compile_definitions(test_corpus PRIVATE CORPUS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
+
 if(HELMERT_EMULATOR)
   add_subdirectory(emulator)
 endif()
 add_subdirectory(conformance)
+
+# The emulator must find this program's allocator.
+set(emulator "")
+if(HELMERT_EMULATOR)
+  add_dependencies(test_retries helmert_emulated)
+  set(emulator $<TARGET_FILE:helmert_emulated>)
+endif()
+target_compile_definitions(test_retries PRIVATE EMULATOR="${emulator}")
+set_target_properties(test_retries PROPERTIES ENABLE_EXPORTS ON)
+set_tests_properties(test_retries PROPERTIES SKIP_RETURN_CODE 77)

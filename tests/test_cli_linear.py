@@ -123,6 +123,9 @@ def test_failures_write_nothing(helmert, a, x, cases, tmp_path):
         return message
 
     assert "helmert linsolve" in refusal("solve", a)
+    assert "--matrix jacobian or --matrix normal" in refusal("convert", cases / "fix.g2o")
+    assert "converts only to another" in refusal("convert", a, "--output-format", "g2o")
+    assert "converts only to another" in helmert("convert", a, tmp_path / "y.g2o", status=2).stderr
     assert "helmert solve" in refusal("linsolve", cases / "fix.g2o")
     assert "B is 29 x 1, and A has 30" in refusal("linsolve", a, save(tmp_path / "b", 29, 1, {}))
     save(a, 30, 30, chain(30) | {(16, 16): -2}, "symmetric")
@@ -136,7 +139,7 @@ def test_an_order_of_columns(helmert, a, tmp_path):
     arrow = {(i, i): 9 for i in range(8)} | {(i, 0): 1 for i in range(1, 8)}
     save(a, 8, 8, arrow, "symmetric")
     order = tmp_path / "order"
-    for text, nonzeros in (("1 2 3 4 5 6 7 8", 36), ("\ufeff8, 7\t6 # 9\r\n5 4 3 2\n\n1\n", 15)):
+    for text, nonzeros in (("1 2 3 4 5 6 7 8", 36), ("\ufeff8, 7\t6 # 9\r5 4 3 2\r\n\n1\n", 15)):
         order.write_text(text)
         assert helmert.json("linsolve", a, "--order", order)["factor_nonzeros"] == nonzeros
     for text, word in (

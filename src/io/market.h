@@ -25,11 +25,12 @@ typedef struct {
     hlm_market_entry *entries; /* from malloc */
 } hlm_market_file;
 
-/* Whether the text begins with a banner. */
+/* Whether the text begins with a banner, after any comments. */
 bool hlm_market_claims(const char *head);
 
-/* Fills a zeroed `file`. Free its entries even if this fails. */
+/* Both fill a zeroed `file`. Free its entries even if they fail. */
 hlm_status hlm_market_read(hlm_scanner *scanner, hlm_market_file *file);
+hlm_status hlm_market_read_file(const char *path, hlm_market_file *file, hlm_error *error);
 
 /* Both check what they are given. */
 hlm_status hlm_market_write(const hlm_matrix *matrix, hlm_output *output);

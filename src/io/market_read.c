@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <strings.h>
 
 #include "base/arena.h"
 #include "io/market.h"
@@ -8,6 +7,9 @@ typedef enum { OBJECT, FORMAT, FIELD, SYMMETRY, PROPERTY_COUNT } property;
 enum { MATRIX, VECTOR };
 enum { COORDINATE, ARRAY };
 enum { REAL, PATTERN, COMPLEX };
+
+/* Each row takes memory, though an empty one takes no text. */
+enum { MOST_EMPTY_ROWS = 1 << 27 };
 
 static const struct {
     const char *word;
@@ -38,10 +40,18 @@ typedef struct {
     int64_t promised; /* entries */
 } market_reader;
 
+static bool is_banner(const char *line) {
+    const size_t marks = strspn(line, "%");
+    return marks > 0 &&
+           hlm_begins_in_any_case(line + marks + strspn(line + marks, " \t"), "matrixmarket");
+}
+
 bool hlm_market_claims(const char *head) {
-    const size_t marks = strspn(head, "%");
-    head += marks + strspn(head + marks, " \t");
-    return marks > 0 && strncasecmp(head, "MatrixMarket", strlen("MatrixMarket")) == 0;
+    for (; *head == '%' || *head == '#'; head += strspn(head, " \t\r\n")) {
+        if (is_banner(head)) return true;
+        head += strcspn(head, "\r\n");
+    }
+    return false;
 }
 
 static bool has_field(hlm_scanner *scanner) {
@@ -57,7 +67,7 @@ static bool next_line(hlm_scanner *scanner) {
 static hlm_status find_banner(hlm_scanner *scanner) {
     while (hlm_scan_line(scanner)) {
         if (!hlm_scan_has_field(scanner)) continue;
-        if (hlm_market_claims(scanner->at)) {
+        if (is_banner(scanner->at)) {
             scanner->at += strspn(scanner->at, "% \t") + strlen("MatrixMarket");
             return HLM_OK;
         }
@@ -74,7 +84,7 @@ static hlm_status read_banner_word(hlm_scanner *scanner, int32_t *banner) {
     for (int32_t i = 0; i < HLM_COUNT_OF(BANNER_WORDS); i++) {
         int32_t *value = &banner[BANNER_WORDS[i].sets];
         if (*value != HLM_NONE || word.length != strlen(BANNER_WORDS[i].word) ||
-            strncasecmp(word.text, BANNER_WORDS[i].word, word.length) != 0)
+            !hlm_begins_in_any_case(word.text, BANNER_WORDS[i].word))
             continue;
         *value = BANNER_WORDS[i].value;
         return HLM_OK;
@@ -128,7 +138,7 @@ static hlm_status read_sizes(market_reader *reader) {
     }
     const uint64_t rows = sizes[0], columns = reader->dimensions == 2 ? sizes[1] : 1;
     uint64_t promised = file->is_array ? rows * columns : sizes[fields - 1];
-    if (rows >= INT32_MAX || columns >= INT32_MAX || promised > INT32_MAX)
+    if (rows >= INT32_MAX || columns >= INT32_MAX || promised >= INT32_MAX)
         return hlm_scan_refuse(scanner, "the matrix is too large; keep its rows, columns and "
                                         "entries below 2^31 - 1");
     if (file->symmetry != HLM_MARKET_GENERAL && rows != columns)
@@ -138,6 +148,10 @@ static hlm_status read_sizes(market_reader *reader) {
                                rows, columns);
     if (file->is_array && file->symmetry != HLM_MARKET_GENERAL)
         promised = HLM_TRIANGLE(rows) - (file->symmetry == HLM_MARKET_SKEW ? rows : 0);
+    if (HLM_MAX(rows, columns) > promised + MOST_EMPTY_ROWS)
+        return hlm_scan_refuse(scanner,
+                               "the matrix has over 2^27 more rows or columns than entries; "
+                               "correct the sizes, or leave the empty ones out");
     file->rows = (int32_t)rows, file->columns = (int32_t)columns;
     reader->promised = (int64_t)promised;
     return HLM_OK;

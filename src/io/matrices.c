@@ -43,7 +43,7 @@ static hlm_status read_input(void *input, hlm_bytes *to, hlm_error *error) {
     return hlm_input_read(input, to, error);
 }
 
-static hlm_status read_file(const char *path, hlm_market_file *file, hlm_error *error) {
+hlm_status hlm_market_read_file(const char *path, hlm_market_file *file, hlm_error *error) {
     hlm_input input;
     hlm_status status = hlm_input_open(&input, path, error);
     hlm_scanner scanner = {
@@ -180,12 +180,13 @@ static hlm_status tidy(hlm_market_file *file, bool keep_triangle, hlm_error *err
 }
 
 /* The zeros of an array are no part of its pattern. Those that coordinates name are. */
-static hlm_status make_matrix(hlm_matrices *owner, hlm_market_file *file, hlm_matrix *matrix) {
-    HLM_TRY(tidy(file, true, &owner->error));
+static hlm_status make_matrix(hlm_matrices *owner, hlm_market_file *file, hlm_matrix *matrix,
+                              hlm_error *error) {
+    HLM_TRY(tidy(file, true, error));
     int32_t *starts = HLM_NEW_ZEROED(&owner->arena, int32_t, (int64_t)file->rows + 1);
     int32_t *columns = HLM_NEW(&owner->arena, int32_t, file->count);
     double *values = HLM_NEW(&owner->arena, double, file->count);
-    if (owner->arena.failed) return HLM_FAIL_MEMORY(&owner->error);
+    if (owner->arena.failed) return HLM_FAIL_MEMORY(error);
     int64_t kept = 0;
     for (int64_t i = 0; i < file->count; i++) {
         const hlm_market_entry entry = file->entries[i];
@@ -218,11 +219,20 @@ static hlm_status make_vectors(hlm_matrices *owner, hlm_market_file *file, hlm_v
     return hlm_export_struct(vectors, &ours, sizeof ours);
 }
 
+hlm_status hlm_matrices_scan(hlm_matrices *owner, hlm_scanner *scanner, hlm_matrix *matrix) {
+    hlm_arena_forget_failure(&owner->arena);
+    hlm_market_file file = {0};
+    hlm_status status = hlm_market_read(scanner, &file);
+    if (status == HLM_OK) status = make_matrix(owner, &file, matrix, scanner->error);
+    free(file.entries);
+    return status;
+}
+
 hlm_status hlm_matrices_read(hlm_matrices *owner, const char *path, hlm_matrix *matrix) {
     HLM_TRY(begin_call(owner, path, (const uint32_t *)matrix, sizeof *matrix));
     hlm_market_file file = {0};
-    hlm_status status = read_file(path, &file, &owner->error);
-    if (status == HLM_OK) status = make_matrix(owner, &file, matrix);
+    hlm_status status = hlm_market_read_file(path, &file, &owner->error);
+    if (status == HLM_OK) status = make_matrix(owner, &file, matrix, &owner->error);
     free(file.entries);
     return status;
 }
@@ -230,7 +240,7 @@ hlm_status hlm_matrices_read(hlm_matrices *owner, const char *path, hlm_matrix *
 hlm_status hlm_matrices_read_vectors(hlm_matrices *owner, const char *path, hlm_vectors *vectors) {
     HLM_TRY(begin_call(owner, path, (const uint32_t *)vectors, sizeof *vectors));
     hlm_market_file file = {0};
-    hlm_status status = read_file(path, &file, &owner->error);
+    hlm_status status = hlm_market_read_file(path, &file, &owner->error);
     if (status == HLM_OK) status = make_vectors(owner, &file, vectors);
     free(file.entries);
     return status;

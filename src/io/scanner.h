@@ -39,8 +39,13 @@ void hlm_scanner_release(hlm_scanner *scanner);
 /* Moves to the next line, past any byte-order mark. False at the end, or on a failure. */
 bool hlm_scan_line(hlm_scanner *scanner);
 
-/* Before the first line: the text past any white space, as far as it is at hand, with a NUL. */
+/* Before the first line: the text past any white space, with a NUL. It reaches to 64 kB at least,
+ * however the source parcels it out, so that what is made of it cannot depend on a pipe's timing.
+ */
 const char *hlm_scan_peek(hlm_scanner *scanner);
+
+/* Past the lines of such a text that begin with `mark`, and the white space after them. */
+const char *hlm_skip_comments(const char *head, char mark);
 
 /* Moves past the line's ending, which the last line may lack, and returns where that began. The
  * line stays in the buffer until the next hlm_scan_line. */
@@ -52,6 +57,13 @@ static inline bool hlm_is_blank(char c) {
 
 static inline bool hlm_is_line_end(char c) {
     return c == '\n' || c == '\r';
+}
+
+/* Not strncasecmp, for which I is no capital i in a Turkish locale. */
+static inline bool hlm_begins_in_any_case(const char *text, const char *lower_case) {
+    for (; *lower_case; text++, lower_case++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower_case) return false;
+    return true;
 }
 
 /* Moves to the line's next field, and returns whether there is one. */
