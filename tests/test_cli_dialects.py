@@ -117,10 +117,15 @@ def test_reading_is_chosen_and_named(helmert, text, flags, reading, chi2):
 
 def test_the_last_line_of_a_long_pipe_decides(helmert):
     edges = [f"EDGE2 {i} {i + 1} 1 0 0 2 0 3 4 0 1\n" for i in range(9000)]
-    text = VERTICES + "".join(edges) + "EDGE2 0 9000 1 0 0 2 0 0 3 0 4\n"
+    text = G2O_VERTICES + "".join(edges) + "EDGE2 0 9000 1 0 0 2 0 3 4 0 0\n"
     result = helmert("convert", "-", "-", input=text)
-    assert result.stdout == text and "as iSAM's" in result.stderr
+    assert result.stdout == text and "as TORO's" in result.stderr
     assert helmert.json("info", "-", input=text)["factors"] == 9001
+
+
+def test_one_bad_edge_does_not_make_a_file_isams(helmert):
+    text = VERTICES + "EDGE2 0 1 0 0 0 2 0 3 4 0 1\n" * 2 + "EDGE2 0 1 0 0 0 2 9 3 4 0 1\n"
+    assert ":5: EDGE2 has an indefinite" in helmert("info", "-", input=text, status=2).stderr
 
 
 def test_landmarks_may_have_the_ids_of_poses(helmert, tmp_path):

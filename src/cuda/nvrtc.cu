@@ -10,9 +10,9 @@ namespace {
 
 #define NVRTC_FUNCTIONS(EACH)                                                                      \
     EACH(nvrtcCreateProgram)                                                                       \
-    EACH(nvrtcCompileProgram) EACH(nvrtcGetCUBINSize) EACH(nvrtcGetCUBIN)                          \
-        EACH(nvrtcGetProgramLogSize) EACH(nvrtcGetProgramLog) EACH(nvrtcGetErrorString)            \
-            EACH(nvrtcDestroyProgram)
+    EACH(nvrtcCompileProgram)                                                                      \
+    EACH(nvrtcGetCUBINSize) EACH(nvrtcGetCUBIN) EACH(nvrtcGetProgramLogSize)                       \
+        EACH(nvrtcGetProgramLog) EACH(nvrtcGetErrorString) EACH(nvrtcDestroyProgram)
 #define DECLARE(name) decltype(::name) *name;
 #define BIND(name) &&hlm_bind(module, #name, &nvrtc->name)
 #define TEXT_OF(number) #number

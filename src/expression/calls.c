@@ -84,7 +84,8 @@ static hlm_value make_element(hlm_reader *r, hlm_shape group, int32_t count,
     hlm_value numbers = {0};
     for (int32_t i = 0; i < count; i++) numbers = hlm_join(&r->algebra, numbers, arguments[i]);
     if (numbers.shape.rows == group.rows) return (hlm_value){group, numbers.terms};
-    return hlm_refuse(&r->algebra, "%s has %d numbers, not %d; give them as its variables have them",
+    return hlm_refuse(&r->algebra,
+                      "%s has %d numbers, not %d; give them as its variables have them",
                       hlm_name_shape(group).text, group.rows, numbers.shape.rows);
 }
 

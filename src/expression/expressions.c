@@ -43,8 +43,8 @@ static hlm_value read_matrix(hlm_reader *r) {
     for (; hlm_accept(r, ";"); height++) {
         const hlm_value row = hlm_read_list(r);
         if (row.shape.rows != width)
-            hlm_refuse(&r->algebra, "the rows have %d and %d entries; make them equally long", width,
-                       row.shape.rows);
+            hlm_refuse(&r->algebra, "the rows have %d and %d entries; make them equally long",
+                       width, row.shape.rows);
         all = hlm_join(&r->algebra, all, row);
     }
     hlm_expect(r, "]");
@@ -68,7 +68,8 @@ static hlm_value read_call(hlm_reader *r, hlm_token name) {
 static hlm_value look_up(hlm_reader *r, hlm_token word) {
     for (const hlm_name *name = hlm_find_name(r, word, NULL); name;
          name = hlm_find_name(r, word, name))
-        if (!name->parameters.text && (name->call == r->call || (name->call == 0 && !r->in_prelude)))
+        if (!name->parameters.text &&
+            (name->call == r->call || (name->call == 0 && !r->in_prelude)))
             return name->value;
     if (hlm_token_is(word, "pi")) return hlm_number(&r->algebra, HLM_PI);
     return hlm_refuse(&r->algebra,
@@ -125,8 +126,10 @@ static hlm_value read_indexed(hlm_reader *r) {
 
 static hlm_value read_signed(hlm_reader *r) {
     if (r->depth == DEEPEST)
-        return hlm_refuse(&r->algebra, "brackets or calls nest over %d deep; name some parts, and "
-                                       "let no function call itself", DEEPEST);
+        return hlm_refuse(&r->algebra,
+                          "brackets or calls nest over %d deep; name some parts, and "
+                          "let no function call itself",
+                          DEEPEST);
     r->depth++;
     const bool is_negated = hlm_accept(r, "-");
     hlm_value value = is_negated || hlm_accept(r, "+") ? read_signed(r) : read_indexed(r);

@@ -8,13 +8,15 @@ static void declare_variable(hlm_reader *r, hlm_value value) {
     const hlm_space space = {value.shape.manifold, hlm_size_of(value.shape)};
     if (hlm_steps_before(formula->spaces, formula->arity) + hlm_space_steps(space) >
         HLM_MAX_FORMULA_SIZE) {
-        hlm_refuse(&r->algebra, "the variables have over %d unknowns; split them, or use a callback",
+        hlm_refuse(&r->algebra,
+                   "the variables have over %d unknowns; split them, or use a callback",
                    HLM_MAX_FORMULA_SIZE);
         return;
     }
     for (int32_t i = 0; i < space.value_size; i++)
-        value.terms[i] = hlm_graph_add(
-            &formula->graph, (hlm_computation){HLM_OP_VALUE, .variable = formula->arity, .place = i});
+        value.terms[i] =
+            hlm_graph_add(&formula->graph,
+                          (hlm_computation){HLM_OP_VALUE, .variable = formula->arity, .place = i});
     formula->spaces[formula->arity++] = space;
 }
 

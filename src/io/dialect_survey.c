@@ -48,9 +48,11 @@ static hlm_dialect choose_dialect(const survey *seen, const char **reason) {
     *reason = "the file has iSAM's other records";
     if (seen->has_isam_record) return HLM_DIALECT_ISAM;
     *reason = "their numbers fit that best";
-    if (seen->against_toro != seen->against_isam)
-        return seen->against_toro < seen->against_isam ? HLM_DIALECT_TORO : HLM_DIALECT_ISAM;
-    *reason = seen->has_toro_vertex ? "their numbers fit either, and the file has TORO's vertices"
+    if (seen->against_toro < seen->against_isam) return HLM_DIALECT_TORO;
+    /* Any information with a positive diagonal passes for iSAM's, so a few faults prove nothing. */
+    const int64_t forgiven = seen->has_toro_vertex ? seen->shared_edges / 2 : 0;
+    if (seen->against_toro - seen->against_isam > forgiven) return HLM_DIALECT_ISAM;
+    *reason = seen->has_toro_vertex ? "the file has TORO's vertices"
                                     : "their numbers fit either, and TORO's vertices are missing";
     return seen->has_toro_vertex ? HLM_DIALECT_TORO : HLM_DIALECT_ISAM;
 }

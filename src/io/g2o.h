@@ -87,6 +87,12 @@ static inline bool hlm_g2o_uses_offset(const hlm_g2o_record *edge, const hlm_bat
     return batch->measurement_size > hlm_g2o_value_size(edge);
 }
 
+static inline bool hlm_same_numbers(const double *a, const double *b, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        if (a[i] != b[i]) return false;
+    return true;
+}
+
 /* Between a pose and a landmark, one id twice is a conflict, or iSAM's two sets of ids. */
 static inline bool hlm_g2o_is_self_edge(const hlm_batch *batch, const hlm_g2o_fields *fields) {
     return batch->arity == 2 && batch->spaces[0].manifold == batch->spaces[1].manifold &&

@@ -85,12 +85,6 @@ static hlm_status at_this_line(const g2o_reader *reader, hlm_status status) {
     return hlm_scan_refuse(reader->scanner, "%s", reader->problem->error.text);
 }
 
-static bool same_numbers(const double *a, const double *b, int32_t count) {
-    for (int32_t i = 0; i < count; i++)
-        if (a[i] != b[i]) return false;
-    return true;
-}
-
 /* Adds the variable if this is the first line to name it. `value` is NULL for an edge's. */
 static hlm_status name_variable(g2o_reader *reader, uint64_t id, hlm_space space,
                                 const double *value) {
@@ -110,7 +104,8 @@ static hlm_status name_variable(g2o_reader *reader, uint64_t id, hlm_space space
     if (!value) return HLM_OK;
     if (!variable->has_value)
         return at_this_line(reader, hlm_problem_set_values(problem, 1, &id, value));
-    if (same_numbers(value, problem->values + variable->offset, space.value_size)) return HLM_OK;
+    if (hlm_same_numbers(value, problem->values + variable->offset, space.value_size))
+        return HLM_OK;
     return hlm_scan_refuse(reader->scanner,
                            "vertex %" PRIu64 " has other values further up; remove one of the "
                            "lines, or give it another id",
@@ -176,7 +171,7 @@ static hlm_status read_offset(g2o_reader *reader, const hlm_g2o_fields *fields) 
     hlm_g2o_notes *notes = reader->notes;
     hlm_g2o_offset offset = {.id = fields->ids[0]};
     if (hlm_g2o_find_offset(notes, offset.id, offset.pose)) {
-        if (same_numbers(offset.pose, fields->numbers, HLM_G2O_OFFSET_SIZE)) return HLM_OK;
+        if (hlm_same_numbers(offset.pose, fields->numbers, HLM_G2O_OFFSET_SIZE)) return HLM_OK;
         return hlm_scan_refuse(reader->scanner,
                                "offset %" PRIu64 " has other values further up; remove one of the "
                                "lines, or give it another id",

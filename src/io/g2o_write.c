@@ -239,7 +239,8 @@ static hlm_status update_vertex(g2o_writer *writer, const hlm_g2o_record *record
     const double *value =
         problem->values + problem->variables[hlm_problem_find(problem, fields.ids[0])].offset;
     double room[HLM_MAX_POSE_VALUES];
-    if (same_bits(value, hlm_g2o_values(record, fields.numbers, room), hlm_g2o_value_size(record)))
+    if (hlm_same_numbers(value, hlm_g2o_values(record, fields.numbers, room),
+                         hlm_g2o_value_size(record)))
         return HLM_OK;
     copy_until(writer, rest, fields.after_ids);
     put_values(writer, *fields.after_ids, record, value);
