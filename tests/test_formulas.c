@@ -228,7 +228,7 @@ static void spoiled_formulas_are_taken_or_refused(void **unused) {
 
 static void a_failed_allocation_leaves_the_problem_as_it_was(void **unused) {
     (void)unused;
-#if defined(ALLOCATIONS_CAN_FAIL)
+#if ALLOCATIONS_CAN_FAIL
     hlm_status status = HLM_OUT_OF_MEMORY;
     for (int64_t allowed = 0; status != HLM_OK; allowed++) {
         const int64_t before = live;
