@@ -13,10 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-# The commands may be GCC's. In unrolled kernels, the analyser follows paths for as long as it may,
-# so it gets a small budget.
+# The commands may be GCC's. The analyser follows paths for as long as it may, so it has a budget.
 FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 TIDY = ("clang-tidy-14", "--quiet", *(f"--extra-arg={flag}" for flag in FLAGS))
+NO_ANALYSER = "--checks=-clang-analyzer-*"
 
 
 def one_command_per_file(build: Path) -> dict[Path, object]:
@@ -29,10 +29,15 @@ def one_command_per_file(build: Path) -> dict[Path, object]:
     }
 
 
+def is_analysed(file: Path) -> bool:
+    """The analyser doubles the time, so it keeps to the product, outside the vector kernels."""
+    return file.parts[0] in ("src", "cli") and "simd" not in file.parts
+
+
 def findings(file: Path, database: str | None) -> str:
     if not database:
         return f"{file}: no compile command, so clang-tidy cannot check it\n"
-    command = [*TIDY, "-p", database, str(file)]
+    command = [*TIDY, *([] if is_analysed(file) else [NO_ANALYSER]), "-p", database, str(file)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         return ""

@@ -138,7 +138,7 @@ static void logarithms_undo_exponentials_at_every_size(void **unused) {
         const int32_t group = trial % 5, steps = hlm_space_steps(GROUP_SPACES[group]);
         double v[2 * HLM_MAX_POSE_STEPS];
         for (int32_t i = 0; i < steps; i++)
-            v[i] = trial < 5 ? 0 : (random_uniform(&seed) - 0.5) * pow(0.4, trial / 5 - 1);
+            v[i] = trial < 5 ? 0 : (random_uniform(&seed) - 0.5) * pow(0.4, floor(trial / 5.0) - 1);
         for (int32_t i = 0; i < steps; i++) v[steps + i] = 2 * v[i];
         char text[128];
         snprintf(text, sizeof text, "variable v: %d; a = $_exp(v); residual log(a), log(a * a)",

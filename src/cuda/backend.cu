@@ -60,6 +60,7 @@ hlm_status compile(const hlm_problem *problem, const hlm_options *options, hlm_e
 
 hlm_status create_formulas(hlm_work *work, hlm_arena *scratch) {
     const hlm_problem *problem = work->context->problem;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): these are pointers
     work->formulas = HLM_NEW_ZEROED(&work->arena, hlm_device_formula *, problem->batch_count);
     if (!work->formulas) return HLM_FAIL_MEMORY(work->context->error);
     work->batch_count = problem->batch_count;

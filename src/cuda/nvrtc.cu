@@ -8,11 +8,12 @@
 
 namespace {
 
+// clang-format off
 #define NVRTC_FUNCTIONS(EACH)                                                                      \
-    EACH(nvrtcCreateProgram)                                                                       \
-    EACH(nvrtcCompileProgram)                                                                      \
-    EACH(nvrtcGetCUBINSize) EACH(nvrtcGetCUBIN) EACH(nvrtcGetProgramLogSize)                       \
-        EACH(nvrtcGetProgramLog) EACH(nvrtcGetErrorString) EACH(nvrtcDestroyProgram)
+    EACH(nvrtcCreateProgram) EACH(nvrtcCompileProgram) EACH(nvrtcGetCUBINSize) EACH(nvrtcGetCUBIN) \
+    EACH(nvrtcGetProgramLogSize) EACH(nvrtcGetProgramLog) EACH(nvrtcGetErrorString)                \
+    EACH(nvrtcDestroyProgram)
+// clang-format on
 #define DECLARE(name) decltype(::name) *name;
 #define BIND(name) &&hlm_bind(module, #name, &nvrtc->name)
 #define TEXT_OF(number) #number

@@ -73,6 +73,7 @@ HLM_DEVICE hlm_real hlm_multiply_group(const hlm_product &product, hlm_slice sli
             column[u] = j < length ? columns[j] : HLM_NONE;
             HLM_UNROLL
             for (int i = 0; i < HEIGHT; i++)
+                // NOLINTNEXTLINE(misc-redundant-expression): the first is known when compiling
                 value[u][i] = j < length && (i < LOWEST || i < height) ? values[i * length + j] : 0;
         }
         hlm_real x[REACH];

@@ -24,8 +24,8 @@ typedef struct {
     int32_t column[HLM_VIEW_SLOTS]; /* of F; HLM_NONE if absent or held */
 
     /* Of a formula, whose observations are evaluated before a kernel looks at them. */
-    int8_t residual_size, steps[HLM_VIEW_SLOTS + 1]; /* 0 for other factors; the point is last */
-    int32_t first_observation;                       /* of its batch */
+    uint8_t residual_size, steps[HLM_VIEW_SLOTS + 1]; /* 0 for other factors; the point is last */
+    int32_t first_observation;                        /* of its batch */
     int32_t first_own, own_count;
     int64_t first_result;
 } hlm_view;

@@ -261,10 +261,10 @@ static void place_results(const builder *b) {
         const hlm_batch *batch = &b->problem->batches[result->origins[first].batch];
         if (!batch->program) continue;
         for (hlm_view *view = result->views + first; view < result->views + end; view++) {
-            view->residual_size = (int8_t)batch->residual_size;
+            view->residual_size = (uint8_t)batch->residual_size;
             for (int32_t s = 0; s < batch->arity - 1; s++)
-                view->steps[s] = (int8_t)hlm_space_steps(batch->spaces[s]);
-            view->steps[HLM_VIEW_SLOTS] = (int8_t)batch->spaces[batch->arity - 1].value_size;
+                view->steps[s] = (uint8_t)hlm_space_steps(batch->spaces[s]);
+            view->steps[HLM_VIEW_SLOTS] = (uint8_t)batch->spaces[batch->arity - 1].value_size;
             view->first_observation = result->start[first];
             const int32_t *start = result->start + (view - result->views);
             view->first_own = start[0], view->own_count = start[1] - start[0];

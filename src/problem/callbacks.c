@@ -6,8 +6,8 @@
 enum { NUMBERS_PER_RUN = 16384 };
 
 int32_t hlm_run_length(const hlm_batch *batch) {
-    return HLM_MIN(batch->count,
-                   1 + NUMBERS_PER_RUN / (batch->residual_size * hlm_batch_steps(batch)));
+    const int32_t numbers = batch->residual_size * hlm_batch_steps(batch);
+    return HLM_MIN(batch->count, 1 + NUMBERS_PER_RUN / HLM_MAX(numbers, 1));
 }
 
 void hlm_callback_batch_create(const hlm_batch *batch, hlm_arena *arena, hlm_callback_batch *ours) {

@@ -71,20 +71,21 @@ static hlm_status find_cameras(const hlm_problem *problem, int32_t *count, hlm_e
                     "every rank");
 }
 
-/* FNV-1a. */
-static uint64_t digest(uint64_t sum, const void *bytes, size_t count) {
-    for (size_t i = 0; i < count; i++) sum = (sum ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return sum;
+/* After FNV-1a, a word at a time. */
+static uint64_t digest(uint64_t sum, uint64_t word) {
+    sum = (sum ^ word) * 0x100000001b3;
+    return sum ^ sum >> 32;
 }
 
 static hlm_status compare_cameras(const hlm_problem *problem, int32_t count, hlm_error *error) {
     uint64_t sum = 0xcbf29ce484222325;
     for (const hlm_variable *v = problem->variables; v < problem->variables + count; v++) {
-        const uint64_t traits[] = {v->id, v->manifold, (uint64_t)v->value_size, v->fixed};
-        sum = digest(sum, traits, sizeof traits);
-        sum = digest(sum, problem->values + v->offset, v->value_size * sizeof(double));
-        for (int32_t i = 0; i < v->value_size; i++)
-            sum = digest(sum, &(bool){hlm_is_fixed_number(problem, v, i)}, 1);
+        sum = digest(digest(digest(sum, v->id), v->manifold), v->fixed);
+        for (int32_t i = 0; i < v->value_size; i++) {
+            uint64_t bits = 0;
+            memcpy(&bits, problem->values + v->offset + i, sizeof bits);
+            sum = digest(digest(sum, bits), hlm_is_fixed_number(problem, v, i));
+        }
     }
     double extremes[2] = {(double)(sum >> 11), -(double)(sum >> 11)};
     HLM_TRY(hlm_combine(problem->company, HLM_RANKS_MAX, extremes, 2, error));
