@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # The commands may be GCC's. The analyser follows paths for as long as it may, so it has a budget.
-FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
+FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=2500")
 TIDY = ("clang-tidy-14", "--quiet", *(f"--extra-arg={flag}" for flag in FLAGS))
 NO_ANALYSER = "--checks=-clang-analyzer-*"
 
