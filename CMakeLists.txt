@@ -38,6 +38,8 @@ if(HELMERT_SANITIZE)
   add_link_options(-fsanitize=${HELMERT_SANITIZE})
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
+# Only the kernels ask for fused multiply-add. In ISO C, GCC leaves the rest alone unasked.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-ffp-contract=off>)
 add_compile_definitions(_GNU_SOURCE)
 
 add_subdirectory(src)

@@ -93,7 +93,8 @@ static void disturb_point(generator *g, int32_t length, const double point[3], d
             if (pass == 0 && square < nearest) nearest = square, memcpy(ray, other, sizeof ray);
             if (pass == 0) continue;
             hlm_cross(ray, other, normal);
-            parallax = fmax(parallax, hlm_dot3(normal, normal) / (square * square));
+            const double own = hlm_dot3(normal, normal) / (square * square);
+            if (own > parallax) parallax = own; /* fmax here crashes GCC 12 for arm64 */
         }
     const double focal_length = g->scene.cameras[g->places[g->track[0]]].intrinsics[0];
     const double reach = fmin(MOST_NEARNESS, PARALLAX_PIXELS / (focal_length * sqrt(parallax)));

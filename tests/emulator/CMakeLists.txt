@@ -7,6 +7,8 @@ set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 set_source_files_properties(context.cpp fibers.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 add_library(helmert_emulated MODULE ${kernels} compiler.cpp context.cpp fibers.cpp runtime.cpp)
 target_compile_definitions(helmert_emulated PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+# Leaves out C++17's special functions, which take longer to parse than most kernels.
+target_compile_definitions(helmert_emulated PRIVATE _GLIBCXX_BITS_SPECFUN_H)
 set_target_properties(helmert_emulated PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF
   CXX_VISIBILITY_PRESET hidden)
 target_include_directories(helmert_emulated BEFORE PRIVATE .)

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -59,7 +60,8 @@ struct block {
 
 struct machine {
     context scheduler;
-    const std::function<void()> *kernel = nullptr;
+    void (*kernel)(const void *) = nullptr;
+    const void *arguments = nullptr;
     block *current = nullptr;
     std::minstd_rand random{1}; // NOLINT(cert-msc32-c, cert-msc51-cpp): failures must repeat
     block blocks[RESIDENT_BLOCKS];
@@ -87,7 +89,7 @@ void arrive(barrier &at) {
 /* A fiber serves one block after another. */
 [[noreturn]] void thread_main() {
     for (;; yield()) {
-        (*card->kernel)();
+        card->kernel(card->arguments);
         own_fiber().done = true;
         block &own = *card->current;
         for (barrier *at : {&own.whole, &own.warps[thread_index.x / WARP]}) {
@@ -147,10 +149,11 @@ void advance(block &resident, const std::vector<int> &order) {
 
 } // namespace
 
-void run(int64_t blocks, int threads, const std::function<void()> &kernel) {
+void run(int64_t blocks, int threads, void (*kernel)(const void *), const void *arguments) {
     if (!card)
         card.reset(new machine); // NOLINT(modernize-make-unique): that would touch each stack
-    card->kernel = &kernel;
+    card->kernel = kernel;
+    card->arguments = arguments;
     block_size.x = (unsigned)threads;
     grid_size.x = (unsigned)blocks;
     std::vector<int> order((size_t)threads);

@@ -6,10 +6,9 @@
 #ifndef HLM_CUDA_PRIMITIVES_CUH
 #define HLM_CUDA_PRIMITIVES_CUH
 
-#include <cmath>
-#include <cstdint>
-#include <cstring>
-#include <functional>
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 namespace emulator {
 
@@ -18,7 +17,7 @@ struct index {
 };
 extern thread_local index thread_index, block_index, block_size, grid_size;
 
-void run(int64_t blocks, int threads, const std::function<void()> &kernel);
+void run(int64_t blocks, int threads, void (*kernel)(const void *), const void *arguments);
 void block_barrier();
 void warp_barrier();
 void yield();
@@ -32,7 +31,7 @@ void finish_fetches(unsigned groups_left);
 
 template <typename To, typename From> To reinterpret(From from) {
     To to{};
-    std::memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
+    memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
     return to;
 }
 
@@ -85,7 +84,7 @@ inline void atomicMax(int32_t *counter, int32_t value) {
 }
 
 template <typename Number> Number rsqrt(Number x) {
-    return 1 / std::sqrt(x);
+    return 1 / sqrt(x);
 }
 
 /* The runtime. Everything happens at once, so streams and events are only tokens. */
@@ -127,7 +126,10 @@ enum { HLM_MOST_THREADS = 128 };
 template <typename... Parameters, typename... Arguments>
 static void hlm_launch(void (*kernel)(Parameters...), int64_t blocks, int threads,
                        cudaStream_t /*stream*/, Arguments... arguments) {
-    emulator::run(blocks, threads, [&] { kernel(arguments...); });
+    /* Not std::function, whose header takes longer to compile than most kernels. */
+    const auto call = [&] { kernel(arguments...); };
+    emulator::run(
+        blocks, threads, [](const void *bound) { (*(decltype(&call))bound)(); }, &call);
 }
 
 enum { HLM_GRID_THREADS = 64, HLM_GRID_BLOCKS_PER_MULTIPROCESSOR = 2 };
