@@ -1,6 +1,7 @@
 /* The CUDA runtime of one emulated card. HELMERT_EMULATED_BYTES limits each allocation. */
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 
 #include "cuda/primitives.cuh"
 
