@@ -21,23 +21,25 @@ static double factorization_seconds(const hlm_solver *solver) {
     hlm_summary summary = {.size = sizeof summary};
     const char *name = NULL;
     double seconds = 0;
-    hlm_solver_summary(solver, &summary);
-    for (int32_t i = 0; hlm_solver_stage(solver, i, &name, &seconds) == HLM_OK; i++)
+    hlm_solver_get_summary(solver, &summary);
+    for (int32_t i = 0; hlm_solver_get_stage(solver, i, &name, &seconds) == HLM_OK; i++)
         if (strcmp(name, "factor") == 0) break;
     return seconds / (double)summary.factorizations;
 }
 
 static double time_marginals(hlm_problem *problem, const hlm_solver *solver,
                              const hlm_options *options, const char *csv) {
-    hlm_variable_info variable = {.size = sizeof variable};
     int64_t count = 0, numbers = 0;
-    for (; hlm_problem_variable(problem, count, &variable) == HLM_OK; count++)
-        numbers += (int64_t)variable.value_size * variable.value_size;
+    hlm_problem_count(problem, &count, NULL);
     uint64_t *ids = malloc((size_t)(count + 1) * sizeof *ids);
+    require(ids ? hlm_problem_get_ids(problem, count, ids) : HLM_OUT_OF_MEMORY, "out of memory");
+    for (int64_t v = 0; v < count; v++) {
+        int32_t manifold = 0, size = 0;
+        hlm_problem_get_spaces(problem, 1, ids + v, &manifold, &size);
+        numbers += (int64_t)size * size;
+    }
     double *blocks = malloc((size_t)(numbers + 1) * sizeof *blocks);
-    require(ids && blocks ? HLM_OK : HLM_OUT_OF_MEMORY, "out of memory");
-    for (int64_t v = 0; v < count && hlm_problem_variable(problem, v, &variable) == HLM_OK; v++)
-        ids[v] = variable.id;
+    require(blocks ? HLM_OK : HLM_OUT_OF_MEMORY, "out of memory");
 
     double mark = hlm_now();
     hlm_covariance *covariance = NULL;

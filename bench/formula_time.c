@@ -26,7 +26,7 @@ static hlm_problem *with_nine_numbers(hlm_problem *bundle) {
     hlm_factor_type type = 0;
     check(hlm_problem_create(&problem), "out of memory");
     const char *message = hlm_problem_message(problem);
-    check(hlm_problem_define_residual(problem, CAMERA, &type), message);
+    check(hlm_problem_define_formula(problem, CAMERA, &type), message);
     const hlm_batch *batch = &bundle->batches[HLM_BUILT_IN_TYPES];
     for (int64_t f = 0; f < batch->count; f++) {
         const int32_t *ends = batch->variables + 3 * f;
@@ -70,13 +70,13 @@ static void solve(hlm_problem *problem, const hlm_options *options) {
     hlm_summary summary = {.size = sizeof summary};
     check(hlm_solver_create(problem, &solver), "out of memory");
     check(hlm_solver_solve(solver, options), hlm_solver_message(solver));
-    check(hlm_solver_summary(solver, &summary), "there is no summary");
+    check(hlm_solver_get_summary(solver, &summary), "there is no summary");
     printf(
         "\"seconds\": %.6g, \"compile\": %.6g, \"iterations\": %d, \"chi2\": %.17g, \"stages\": {",
         summary.seconds, summary.compile_seconds, summary.iterations, summary.final_chi2);
     const char *name = NULL;
     double seconds = 0;
-    for (int32_t i = 0; hlm_solver_stage(solver, i, &name, &seconds) == HLM_OK; i++)
+    for (int32_t i = 0; hlm_solver_get_stage(solver, i, &name, &seconds) == HLM_OK; i++)
         printf("%s\"%s\": %.6g", i ? ", " : "", name, seconds);
     printf("}");
     hlm_solver_destroy(solver);

@@ -44,7 +44,7 @@ static const char *measure(const bench *run) {
         }
     }
     hlm_linear_summary s = {.size = sizeof s};
-    if (hlm_linear_summarise(run->linear, &s) != HLM_OK) return hlm_linear_message(run->linear);
+    if (hlm_linear_get_summary(run->linear, &s) != HLM_OK) return hlm_linear_message(run->linear);
     (void)printf("{\"ordering\": \"%s\", \"blocks\": %" PRId64 ", \"nonzeros\": %" PRId64
                  ", \"bytes\": %" PRId64 ", \"analyse_seconds\": %.4g, \"factor_seconds\": %.4g, "
                  "\"solve_seconds\": %.4g, \"seconds\": %.4g, \"refinements\": %d, "
@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
     bench run = {.a.size = sizeof run.a};
     const char *fault = argc > 1 ? NULL : "usage: linear_time A [B] [OPTION=VALUE...]";
     if (hlm_matrices_create(&run.owner) || hlm_options_create(&run.options) ||
-        hlm_linear_create(NULL, &run.linear))
+        hlm_linear_create(&run.linear))
         fault = "out of memory";
     if (!fault) fault = prepare(&run, argv + 1);
     if (!fault) fault = measure(&run);

@@ -121,7 +121,7 @@ static timing measure(const hlm_matrix *a, const hlm_options *options) {
     hlm_linear *linear = NULL;
     const hlm_vectors b = zeros(a->rows), x = zeros(a->columns);
     for (int64_t i = 0; i < a->columns; i++) ((double *)x.values)[i] = sin((double)i * (double)i);
-    if (hlm_linear_create(NULL, &linear) != HLM_OK) fail("out of memory");
+    if (hlm_linear_create(&linear) != HLM_OK) fail("out of memory");
     if (hlm_linear_analyse(linear, a, options) || hlm_linear_factor(linear, a) ||
         hlm_linear_residual(linear, &b, &x, &b))
         fail(hlm_linear_message(linear));
@@ -134,7 +134,7 @@ static timing measure(const hlm_matrix *a, const hlm_options *options) {
     for (int32_t repeat = 0; repeat < REPEATS; repeat++) {
         status = hlm_linear_solve(linear, &b, &x);
         if ((status != HLM_OK && status != HLM_NOT_CONVERGED) ||
-            hlm_linear_summarise(linear, &summary) != HLM_OK)
+            hlm_linear_get_summary(linear, &summary) != HLM_OK)
             fail(hlm_linear_message(linear));
         least = fmin(least, summary.solve_seconds);
     }

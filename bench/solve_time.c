@@ -38,7 +38,7 @@ static void print_times(const hlm_solver *solver, const hlm_summary *summary) {
            summary->device_start_seconds);
     const char *name = NULL;
     double seconds = 0;
-    for (int32_t i = 0; hlm_solver_stage(solver, i, &name, &seconds) == HLM_OK; i++)
+    for (int32_t i = 0; hlm_solver_get_stage(solver, i, &name, &seconds) == HLM_OK; i++)
         printf("%s\"%s\": %.6g", i ? ", " : "", name, seconds);
     printf("}}");
 }
@@ -79,7 +79,7 @@ static void solve_once(const char *input, const hlm_options *options, const char
     const hlm_status status = hlm_solver_solve(solver, options);
     hlm_summary summary = {.size = sizeof summary};
     if ((status != HLM_OK && status != HLM_NOT_CONVERGED) ||
-        hlm_solver_summary(solver, &summary) != HLM_OK)
+        hlm_solver_get_summary(solver, &summary) != HLM_OK)
         fail(hlm_solver_message(solver));
 
     print_times(solver, &summary);

@@ -1,35 +1,18 @@
 #include "covariance.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "console.h"
+#include "ids.h"
 
-/* The kinds of a bundle's ids, by their top bits. */
-static const char *const KINDS[] = {"point", "pose", "intrinsics", "sensor"};
-enum { KIND_COUNT = sizeof KINDS / sizeof KINDS[0], NUMBER_BITS = 60, MOST_LISTED = 20 };
+enum { MOST_LISTED = 20 };
 static const double NOTABLE_ROUNDING = 0.01;
 static const char SEPARATORS[] = ", \t\r\n";
 static const char *const FRAMES[] = {[HLM_WORLD_FRAME] = "world", [HLM_BODY_FRAME] = "body"};
 
 /* ---- The flags ---- */
-
-/* Returns what follows the id, or NULL if there is none. */
-static const char *parse_id(const char *text, bool in_bundle, uint64_t *id) {
-    uint64_t kind = 0, largest = UINT64_MAX;
-    for (uint64_t k = 0; in_bundle && k < KIND_COUNT && largest == UINT64_MAX; k++) {
-        const size_t length = strlen(KINDS[k]);
-        if (strncmp(text, KINDS[k], length) == 0 && text[length] == ':')
-            kind = k, largest = (1ULL << NUMBER_BITS) - 1, text += length + 1;
-    }
-    char *end = NULL;
-    errno = 0;
-    const uint64_t number = strtoull(text, &end, 10);
-    *id = kind << NUMBER_BITS | number;
-    return *text >= '0' && *text <= '9' && errno == 0 && number <= largest ? end : NULL;
-}
 
 static int by_id(const void *left, const void *right) {
     const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
@@ -70,10 +53,7 @@ static hlm_status parse_choice(const char *text, hlm_problem *problem, int64_t v
     uint64_t *known = calloc((size_t)variables + 1, sizeof *known);
     hlm_status status = HLM_OK;
     if (job->ids && job->other_ids && known) {
-        hlm_variable_info variable = {.size = sizeof variable};
-        for (int64_t v = 0; v < variables && hlm_problem_variable(problem, v, &variable) == HLM_OK;
-             v++)
-            known[v] = variable.id;
+        hlm_problem_get_ids(problem, variables, known);
         qsort(known, (size_t)variables, sizeof *known, by_id);
         status = parse_items(text, known, (size_t)variables, job);
     } else {
@@ -119,7 +99,7 @@ void release_covariance(covariance_job *job) {
 
 static hlm_covariance_summary summary_of(const covariance_job *job) {
     hlm_covariance_summary summary = {.size = sizeof summary};
-    hlm_covariance_describe(job->covariance, &summary);
+    hlm_covariance_get_summary(job->covariance, &summary);
     return summary;
 }
 
@@ -160,11 +140,10 @@ static void json_diagnoses(const covariance_job *job, const char *key, int64_t c
     json_open_list(json, key);
     for (int64_t i = 0; i < count; i++) {
         const hlm_diagnosis diagnosis = diagnosis_of(job, ids[i]);
-        const uint64_t kind =
-            job->in_bundle && ids[i] >> NUMBER_BITS < KIND_COUNT ? ids[i] >> NUMBER_BITS : 0;
+        const id_name name = name_of_id(ids[i], job->in_bundle);
         json_open(json, NULL);
-        if (job->in_bundle) json_text(json, "kind", KINDS[kind]);
-        json_id(json, "id", ids[i] - (kind << NUMBER_BITS));
+        if (name.kind) json_text(json, "kind", name.kind);
+        json_id(json, "id", name.number);
         json_text(json, "text", diagnosis.text);
         json_real(json, "dilution", diagnosis.dilution);
         json_open_list(json, "directions");

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "console.h"
+#include "ids.h"
 
 enum { WORST_AFTER_GNC = 5, REJECTED_IN_WORDS = 10 };
+enum { MOST_IDS = 4 }; /* of any factor that a file can hold */
 
 bool asks_for_gnc(const invocation *call) {
     const char *loss = setting(call, "loss");
@@ -51,6 +53,7 @@ hlm_status fill_edge_lists(edge_lists *lists) {
     if (!lists->rejects && lists->most_worst == 0) return HLM_OK;
     hlm_problem_info info = {.size = sizeof info};
     TRY(reported(lists->problem, hlm_problem_describe(lists->problem, &info)));
+    lists->in_bundle = info.observations > 0;
     const size_t count = (size_t)info.factors;
     double *numbers = calloc(2 * count + 1, sizeof *numbers);
     lists->edges = calloc(count + 1, sizeof *lists->edges);
@@ -65,25 +68,48 @@ hlm_status fill_edge_lists(edge_lists *lists) {
     return status;
 }
 
-static hlm_factor_info describe(const edge_lists *lists, const scored_edge *edge) {
-    hlm_factor_info info = {.size = sizeof info};
-    hlm_problem_factor(lists->problem, edge->index, &info);
+typedef struct {
+    int64_t line;
+    int32_t variable_count;
+    uint64_t ids[MOST_IDS];
+} edge_info;
+
+static edge_info describe(const edge_lists *lists, const scored_edge *edge) {
+    hlm_factor_type type = 0;
+    int64_t number = 0;
+    hlm_type_info shape = {.size = sizeof shape};
+    hlm_problem_find_factor(lists->problem, edge->index, &type, &number);
+    hlm_problem_describe_type(lists->problem, type, &shape);
+    edge_info info = {.variable_count =
+                          shape.variable_count <= MOST_IDS ? shape.variable_count : 0};
+    hlm_problem_get_factors(lists->problem, type, number, 1, info.variable_count ? info.ids : NULL,
+                            NULL, NULL, &info.line);
     return info;
+}
+
+static void json_ids(json_writer *json, const edge_info *info, bool in_bundle) {
+    json_open_list(json, "ids");
+    for (int32_t v = 0; v < info->variable_count; v++)
+        json_id(json, NULL, name_of_id(info->ids[v], in_bundle).number);
+    json_close_list(json);
+    if (!in_bundle) return;
+    json_open_list(json, "kinds");
+    for (int32_t v = 0; v < info->variable_count; v++)
+        json_text(json, NULL, name_of_id(info->ids[v], in_bundle).kind);
+    json_close_list(json);
 }
 
 static void json_edges(json_writer *json, const char *key, const edge_lists *lists, int64_t first,
                        int64_t count) {
     json_open_list(json, key);
     for (int64_t i = first; i < first + count; i++) {
-        const hlm_factor_info info = describe(lists, &lists->edges[i]);
+        const edge_info info = describe(lists, &lists->edges[i]);
         json_open(json, NULL);
         if (info.line > 0)
             json_integer(json, "line", info.line);
         else
             json_text(json, "line", NULL);
-        json_open_list(json, "ids");
-        for (int32_t v = 0; v < info.variable_count; v++) json_id(json, NULL, info.ids[v]);
-        json_close_list(json);
+        json_ids(json, &info, lists->in_bundle);
         json_real(json, "chi2", lists->edges[i].chi2);
         json_close(json);
     }
@@ -100,12 +126,14 @@ void json_edge_lists(json_writer *json, const edge_lists *lists) {
 
 static void print_edges(FILE *stream, const edge_lists *lists, int64_t first, int64_t count) {
     for (int64_t i = first; i < first + count; i++) {
-        const hlm_factor_info info = describe(lists, &lists->edges[i]);
+        const edge_info info = describe(lists, &lists->edges[i]);
         (void)fputs("        ", stream);
         if (info.line > 0) (void)fprintf(stream, "line %" PRId64 ", ", info.line);
         (void)fputs("ids", stream);
-        for (int32_t v = 0; v < info.variable_count; v++)
-            (void)fprintf(stream, " %" PRIu64, info.ids[v]);
+        for (int32_t v = 0; v < info.variable_count; v++) {
+            (void)fputc(' ', stream);
+            print_id(stream, info.ids[v], lists->in_bundle);
+        }
         (void)fprintf(stream, ", chi2 %.4g\n", lists->edges[i].chi2);
     }
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     hlm_problem *problem;
-    bool rejects, lists_worst;
+    bool rejects, lists_worst, in_bundle;
     int64_t most_worst;
     scored_edge *edges; /* the rejected in their order, and then the others from the worst down */
     int64_t rejected, worst;

@@ -25,22 +25,24 @@ static hlm_status complete_start(hlm_problem *problem) {
 
 hlm_status list_variables(hlm_problem *problem, variable_list *list) {
     *list = (variable_list){.problem = problem};
-    hlm_variable_info variable = {.size = sizeof variable};
-    for (; hlm_problem_variable(problem, list->count, &variable) == HLM_OK; list->count++)
-        list->value_count += variable.value_size;
+    hlm_problem_count(problem, &list->count, NULL);
     list->ids = calloc((size_t)list->count + 1, sizeof *list->ids);
+    list->manifolds = calloc((size_t)list->count + 1, sizeof *list->manifolds);
+    list->sizes = calloc((size_t)list->count + 1, sizeof *list->sizes);
+    if (!list->ids || !list->manifolds || !list->sizes) return fail_for_memory();
+    hlm_problem_get_ids(problem, list->count, list->ids);
+    hlm_problem_get_spaces(problem, list->count, list->ids, list->manifolds, list->sizes);
+    for (int64_t i = 0; i < list->count; i++) list->value_count += list->sizes[i];
     list->start = calloc((size_t)list->value_count + 1, sizeof *list->start);
-    if (!list->ids || !list->start) return fail_for_memory();
-    for (int64_t i = 0; i < list->count; i++) {
-        hlm_problem_variable(problem, i, &variable);
-        list->ids[i] = variable.id;
-    }
+    if (!list->start) return fail_for_memory();
     TRY(complete_start(problem));
     return reported(problem, hlm_problem_get_values(problem, list->count, list->ids, list->start));
 }
 
 void release_variables(variable_list *list) {
     free(list->ids);
+    free(list->manifolds);
+    free(list->sizes);
     free(list->start);
 }
 
@@ -59,9 +61,9 @@ static double angle_between(const double *p, const double *q) {
     return 4 * atan2(fmin(chord, other), fmax(chord, other));
 }
 
-static double variable_distance(const hlm_variable_info *variable, const double *a,
+static double variable_distance(hlm_manifold manifold, int32_t size, const double *a,
                                 const double *b) {
-    switch (variable->manifold) {
+    switch (manifold) {
     case HLM_SE2: return hypot(sqrt(squared_gap(a, b, 2, 1)), remainder(a[2] - b[2], 2 * M_PI));
     case HLM_SE3: return hypot(sqrt(squared_gap(a, b, 3, 1)), angle_between(a + 3, b + 3));
     case HLM_SIM3:
@@ -69,16 +71,15 @@ static double variable_distance(const hlm_variable_info *variable, const double 
                      log(a[7] / b[7]));
     case HLM_SO2: return fabs(remainder(a[0] - b[0], 2 * M_PI));
     case HLM_SO3: return angle_between(a, b);
-    default: return sqrt(squared_gap(a, b, variable->value_size, 1));
+    default: return sqrt(squared_gap(a, b, size, 1));
     }
 }
 
 double estimate_distance(const variable_list *list, const double *a, const double *b) {
-    hlm_variable_info variable = {.size = sizeof variable};
     double largest = 0;
-    for (int64_t i = 0, at = 0; i < list->count; i++, at += variable.value_size) {
-        hlm_problem_variable(list->problem, i, &variable);
-        const double distance = variable_distance(&variable, a + at, b + at);
+    for (int64_t i = 0, at = 0; i < list->count; at += list->sizes[i++]) {
+        const double distance =
+            variable_distance(list->manifolds[i], list->sizes[i], a + at, b + at);
         if (isnan(distance) || distance > largest) largest = distance;
     }
     return largest;

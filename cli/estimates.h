@@ -8,7 +8,9 @@ typedef struct {
     hlm_problem *problem;
     int64_t count, value_count;
     uint64_t *ids;
-    double *start; /* the file's values, with odometry chained for missing ones */
+    hlm_manifold *manifolds;
+    int32_t *sizes; /* of their values */
+    double *start;  /* the file's values, with odometry chained for missing ones */
 } variable_list;
 
 /* Reports its own failures. Release the list even after one. */

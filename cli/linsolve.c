@@ -109,7 +109,7 @@ static hlm_status set_order(linear_job *job, const char *path) {
     for (int64_t i = 0; columns && i < order.count; i++) columns[i] = (int32_t)order.numbers[i];
     free(order.numbers);
     if (!columns) return fail_for_memory();
-    const hlm_status status = hlm_linear_set_ordering(job->linear, order.count, columns);
+    const hlm_status status = hlm_linear_set_order(job->linear, order.count, columns);
     free(columns);
     return status == HLM_OK ? HLM_OK
                             : fail(status, "%s: %s", path, hlm_linear_message(job->linear));
@@ -164,7 +164,7 @@ static hlm_status solve(linear_job *job, const matrix_file *file) {
         file->path, job->rhs, {.size = sizeof system->summary}, status == HLM_OK, now() - start};
     if (status != HLM_OK) fail(status, "%s: %s", file->path, hlm_linear_message(job->linear));
     if (status > HLM_NOT_CONVERGED) return status;
-    status = hlm_linear_summarise(job->linear, &system->summary);
+    status = hlm_linear_get_summary(job->linear, &system->summary);
     if (status != HLM_OK) return fail(status, "%s", hlm_linear_message(job->linear));
     if (system->summary.rank >= 0 && system->summary.rank < a->columns)
         (void)fprintf(stderr,
@@ -246,7 +246,7 @@ hlm_status run_linsolve(const invocation *call, hlm_problem *problem) {
                       .x.size = sizeof job.x,
                       .systems = calloc(files, sizeof *job.systems),
                       .total.converged = true};
-    const bool created = job.systems && hlm_linear_create(NULL, &job.linear) == HLM_OK;
+    const bool created = job.systems && hlm_linear_create(&job.linear) == HLM_OK;
     const hlm_status status = created ? run_job(&job) : fail_for_memory();
     hlm_linear_destroy(job.linear);
     void *const arrays[] = {job.first.memory, job.later.memory, job.next.memory,

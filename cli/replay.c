@@ -96,7 +96,7 @@ static void print_updates(json_writer *json, const replay_report *report) {
     json_real(json, "mean_seconds", mean_update_seconds(report));
     json_real(json, "slowest_seconds", report->summary.slowest_update_seconds);
     json_real(json, "closing_seconds", report->summary.closing_seconds);
-    json_real(json, "chi2_before_closing", report->summary.replayed_chi2);
+    json_real(json, "chi2_before_closing", report->summary.chi2_before_closing);
     json_integer(json, "eliminated_variables", report->info.eliminated_variables);
     json_integer(json, "relinearized_variables", report->info.relinearized_variables);
     json_integer(json, "bytes", report->info.bytes);
@@ -112,7 +112,7 @@ static hlm_summary summarise(const replay_report *report) {
                          .final_chi2 = report->summary.final_chi2,
                          .final_cost = report->summary.final_cost,
                          .device = "cpu",
-                         .device_name = report->summary.instructions,
+                         .device_name = report->summary.device_name,
                          .threads = 1,
                          .method = "gn",
                          .solver = "cholesky",
@@ -162,12 +162,12 @@ static void print_words(const invocation *call, const replay_report *report) {
                   plural(info->iterations));
     (void)fprintf(stream, "chi2    %.10g, from %.10g", summary->final_chi2, summary->initial_chi2);
     if (summary->closing_seconds > 0)
-        (void)fprintf(stream, "; %.10g before the closing update", summary->replayed_chi2);
+        (void)fprintf(stream, "; %.10g before the closing update", summary->chi2_before_closing);
     if (summary->final_cost != summary->final_chi2)
         (void)fprintf(stream, "\ncost    %.10g, with the robust loss", summary->final_cost);
     (void)fputc('\n', stream);
     print_edge_lists(stream, &report->edges);
-    (void)fprintf(stream, "device  cpu (%s), 1 thread\n", summary->instructions);
+    (void)fprintf(stream, "device  cpu (%s), 1 thread\n", summary->device_name);
     (void)fprintf(stream, "method  incremental gn, init %s, %" PRId64 " unknown%s\n", report->init,
                   info->unknowns, plural(info->unknowns));
     (void)fprintf(stream, "gauge   %s\n", report->gauge);

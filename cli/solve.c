@@ -59,7 +59,7 @@ static void print_json(const invocation *call, const hlm_solver *solver,
     json_open(&json, "stages");
     const char *stage = NULL;
     double seconds = 0;
-    for (int32_t i = 0; hlm_solver_stage(solver, i, &stage, &seconds) == HLM_OK; i++)
+    for (int32_t i = 0; hlm_solver_get_stage(solver, i, &stage, &seconds) == HLM_OK; i++)
         json_real(&json, stage, seconds);
     json_close(&json);
     json_close(&json);
@@ -106,7 +106,7 @@ static void print_words(const invocation *call, const solve_report *report) {
 static hlm_status set_order(const char *path, hlm_solver *solver) {
     order_list order;
     TRY(read_order(path, UINT64_MAX, &order));
-    const hlm_status status = hlm_solver_set_ordering(solver, order.count, order.numbers);
+    const hlm_status status = hlm_solver_set_order(solver, order.count, order.numbers);
     free(order.numbers);
     return status == HLM_OK ? HLM_OK : fail(status, "%s: %s", path, hlm_solver_message(solver));
 }
@@ -129,7 +129,7 @@ static hlm_status solve(const invocation *call, hlm_problem *problem, hlm_solver
     }
     TRY(run_covariance(call, solver, &report->covariance));
     TRY(write_page(call, &report->page, solver, report->covariance.covariance));
-    hlm_solver_summary(solver, &report->summary);
+    hlm_solver_get_summary(solver, &report->summary);
     if (call->flags[FLAG_JSON])
         print_json(call, solver, report);
     else if (!call->flags[FLAG_QUIET])

@@ -84,7 +84,7 @@ static trial_outcome outcome_of(const hlm_solver *solver, hlm_status status,
                                 const progress *so_far) {
     hlm_summary summary = {
         .size = sizeof summary, .termination = "failed", .final_chi2 = (double)NAN};
-    hlm_solver_summary(solver, &summary);
+    hlm_solver_get_summary(solver, &summary);
     const bool failed = status > HLM_NOT_CONVERGED;
     trial_outcome outcome = {.status = status,
                              .was_refused = !so_far->has_begun &&
@@ -96,8 +96,9 @@ static trial_outcome outcome_of(const hlm_solver *solver, hlm_status status,
                              .chi2 = failed ? so_far->chi2 : summary.final_chi2,
                              .seconds = summary.seconds};
     const char *stage = NULL, *termination = summary.termination;
-    for (int32_t i = 0; i < MOST_STAGES &&
-                        hlm_solver_stage(solver, i, &stage, &outcome.stages[i].seconds) == HLM_OK;
+    for (int32_t i = 0;
+         i < MOST_STAGES &&
+         hlm_solver_get_stage(solver, i, &stage, &outcome.stages[i].seconds) == HLM_OK;
          i++)
         (void)snprintf(outcome.stages[i].name, sizeof outcome.stages[i].name, "%s", stage);
     /* The solver keeps its best estimate, which need not be where the steps came to rest. */

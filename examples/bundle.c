@@ -36,7 +36,7 @@ int main(void) {
                  hlm_problem_add_variables(problem, HLM_VECTOR, 3, 1, &lens, intrinsics) ||
                  hlm_problem_set_fixed(problem, 3, known, 1);
     for (int number = 0; number < POINTS && !failed; number++) failed = add_point(problem, number);
-    failed = failed || hlm_solver_solve(solver, NULL) || hlm_solver_summary(solver, &summary) ||
+    failed = failed || hlm_solver_solve(solver, NULL) || hlm_solver_get_summary(solver, &summary) ||
              hlm_problem_get_values(problem, CAMERAS, cameras, poses[0]);
     if (failed)
         (void)fprintf(stderr, "%s%s\n", hlm_problem_message(problem), hlm_solver_message(solver));

@@ -23,7 +23,7 @@ int main(void) {
     hlm_factor_type decay = 0;
     const int failed = hlm_problem_create(&problem) || hlm_solver_create(problem, &solver) ||
                        hlm_problem_add_variables(problem, HLM_VECTOR, 3, 1, ids, parameters) ||
-                       hlm_problem_define_residual(problem, DECAY, &decay) ||
+                       hlm_problem_define_formula(problem, DECAY, &decay) ||
                        hlm_problem_add_factors(problem, decay, SAMPLES, ids, samples[0], NULL) ||
                        hlm_problem_set_loss(problem, decay, 0, SAMPLES, "cauchy:0.01") ||
                        hlm_solver_solve(solver, NULL) ||

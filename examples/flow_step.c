@@ -41,7 +41,10 @@ int main(void) {
     assemble(0, 0, 0); /* for the pattern */
 
     hlm_linear *linear = NULL;
-    int failed = hlm_linear_create("fgmres", &linear) || hlm_linear_analyse(linear, &a, NULL);
+    hlm_options *options = NULL;
+    int failed = hlm_options_create(&options) || hlm_options_set(options, "solver", "fgmres") ||
+                 hlm_linear_create(&linear) || hlm_linear_analyse(linear, &a, options);
+    hlm_options_destroy(options);
     for (int step = 1; step <= 4 && !failed; step++) {
         assemble(step, 0.5, 0.2);
         failed = hlm_linear_factor_and_solve(linear, &a, &state, &state);

@@ -40,14 +40,17 @@ int main(void) {
 
     hlm_linear *linear = NULL;
     double imbalance = linearize();
-    int steps = 0,
-        failed = hlm_linear_create("lu", &linear) || hlm_linear_analyse(linear, &a, NULL);
+    hlm_options *options = NULL;
+    int steps = 0;
+    int failed = hlm_options_create(&options) || hlm_options_set(options, "solver", "lu") ||
+                 hlm_linear_create(&linear) || hlm_linear_analyse(linear, &a, options);
+    hlm_options_destroy(options);
     for (; !failed && imbalance > 1e-12 && steps < 50; steps++) {
         failed = hlm_linear_factor_and_solve(linear, &a, &step, &step);
         for (int node = 0; node < NODES && !failed; node++) volts[node] -= currents[node];
         imbalance = linearize();
     }
-    if (failed || hlm_linear_summarise(linear, &summary))
+    if (failed || hlm_linear_get_summary(linear, &summary))
         (void)fprintf(stderr, "%s\n", hlm_linear_message(linear));
     else
         (void)printf("%d steps and %d choice of pivots leave the first node at %.6f V\n", steps,

@@ -26,7 +26,7 @@ int main(void) {
         hlm_problem_add_variables(problem, HLM_SE2, 3, 2, poses + 1, NULL) ||
         hlm_problem_add_variables(problem, HLM_VECTOR, 2, 1, &beacon, place) ||
         hlm_problem_add_factors(problem, HLM_SE2_BETWEEN, 2, edges[0], moves[0], NULL) ||
-        hlm_problem_define_residual(problem, DISTANCE, &distance) ||
+        hlm_problem_define_formula(problem, DISTANCE, &distance) ||
         hlm_problem_add_factors(problem, distance, 3, sightings[0], distances, NULL) ||
         hlm_solver_solve(solver, NULL) || hlm_problem_get_values(problem, 1, &beacon, place);
     if (failed)

@@ -20,7 +20,7 @@ int main(void) {
     const hlm_vectors state = {.size = sizeof state, .count = 1, .length = CELLS, .values = heat};
 
     hlm_linear *linear = NULL;
-    int failed = hlm_linear_create("cholesky", &linear) || hlm_linear_analyse(linear, &a, NULL);
+    int failed = hlm_linear_create(&linear) || hlm_linear_analyse(linear, &a, NULL);
     for (int step = 1; step <= 10 && !failed; step++) {
         for (int e = 0; e < ENTRIES; e++)
             values[e] = e % 2 ? -step : 1 + step * (e == 0 || e == ENTRIES - 1 ? 1 : 2);

@@ -19,7 +19,8 @@ int main(void) {
         hlm_problem_add_variables(problem, HLM_SE2, 3, 4, ids, poses[0]) ||
         hlm_problem_add_factors(problem, HLM_SE2_BETWEEN, 4, edges[0], moves[0], NULL) ||
         hlm_solver_create(problem, &solver) || hlm_solver_solve(solver, NULL) ||
-        hlm_solver_summary(solver, &summary) || hlm_problem_get_values(problem, 4, ids, poses[0]);
+        hlm_solver_get_summary(solver, &summary) ||
+        hlm_problem_get_values(problem, 4, ids, poses[0]);
     if (failed)
         (void)fprintf(stderr, "%s%s\n", hlm_problem_message(problem), hlm_solver_message(solver));
     else

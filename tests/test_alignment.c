@@ -20,7 +20,7 @@ static hlm_summary solve(hlm_problem *problem, const char *init, const char *ite
     assert_int_equal(hlm_options_set(options, "max-iterations", iterations), HLM_OK);
     assert_int_equal(hlm_solver_create(problem, &solver), HLM_OK);
     assert_true(hlm_solver_solve(solver, options) <= HLM_NOT_CONVERGED);
-    assert_int_equal(hlm_solver_summary(solver, &summary), HLM_OK);
+    assert_int_equal(hlm_solver_get_summary(solver, &summary), HLM_OK);
     *aligned = strcmp(summary.init, "aligned") == 0;
     hlm_solver_destroy(solver);
     hlm_options_destroy(options);

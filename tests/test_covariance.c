@@ -28,7 +28,7 @@ static void release(hlm_covariance *covariance) {
 
 static hlm_covariance_summary summary_of(hlm_covariance *covariance) {
     hlm_covariance_summary summary = {.size = sizeof summary};
-    assert_int_equal(hlm_covariance_describe(covariance, &summary), HLM_OK);
+    assert_int_equal(hlm_covariance_get_summary(covariance, &summary), HLM_OK);
     return summary;
 }
 
@@ -246,7 +246,7 @@ static hlm_problem *triangles_by_callback(void *fault) {
                                               evaluate_edge,
                                               .user = fault};
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_factor(w.problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(w.problem, &definition, &type), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(w.problem, type, 6,
                                              (uint64_t[]){1, 2, 2, 3, 3, 1, 4, 5, 5, 6, 6, 4},
                                              (double[18]){1}, NULL),

@@ -31,7 +31,7 @@ static outcome evaluate(const hlm_batch *batch, const double *x, const double *z
 static outcome outcome_of(const char *formula, const double *x, const double *z) {
     hlm_problem *problem = new_problem();
     hlm_factor_type type = 0;
-    if (hlm_problem_define_residual(problem, formula, &type) != HLM_OK)
+    if (hlm_problem_define_formula(problem, formula, &type) != HLM_OK)
         fail_msg("%s: %s", formula, hlm_problem_message(problem));
     const hlm_batch *batch = &problem->batches[HLM_BUILT_IN_TYPES];
     const outcome at = evaluate(batch, x, z);
@@ -198,7 +198,7 @@ static void bad_formulas_are_refused_with_their_place(void **unused) {
     hlm_problem *problem = new_problem();
     for (int32_t i = 0; i < HLM_COUNT_OF(cases); i++) {
         hlm_factor_type type = 0;
-        assert_int_equal(hlm_problem_define_residual(problem, cases[i][0], &type), HLM_BAD_INPUT);
+        assert_int_equal(hlm_problem_define_formula(problem, cases[i][0], &type), HLM_BAD_INPUT);
         assert_contains(hlm_problem_message(problem), cases[i][1]);
     }
     assert_int_equal(problem->batch_count, HLM_BUILT_IN_TYPES);
@@ -235,7 +235,7 @@ static void a_failed_allocation_leaves_the_problem_as_it_was(void **unused) {
         hlm_problem *problem = new_problem();
         hlm_factor_type type = 0;
         until_failure = allowed;
-        status = hlm_problem_define_residual(problem, formula_of(HLM_SIM3_BETWEEN), &type);
+        status = hlm_problem_define_formula(problem, formula_of(HLM_SIM3_BETWEEN), &type);
         const bool has_failed = until_failure < 0;
         until_failure = -1;
         assert_int_equal(status, has_failed ? HLM_OUT_OF_MEMORY : HLM_OK);

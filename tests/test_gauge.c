@@ -308,7 +308,7 @@ static void a_callback_stops_holding_in_its_component(void **unused) {
                                               .residual_size = 1,
                                               .evaluate = never_called};
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_factor(w.problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(w.problem, &definition, &type), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(w.problem, type, 1, &(uint64_t){20}, NULL, NULL), 0);
     expect(&w, 0, "held nothing: user-defined factors may set the frame");
     add_body(&w);

@@ -36,7 +36,7 @@ static file_name name_in(const job *j, const char *name) {
 
 static void solve_a_step(const job *j, hlm_problem *problem) {
     const file_name matrix = name_in(j, "matrix"), step = name_in(j, "step");
-    hlm_options *options = OPTIONS("device", "cpu", "threads", "2");
+    hlm_options *options = OPTIONS("device", "cpu", "threads", "2", "solver", j->linear_solver);
     hlm_matrices *owner = NULL;
     hlm_linear *linear = NULL;
     hlm_matrix a = {.size = sizeof a};
@@ -45,7 +45,7 @@ static void solve_a_step(const job *j, hlm_problem *problem) {
     DO(hlm_matrices_linearize(owner, problem, HLM_NORMAL_MATRIX, NULL, &a, &b));
     DO(hlm_matrices_write(owner, matrix.text, &a));
     DO(hlm_matrices_read(owner, matrix.text, &a));
-    DO(hlm_linear_create(j->linear_solver, &linear));
+    DO(hlm_linear_create(&linear));
     DO(hlm_linear_analyse(linear, &a, options));
     DO(hlm_linear_factor_and_solve(linear, &a, &b, &b));
     DO(hlm_matrices_write_vectors(owner, step.text, &b));
@@ -67,7 +67,7 @@ static void add_a_formula(hlm_problem *problem) {
     snprintf(text, sizeof text, "variable x: %s; residual 0.25 * x[0] - 1.5e-300",
              last->manifold == HLM_SE2 ? "se2" : (last->manifold == HLM_SE3 ? "se3" : "3"));
     hlm_factor_type type = 0;
-    DO(hlm_problem_define_residual(problem, text, &type));
+    DO(hlm_problem_define_formula(problem, text, &type));
     DO(hlm_problem_add_factors(problem, type, 1, &last->id, NULL, NULL));
 }
 

@@ -27,7 +27,7 @@ static double batch_optimum(const history *h) {
     hlm_summary summary = {.size = sizeof summary};
     assert_int_equal(hlm_solver_create(problem, &solver), HLM_OK);
     assert_in_range(hlm_solver_solve(solver, options), HLM_OK, HLM_NOT_CONVERGED);
-    assert_int_equal(hlm_solver_summary(solver, &summary), HLM_OK);
+    assert_int_equal(hlm_solver_get_summary(solver, &summary), HLM_OK);
     hlm_solver_destroy(solver);
     hlm_options_destroy(options);
     hlm_problem_destroy(problem);

@@ -90,7 +90,7 @@ static void run_linear_history(uint64_t seed, const hlm_options *options) {
     hlm_incremental *s = new_incremental();
     const hlm_factor_definition definition = linear_definition();
     hlm_factor_type type = 0;
-    assert_done(s, hlm_incremental_define_factor(s, &definition, &type));
+    assert_done(s, hlm_incremental_define_callback(s, &definition, &type));
     assert_done(s,
                 hlm_incremental_add_variables(s, HLM_VECTOR, WIDTH, 2, (uint64_t[]){0, 1}, NULL));
     linear_factor factors[FACTORS];
@@ -137,10 +137,10 @@ static void differences_serve_and_device_arrays_are_refused(void **unused) {
     hlm_factor_definition definition = linear_definition();
     hlm_factor_type type = 0;
     definition.on_device = 1;
-    assert_int_equal(hlm_incremental_define_factor(s, &definition, &type), HLM_BAD_INPUT);
+    assert_int_equal(hlm_incremental_define_callback(s, &definition, &type), HLM_BAD_INPUT);
     assert_contains(hlm_incremental_message(s), "host arrays");
     definition.on_device = 0, definition.finite_differences = 1;
-    assert_done(s, hlm_incremental_define_factor(s, &definition, &type));
+    assert_done(s, hlm_incremental_define_callback(s, &definition, &type));
     assert_done(
         s, hlm_incremental_add_variables(s, HLM_VECTOR, WIDTH, 3, (uint64_t[]){0, 1, 2}, NULL));
     uint64_t seed = 1;
@@ -208,7 +208,7 @@ static void begin_chain(curve *c) {
         (int32_t[]){1, 1}, 1,        1,
         evaluate_curve,    .user = c};
     c->slope_factor = 1;
-    assert_done(s, hlm_incremental_define_factor(s, &definition, &c->type));
+    assert_done(s, hlm_incremental_define_callback(s, &definition, &c->type));
     assert_done(s, hlm_incremental_add_variables(s, HLM_VECTOR, 1, 1, (uint64_t[]){0}, NULL));
     assert_done(s, hlm_incremental_set_fixed(s, 1, (uint64_t[]){0}, 1));
     for (uint64_t id = 1; id <= 3; id++) note_link(c, id, (double)id, 1);

@@ -97,7 +97,7 @@ static void fail_in_callback(history *h, int32_t update) {
         .user = &patience};
     hlm_factor_type type = 0;
     patience = update % 5;
-    assert_done(h->solver, hlm_incremental_define_factor(h->solver, &definition, &type));
+    assert_done(h->solver, hlm_incremental_define_callback(h->solver, &definition, &type));
     assert_done(h->solver, note_changes(h));
     assert_done(h->solver, hlm_incremental_add_variables(h->solver, HLM_VECTOR, 1, 1, &id, NULL));
     assert_done(h->solver,

@@ -17,7 +17,7 @@ static double batch_chi2(hlm_problem *problem) {
     hlm_summary summary = {.size = sizeof summary};
     assert_int_equal(hlm_solver_create(problem, &solver), HLM_OK);
     assert_int_equal(hlm_solver_solve(solver, options), HLM_OK);
-    assert_int_equal(hlm_solver_summary(solver, &summary), HLM_OK);
+    assert_int_equal(hlm_solver_get_summary(solver, &summary), HLM_OK);
     hlm_solver_destroy(solver);
     hlm_options_destroy(options);
     return summary.final_chi2;
@@ -34,7 +34,7 @@ static void updates_redo_little_and_memory_follows_the_factor(void **unused) {
         const hlm_incremental_info info = replay(problem, &summary);
         const double optimum = batch_chi2(same);
         assert_near(summary.final_chi2, optimum, 1e-6 * optimum);
-        assert_near(summary.replayed_chi2, optimum, 1e-3 * optimum);
+        assert_near(summary.chi2_before_closing, optimum, 1e-3 * optimum);
         assert_int_equal(info.updates, problem->variable_count + 1);
         assert_true(info.eliminated_variables < 30 * info.updates);
         bytes_per_entry[i] = (double)info.bytes / (double)info.factor_nonzeros;

@@ -137,7 +137,7 @@ static void what_g2o_cannot_hold_is_refused(void **state) {
         sizeof definition, 1,           (hlm_manifold[]){HLM_VECTOR}, (int32_t[]){2}, 1, 0,
         never_evaluated,   .user = NULL};
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(problem, &definition, &type), HLM_OK);
     assert_writes(problem, "VERTEX_XY 1 0 0\n");
     hlm_problem_add_variables(problem, HLM_VECTOR, 4, 1, (uint64_t[]){12}, NULL);
     assert_int_equal(hlm_problem_write(problem, "out.g2o", NULL), HLM_BAD_INPUT);

@@ -186,18 +186,27 @@ static void factors_are_stored_ready_to_use(void **state) {
 
 static void only_a_real_change_of_fixing_needs_a_new_plan(void **state) {
     hlm_problem *p = *state;
-    hlm_variable_info info = {.size = sizeof info};
     for (int32_t fixed = 2; fixed >= 0; fixed--) {
         const uint64_t revision = p->structure_revision;
         OK(hlm_problem_set_fixed(p, 1, IDS(3), fixed));
         assert_int_equal(p->structure_revision != revision, fixed != 1);
-        OK(hlm_problem_variable(p, 2, &info));
-        assert_true(info.id == 3 && info.manifold == HLM_VECTOR && info.value_size == 2);
-        assert_int_equal(info.fixed, fixed != 0);
+        assert_int_equal(p->variables[2].fixed, fixed != 0);
     }
-    REFUSED(hlm_problem_variable(p, 5, &info), "index 5");
-    REFUSED(hlm_problem_variable(p, 0, &(hlm_variable_info){0}), "size");
-    REFUSED(hlm_problem_variable(p, 0, NULL), "size");
+}
+
+static void variables_are_listed_in_the_order_of_addition(void **state) {
+    hlm_problem *p = *state;
+    int64_t count = 0;
+    uint64_t ids[6];
+    hlm_manifold manifolds[5];
+    int32_t sizes[5];
+    OK(hlm_problem_count(p, &count, NULL));
+    assert_int_equal(count, 5);
+    OK(hlm_problem_get_ids(p, count, ids));
+    OK(hlm_problem_get_spaces(p, count, ids, manifolds, sizes));
+    assert_true(ids[2] == 3 && manifolds[2] == HLM_VECTOR && sizes[2] == 2);
+    REFUSED(hlm_problem_get_ids(p, 6, ids), "has 5 variables");
+    REFUSED(hlm_problem_find_factor(p, -1, NULL, NULL), "no factor -1");
 }
 
 /* Every refused call takes back many insertions, with the table at all stages of filling. */
@@ -257,11 +266,11 @@ static void defined_factors_are_checked_like_the_others(void **state) {
     const char *const causes[] = {"size is not set", "incomplete", "range", "range", "6 values"};
     hlm_factor_type type = 0, second = 0;
     for (int i = 0; i < HLM_COUNT_OF(bad); i++)
-        REFUSED(hlm_problem_define_factor(p, &bad[i], &type), causes[i]);
-    REFUSED(hlm_problem_define_factor(p, NULL, &type), "missing");
-    REFUSED(hlm_problem_define_factor(p, &good, NULL), "NULL");
-    OK(hlm_problem_define_factor(p, &good, &type));
-    OK(hlm_problem_define_factor(p, &good, &second));
+        REFUSED(hlm_problem_define_callback(p, &bad[i], &type), causes[i]);
+    REFUSED(hlm_problem_define_callback(p, NULL, &type), "missing");
+    REFUSED(hlm_problem_define_callback(p, &good, NULL), "NULL");
+    OK(hlm_problem_define_callback(p, &good, &type));
+    OK(hlm_problem_define_callback(p, &good, &second));
     assert_true(type >= HLM_BUILT_IN_TYPES && second != type);
     REFUSED(hlm_problem_add_factors(p, type, 1, IDS(1, 3, 2), NULL, NULL), "another kind");
     OK(hlm_problem_add_factors(p, type, 1, IDS(1, 3, 4), NULL, NULL));
@@ -269,10 +278,10 @@ static void defined_factors_are_checked_like_the_others(void **state) {
 
     hlm_factor_definition longer = good;
     longer.finite_differences = 1;
-    OK(hlm_problem_define_factor(p, &longer, &second));
+    OK(hlm_problem_define_callback(p, &longer, &second));
     REFUSED(hlm_problem_check_jacobians(p, second, 0, NULL, NULL), "no Jacobians to check");
     longer.size = offsetof(hlm_factor_definition, finite_differences); /* an older caller's */
-    OK(hlm_problem_define_factor(p, &longer, &second));
+    OK(hlm_problem_define_callback(p, &longer, &second));
     hlm_jacobian_check check = {.size = sizeof check};
     OK(hlm_problem_check_jacobians(p, second, 0, NULL, &check));
     assert_int_equal(check.factor, -1);
@@ -296,8 +305,8 @@ static void a_missing_handle_is_refused(void **unused) {
         hlm_problem_set_fixed(NULL, 1, IDS(1), 1),
         hlm_problem_set_fixed_components(NULL, 1, IDS(1), (int32_t[]){0}, 1),
         hlm_problem_check_jacobians(NULL, 0, 0, NULL, NULL),
-        hlm_problem_variable(NULL, 0, NULL),
-        hlm_problem_define_factor(NULL, NULL, NULL)};
+        hlm_problem_find_factor(NULL, 0, NULL, NULL),
+        hlm_problem_define_callback(NULL, NULL, NULL)};
     for (int i = 0; i < HLM_COUNT_OF(statuses); i++) assert_int_equal(statuses[i], HLM_BAD_INPUT);
     assert_non_null(strstr(hlm_problem_message(NULL), "no problem handle"));
     hlm_problem_destroy(NULL);
@@ -315,6 +324,7 @@ int main(void) {
         PROBLEM_TEST(semidefinite_information_passes_at_any_scale),
         PROBLEM_TEST(factors_are_stored_ready_to_use),
         PROBLEM_TEST(only_a_real_change_of_fixing_needs_a_new_plan),
+        PROBLEM_TEST(variables_are_listed_in_the_order_of_addition),
         PROBLEM_TEST(ids_of_any_pattern_are_found),
         PROBLEM_TEST(defined_factors_are_checked_like_the_others),
         cmocka_unit_test(a_missing_handle_is_refused),

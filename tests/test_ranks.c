@@ -77,7 +77,7 @@ static void *solve_share(void *user) {
     member *self = user;
     self->status = hlm_solver_solve(self->solver, self->options);
     self->summary.size = sizeof self->summary;
-    hlm_solver_summary(self->solver, &self->summary);
+    hlm_solver_get_summary(self->solver, &self->summary);
     return NULL;
 }
 

@@ -106,7 +106,7 @@ static void solve_and_promote(const hlm_options *options) {
     const hlm_vectors b = {sizeof b, .count = 1, .length = N, .values = u};
     const hlm_vectors x = {sizeof x, .count = 1, .length = N, .values = v};
     hlm_linear *linear = NULL;
-    assert_int_equal(hlm_linear_create(NULL, &linear), HLM_OK);
+    assert_int_equal(hlm_linear_create(&linear), HLM_OK);
     TRY(hlm_linear_analyse(linear, &a, options));
     for (int32_t round = 0; round < 2; round++) {
         values[0][0] = round == 0 ? 1 : -1;
@@ -159,7 +159,7 @@ static void solve_a_system(const hlm_options *options) {
     const hlm_vectors b = {sizeof b, .count = 1, .length = 4, .values = u};
     const hlm_vectors x = {sizeof x, .count = 1, .length = 4, .values = v};
     hlm_linear *linear = NULL;
-    TRY(hlm_linear_create(NULL, &linear));
+    TRY(hlm_linear_create(&linear));
     TRY(hlm_linear_analyse(linear, &BLOCKS, options));
     TRY(hlm_linear_factor(linear, &BLOCKS));
     TRY(hlm_linear_solve(linear, &b, &x));
@@ -236,11 +236,11 @@ static void build_and_solve(const hlm_options *options) {
     TRY(hlm_problem_add_factors_whole(problem, HLM_POINT2_PRIOR, 2, ids, ones, 1, whole));
     TRY(hlm_problem_set_loss(problem, HLM_POINT2_PRIOR, 1, 1, "cauchy"));
     TRY(hlm_problem_set_fixed_components(problem, 1, ids, (int32_t[]){1}, true));
-    TRY(hlm_problem_define_residual(
-        problem, "variable a: 2, b: 2; data d; residual a[0] * b[1] - d", &formula));
+    TRY(hlm_problem_define_formula(problem, "variable a: 2, b: 2; data d; residual a[0] * b[1] - d",
+                                   &formula));
     TRY(hlm_problem_add_factors(problem, formula, 1, ids, ones, NULL));
     TRY(hlm_problem_check_jacobians(problem, formula, 0, NULL, NULL));
-    TRY(hlm_problem_define_factor(problem, &gap, &callback));
+    TRY(hlm_problem_define_callback(problem, &gap, &callback));
     TRY(hlm_problem_add_factors(problem, callback, 2, ids, NULL, NULL));
     hlm_problem_info info = {.size = sizeof info};
     double chi2[5] = {0};

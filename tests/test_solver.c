@@ -69,7 +69,7 @@ static bool fails_at(int64_t allocation, hlm_problem *(*make)(void), const job *
         run_job(&j);
     } else if (reached) { /* only the pool can be done without */
         hlm_summary summary = {.size = sizeof summary};
-        assert_int_equal(hlm_solver_summary(j.solver, &summary), HLM_OK);
+        assert_int_equal(hlm_solver_get_summary(j.solver, &summary), HLM_OK);
         assert_true(expected->options->threads > summary.threads);
     }
     assert_int_equal(j.status, expected->status);
@@ -148,7 +148,7 @@ static void a_threaded_analysis_gives_the_same_bits(void **unused) {
         jobs[i] = open_job(generated_problem("manhattan", "32000"), options);
         run_job(&jobs[i]);
         hlm_summary summary = {.size = sizeof summary};
-        assert_int_equal(hlm_solver_summary(jobs[i].solver, &summary), HLM_OK);
+        assert_int_equal(hlm_solver_get_summary(jobs[i].solver, &summary), HLM_OK);
         assert_true(summary.final_chi2 < summary.initial_chi2);
         hlm_options_destroy(options);
     }

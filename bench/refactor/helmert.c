@@ -33,8 +33,10 @@ static void refactor_lu(const problem *p) {
 static void begin_lu(const problem *p) {
     hlm_matrix a = matrix_of(p);
     a.starts = p->a.start, a.column_indices = p->a.index;
-    MUST(hlm_linear_create("lu", &linear));
-    require(!hlm_linear_analyse(linear, &a, options_of(p)), hlm_linear_message(linear));
+    hlm_options *options = options_of(p);
+    MUST(hlm_options_set(options, "solver", "lu"));
+    MUST(hlm_linear_create(&linear));
+    require(!hlm_linear_analyse(linear, &a, options), hlm_linear_message(linear));
     refactor_lu(p);
 }
 

@@ -42,8 +42,8 @@ typedef struct {
     double seconds;
 } hlm_covariance_summary;
 
-HLM_API hlm_status hlm_covariance_describe(hlm_covariance *covariance,
-                                           hlm_covariance_summary *summary);
+HLM_API hlm_status hlm_covariance_get_summary(hlm_covariance *covariance,
+                                              hlm_covariance_summary *summary);
 
 /* The pointers last until the next call on the covariance. */
 typedef struct {

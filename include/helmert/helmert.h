@@ -4,8 +4,9 @@
  * factors, and leaves the estimate in the problem.
  *
  * Arrays are copied on the way in. A call that fails changes nothing, and leaves a message on the
- * handle that it was given. Separate handles may be used from separate threads. Structs begin with
- * their own size, which the caller sets, so that they can grow. `options` may always be NULL. */
+ * handle that it was given, unless that is const. Separate handles may be used from separate
+ * threads. Structs begin with their own size, which the caller sets, so that they can grow; set the
+ * fields that you do not use to zero. `options` may always be NULL. */
 #ifndef HELMERT_HELMERT_H
 #define HELMERT_HELMERT_H
 
@@ -43,7 +44,7 @@ HLM_API void hlm_options_destroy(hlm_options *options);
 HLM_API hlm_status hlm_options_set(hlm_options *options, const char *name, const char *value);
 HLM_API const char *hlm_options_message(const hlm_options *options);
 
-/* The calls that read an option. */
+/* The calls that read an option. Others pass it over, so that one handle can serve them all. */
 enum {
     HLM_FOR_SOLVE = 1,
     HLM_FOR_READ = 2,
@@ -172,8 +173,8 @@ HLM_API hlm_status hlm_problem_set_factors(hlm_problem *problem, hlm_factor_type
                                            int64_t first, int64_t count, const double *measurements,
                                            const double *information);
 
-/* Reads them back, with their variables' ids and their lines as in hlm_factor_info. Any of the
- * arrays may be NULL. */
+/* Reads them back, with their variables' ids, and their lines in a pose graph's file or else 0. Any
+ * of the arrays may be NULL. */
 HLM_API hlm_status hlm_problem_get_factors(hlm_problem *problem, hlm_factor_type type,
                                            int64_t first, int64_t count, uint64_t *ids,
                                            double *measurements, double *information,
@@ -201,18 +202,6 @@ HLM_API hlm_status hlm_problem_set_fixed_components(hlm_problem *problem, int64_
                                                     const uint64_t *ids, const int32_t *components,
                                                     int32_t fixed);
 
-typedef struct {
-    uint32_t size;
-    hlm_manifold manifold;
-    uint64_t id;
-    int32_t value_size;
-    int32_t fixed;
-} hlm_variable_info;
-
-/* Describes variable `index`, counted from 0 in the order of addition. */
-HLM_API hlm_status hlm_problem_variable(hlm_problem *problem, int64_t index,
-                                        hlm_variable_info *info);
-
 /* Says how many variables and factors there are. Either may be NULL. */
 HLM_API hlm_status hlm_problem_count(const hlm_problem *problem, int64_t *variables,
                                      int64_t *factors);
@@ -237,18 +226,10 @@ typedef struct {
 
 HLM_API hlm_status hlm_problem_describe(hlm_problem *problem, hlm_problem_info *info);
 
-typedef struct {
-    uint32_t size;
-    hlm_factor_type type;
-    int64_t number; /* among those of its type */
-    int64_t line;   /* in the pose graph's file that it was read from, or 0 */
-    int32_t variable_count;
-    int32_t reserved;
-    uint64_t ids[4]; /* of its first variables */
-} hlm_factor_info;
-
-/* Describes factor `index`, counted from 0 through one type after the other. */
-HLM_API hlm_status hlm_problem_factor(hlm_problem *problem, int64_t index, hlm_factor_info *info);
+/* Factors also have an index, counted from 0 through one type after the other. This gives the type
+ * of factor `index`, and its number among those of that type. Either may be NULL. */
+HLM_API hlm_status hlm_problem_find_factor(hlm_problem *problem, int64_t index,
+                                           hlm_factor_type *type, int64_t *number);
 
 /* Fills a number for each of the problem's `count` factors, by that index and at the problem's
  * values. A weight is the slope of the factor's loss, with the `loss` of the last solve: 1 without
@@ -265,8 +246,8 @@ HLM_API hlm_status hlm_problem_score_factors(hlm_problem *problem, int64_t count
  *     variable pose: se2, beacon: 2
  *     data range
  *     residual norm(beacon - position(pose)) - range */
-HLM_API hlm_status hlm_problem_define_residual(hlm_problem *problem, const char *formula,
-                                               hlm_factor_type *type);
+HLM_API hlm_status hlm_problem_define_formula(hlm_problem *problem, const char *formula,
+                                              hlm_factor_type *type);
 
 typedef struct {
     uint32_t size;
@@ -310,9 +291,9 @@ typedef struct {
 } hlm_factor_definition;
 
 /* Makes a new factor type for this problem, to use with hlm_problem_add_factors. */
-HLM_API hlm_status hlm_problem_define_factor(hlm_problem *problem,
-                                             const hlm_factor_definition *definition,
-                                             hlm_factor_type *type);
+HLM_API hlm_status hlm_problem_define_callback(hlm_problem *problem,
+                                               const hlm_factor_definition *definition,
+                                               hlm_factor_type *type);
 
 /* The entry of a type's Jacobians that is furthest from central differences. */
 typedef struct {
@@ -364,6 +345,7 @@ HLM_API hlm_status hlm_problem_generate(hlm_problem *problem, const char *kind,
 
 /* ---- Error against a ground truth ---- */
 
+/* It lies within another struct, so it has no size and never grows. */
 typedef struct {
     double rmse, mean, median, max;
 } hlm_statistics;
@@ -404,12 +386,11 @@ typedef struct {
     int32_t accepted;  /* whether this iteration moved the estimate */
     int32_t reserved;
     double chi2;               /* of the estimate after this iteration */
+    double cost;               /* what is minimised; without a robust loss, chi2 */
     double damping;            /* relative to the diagonal of the normal matrix */
     double seconds;            /* since the solve began */
-    double cost;               /* what is minimised; without a robust loss, chi2 */
     int64_t linear_iterations; /* of an iterative solver, in this iteration */
-    double
-        linear_residual; /* of the step's normal equations, over |b|; NaN unless `measure-steps` */
+    double linear_residual;    /* of the step's equations, over |b|; NaN unless `measure-steps` */
 } hlm_iteration;
 
 /* Called after each iteration, on the solving thread. Anything but 0 stops the solve. */
@@ -419,7 +400,7 @@ HLM_API void hlm_solver_on_iteration(hlm_solver *solver, hlm_iteration_callback 
 
 /* Variables in the order of their elimination, for later solves. Held ones are passed over, and
  * those that are not named come last. A count of 0 takes the order back. */
-HLM_API hlm_status hlm_solver_set_ordering(hlm_solver *solver, int64_t count, const uint64_t *ids);
+HLM_API hlm_status hlm_solver_set_order(hlm_solver *solver, int64_t count, const uint64_t *ids);
 
 /* Optimises the problem from its current values. A later call reuses the plan and the memory,
  * unless variables or factors were added, fixed or released, or given a loss, or the options change
@@ -432,37 +413,40 @@ typedef struct {
     int32_t iterations;
     /* "converged", "max-iterations", "time-limit", "stopped", "stalled" or "failed" */
     const char *termination;
-    const char *device;      /* "cpu" or "cuda:N" */
-    const char *device_name; /* the instruction set, or the card */
-    const char *method, *solver, *precision, *init, *ordering; /* as chosen, never "auto" */
-    const char *gauge;                                         /* what was held, in words */
-    int32_t threads;
-    int32_t plan_reused;
     double initial_chi2; /* at the problem's own values, whatever the start */
     double final_chi2;
     double final_cost;           /* what was minimised; without a robust loss, final_chi2 */
-    double seconds;              /* from problem in host memory to answer in host memory */
-    double device_start_seconds; /* loading the driver and kernels; not part of `seconds` */
+    int64_t observations_behind; /* whose point ends behind its camera; they count in chi2 */
+    const char *gauge;           /* what was held, in words */
+
+    /* As chosen, never "auto". */
+    const char *device;      /* "cpu" or "cuda:N" */
+    const char *device_name; /* the instruction set, or the card */
+    const char *method, *solver, *preconditioner, *precision, *init, *ordering;
+    const char *reductions; /* between ranks, "host" or "nccl"; else "none" */
+    int32_t threads;
+    int32_t ranks;    /* that share the problem; else 1 */
+    int32_t promoted; /* whether mixed precision has gone over to a double factor */
+    int32_t plan_reused;
+
     int64_t unknowns;
     int64_t factorizations;
+    int64_t linear_iterations; /* of an iterative solver, in all */
     int64_t factor_nonzeros;
     double factor_flops; /* of one factorization */
     int64_t device_bytes;
-    int64_t linear_iterations;   /* of an iterative solver, in all */
-    int64_t observations_behind; /* whose point ends behind its camera; they count in chi2 */
-    const char *preconditioner;
-    int32_t promoted;       /* whether mixed precision has gone over to a double factor */
-    int32_t ranks;          /* that share the problem; else 1 */
-    double compile_seconds; /* of formulas, for the GPU; not part of `seconds` */
-    const char *reductions; /* between ranks, "host" or "nccl"; else "none" */
+
+    double seconds;              /* from problem in host memory to answer in host memory */
+    double device_start_seconds; /* loading the driver and kernels; not part of `seconds` */
+    double compile_seconds;      /* of formulas, for the GPU; not part of `seconds` */
 } hlm_summary;
 
-/* Describes the last solve. */
-HLM_API hlm_status hlm_solver_summary(const hlm_solver *solver, hlm_summary *summary);
+/* Of the last solve. Before the first, or without the summary's size, it returns HLM_BAD_INPUT. */
+HLM_API hlm_status hlm_solver_get_summary(const hlm_solver *solver, hlm_summary *summary);
 
 /* The time of stage `index` in the last solve. Past the last stage it returns HLM_BAD_INPUT. */
-HLM_API hlm_status hlm_solver_stage(const hlm_solver *solver, int32_t index, const char **name,
-                                    double *seconds);
+HLM_API hlm_status hlm_solver_get_stage(const hlm_solver *solver, int32_t index, const char **name,
+                                        double *seconds);
 
 #ifdef __cplusplus
 }

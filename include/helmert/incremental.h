@@ -35,14 +35,14 @@ HLM_API hlm_status hlm_incremental_add_factors(hlm_incremental *solver, hlm_fact
                                                const double *information, const char *loss,
                                                int64_t *first);
 
-/* As hlm_problem_define_factor, and at once. An evaluation's `first` is the factor's number. */
-HLM_API hlm_status hlm_incremental_define_factor(hlm_incremental *solver,
-                                                 const hlm_factor_definition *definition,
-                                                 hlm_factor_type *type);
-
-/* As hlm_problem_define_residual, and at once. */
-HLM_API hlm_status hlm_incremental_define_residual(hlm_incremental *solver, const char *formula,
+/* As hlm_problem_define_callback, and at once. An evaluation's `first` is the factor's number. */
+HLM_API hlm_status hlm_incremental_define_callback(hlm_incremental *solver,
+                                                   const hlm_factor_definition *definition,
                                                    hlm_factor_type *type);
+
+/* As hlm_problem_define_formula, and at once. */
+HLM_API hlm_status hlm_incremental_define_formula(hlm_incremental *solver, const char *formula,
+                                                  hlm_factor_type *type);
 
 HLM_API hlm_status hlm_incremental_remove_factors(hlm_incremental *solver, int64_t count,
                                                   const int64_t *numbers);
@@ -110,9 +110,9 @@ typedef struct {
     uint32_t reserved;
     /* "converged", "max-iterations", "time-limit", "stopped" or "stalled" */
     const char *termination;
-    const char *instructions;
-    double initial_chi2;  /* at the problem's own values */
-    double replayed_chi2; /* before the closing update */
+    const char *device_name; /* the instruction set */
+    double initial_chi2;     /* at the problem's own values */
+    double chi2_before_closing;
     double final_chi2, final_cost;
     double seconds;
     /* An update's time includes adding to the graph, and reading the new pose. */

@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     uint32_t size;
     int32_t number, memory;
-    int32_t count;
+    int32_t count; /* 0 only where `values` is NULL */
     int64_t length;
     int64_t stride; /* numbers from one vector to the next; 0 means `length` */
     void *values;
@@ -53,8 +53,7 @@ typedef struct {
 
 typedef struct hlm_linear hlm_linear;
 
-/* `solver` is a value of the option `solver`, such as "cholesky", or NULL to go by that option. */
-HLM_API hlm_status hlm_linear_create(const char *solver, hlm_linear **linear);
+HLM_API hlm_status hlm_linear_create(hlm_linear **linear);
 HLM_API void hlm_linear_destroy(hlm_linear *linear);
 HLM_API const char *hlm_linear_message(const hlm_linear *linear);
 
@@ -64,11 +63,12 @@ HLM_API hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream);
 
 /* The columns in the order of their elimination, for later analyses. They count from the matrix's
  * base, and are in host memory. A count of 0 takes the order back. */
-HLM_API hlm_status hlm_linear_set_ordering(hlm_linear *linear, int64_t count, const int32_t *order);
+HLM_API hlm_status hlm_linear_set_order(hlm_linear *linear, int64_t count, const int32_t *order);
 
-/* Plans for the pattern and allocates. The options hold until the next analysis. Values may be
- * NULL; solver `auto` uses them, where it has them, to tell whether A is symmetric. After a
- * failure, the earlier analysis and its factor stand. LU plans at its first factorization. */
+/* Plans for the pattern and allocates. The options, such as `solver` and `linear-tolerance`, hold
+ * until the next analysis. Values may be NULL; solver `auto` uses them, where it has them, to tell
+ * whether A is symmetric. After a failure, the earlier analysis and its factor stand. LU plans at
+ * its first factorization. */
 HLM_API hlm_status hlm_linear_analyse(hlm_linear *linear, const hlm_matrix *a,
                                       const hlm_options *options);
 
@@ -100,9 +100,8 @@ typedef struct {
     int64_t blocks;          /* of columns, as found in the pattern */
     int64_t factor_nonzeros; /* and its flops, for one factorization */
     double factor_flops;
-    int64_t bytes; /* that the solver holds on its device */
-    int64_t
-        pivotings; /* how often LU has chosen pivots; each time changes its factor and ordering */
+    int64_t bytes;     /* that the solver holds on its device */
+    int64_t pivotings; /* how often LU has chosen pivots, and so its factor and ordering */
 
     /* Of the last factorization. */
     int64_t rank;       /* from the QR solvers; otherwise -1 */
@@ -121,7 +120,7 @@ typedef struct {
 } hlm_linear_summary;
 
 /* Waits for the stream where an iteration count is still on its way. */
-HLM_API hlm_status hlm_linear_summarise(hlm_linear *linear, hlm_linear_summary *summary);
+HLM_API hlm_status hlm_linear_get_summary(hlm_linear *linear, hlm_linear_summary *summary);
 
 /* ---- Matrices from files and from problems ---- */
 

@@ -2,9 +2,8 @@
 #ifndef HELMERT_MPI_H
 #define HELMERT_MPI_H
 
+#include <helmert/ranks.h>
 #include <mpi.h>
-
-#include "ranks.h"
 
 /* An MPI_Comm may be an integer or a pointer, so `user` holds its Fortran handle. */
 static inline int32_t hlm_mpi_combine(void *user, double *numbers, int32_t count,

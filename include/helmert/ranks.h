@@ -10,7 +10,7 @@
 #ifndef HELMERT_RANKS_H
 #define HELMERT_RANKS_H
 
-#include "helmert.h"
+#include <helmert/helmert.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -52,7 +52,7 @@ class _Callback(FactorType):
             on_device=self._library.on_device,
         )
         number = ctypes.c_int32()
-        graph.call("define_factor", definition, ctypes.byref(number))
+        graph.call("define_callback", definition, ctypes.byref(number))
         graph.gate.has_callbacks = True
         return number.value, evaluate
 

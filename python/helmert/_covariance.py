@@ -71,7 +71,7 @@ class Covariance:
             self._handle.call("compute", problem._solver.pointer, axes, settings)
 
     def summary(self) -> CovarianceSummary:
-        self._handle.call("describe", found := _native.CovarianceSummary())
+        self._handle.call("get_summary", found := _native.CovarianceSummary())
         undetermined = HOST.view(found.undetermined, (found.undetermined_count,), "uint64").copy()
         weak = HOST.view(found.weak, (found.weak_count,), "uint64").copy()
         return _native.to_record(CovarianceSummary, found, undetermined=undetermined, weak=weak)

@@ -73,7 +73,7 @@ class _Formula(FactorType):
 
     def _define(self, graph: Handle) -> tuple[int, object]:
         number = ctypes.c_int32()
-        graph.call("define_residual", self._text, ctypes.byref(number))
+        graph.call("define_formula", self._text, ctypes.byref(number))
         return number.value, None
 
 

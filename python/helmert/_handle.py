@@ -120,13 +120,12 @@ def _destroy(kind: str, pointer: ctypes.c_void_p, _needs: object) -> None:
 class Handle:
     """An hlm_KIND. It shares its parent's gate, and what is in `needs` outlives it."""
 
-    def __init__(self, kind: str, *arguments: object, parent: "Handle | None" = None) -> None:
+    def __init__(self, kind: str, *, parent: "Handle | None" = None) -> None:
         self.kind = kind
         self.gate: Gate = parent.gate if parent else Gate()
         self.needs: dict[str, object] = {"parent": parent}
         self.pointer = ctypes.c_void_p()
-        if parent:
-            arguments = (parent.pointer,)
+        arguments = (parent.pointer,) if parent else ()
         if invoke(f"{kind}_create", *arguments, ctypes.byref(self.pointer)) != OK:
             raise OutOfMemoryError(f"there is no memory for a new {kind}")
         # At exit, a daemon thread may still be inside the library.

@@ -39,9 +39,9 @@ class ReplaySummary:
 
     converged: bool
     termination: str
-    instructions: str
+    device_name: str
     initial_chi2: float
-    replayed_chi2: float
+    chi2_before_closing: float
     final_chi2: float
     final_cost: float
     seconds: float

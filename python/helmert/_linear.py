@@ -68,7 +68,7 @@ def _settings(options: dict[str, Option], *devices: int | None) -> Options:
 
 def _analyse(handle: Handle, a: Matrix, order: ArrayLike, settings: Options) -> None:
     columns = to_integers(order, "order", MOST_INT32).astype(np.int32)
-    handle.call("set_ordering", columns.size, columns)
+    handle.call("set_order", columns.size, columns)
     handle.call("analyse", a.struct, settings)
 
 
@@ -88,7 +88,7 @@ def linsolve(
     a: Any, b: Any, *, triangle: str | None = None, order: ArrayLike = (), **options: Option
 ) -> Any:
     """Solves A x = b, by least squares if A is tall. The arguments are those of LinearSolver."""
-    handle, parts = Handle("linear", None), split(a, "a")
+    handle, parts = Handle("linear"), split(a, "a")
     stream = _follow_stream(handle, parts.values, b)
     matrix, right = Matrix(parts, stream, triangle), Vectors.of(b, stream, "b")
     _analyse(handle, matrix, order, _settings(options, matrix.device, right.memory.device))
@@ -108,7 +108,7 @@ class LinearSolver:
     def __init__(
         self, a: Any, *, triangle: str | None = None, order: ArrayLike = (), **options: Option
     ) -> None:
-        self._handle, parts = Handle("linear", None), split(a, "a")
+        self._handle, parts = Handle("linear"), split(a, "a")
         matrix = Matrix(parts, _follow_stream(self._handle, parts.values), triangle)
         self._shape, self._triangle, self._dtype = parts.shape, triangle, matrix.dtype
         _analyse(self._handle, matrix, order, _settings(options, matrix.device))
@@ -140,7 +140,7 @@ class LinearSolver:
 
     def summary(self) -> LinearSummary:
         with self._handle.gate.lock:
-            self._handle.call("summarise", summary := _native.LinearSummary())
+            self._handle.call("get_summary", summary := _native.LinearSummary())
             return _native.to_record(LinearSummary, summary)
 
 

@@ -43,7 +43,6 @@ ProblemInfo = _struct(
     """int32: reserved; int64: variables poses fixed_variables unused_variables factors components;
     double: chi2; int64: observations observations_behind""",
 )
-FactorInfo = _struct("factor_info", "int32: type")
 TypeInfo = _struct(
     "type_info", "int32: variable_count residual_size measurement_size; int64: factors"
 )
@@ -64,18 +63,17 @@ TrajectoryError = _struct(
 )
 Iteration = _struct(
     "iteration",
-    """int32: iteration accepted reserved; double: chi2 damping seconds cost;
+    """int32: iteration accepted reserved; double: chi2 cost damping seconds;
     int64: linear_iterations; double: linear_residual""",
 )
 Summary = _struct(
     "summary",
-    """int32: iterations;
-    text: termination device device_name method solver precision init ordering gauge;
-    int32: threads plan_reused;
-    double: initial_chi2 final_chi2 final_cost seconds device_start_seconds;
-    int64: unknowns factorizations factor_nonzeros; double: factor_flops;
-    int64: device_bytes linear_iterations observations_behind; text: preconditioner;
-    int32: promoted ranks; double: compile_seconds""",
+    """int32: iterations; text: termination; double: initial_chi2 final_chi2 final_cost;
+    int64: observations_behind;
+    text: gauge device device_name method solver preconditioner precision init ordering reductions;
+    int32: threads ranks promoted plan_reused;
+    int64: unknowns factorizations linear_iterations factor_nonzeros; double: factor_flops;
+    int64: device_bytes; double: seconds device_start_seconds compile_seconds""",
 )
 CovarianceSummary = _struct(
     "covariance_summary",
@@ -94,7 +92,7 @@ IncrementalInfo = _struct(
 )
 ReplaySummary = _struct(
     "replay_summary",
-    """int32: reserved; text: termination instructions; double: initial_chi2 replayed_chi2
+    """int32: reserved; text: termination device_name; double: initial_chi2 chi2_before_closing
     final_chi2 final_cost seconds update_seconds slowest_update_seconds closing_seconds""",
 )
 Matrix = _struct(
@@ -137,27 +135,26 @@ _METHODS = {
         "get_ids": "int64 pointer",
         "get_spaces": "int64 pointer pointer pointer",
         "describe": "pointer",
-        "factor": "int64 pointer",
+        "find_factor": "int64 pointer pointer",
         "score_factors": "int64 pointer pointer",
-        "define_residual": "text pointer",
-        "define_factor": "pointer pointer",
+        "define_formula": "text pointer",
+        "define_callback": "pointer pointer",
         "describe_type": "int32 pointer",
         "check_jacobians": "int32 double pointer pointer",
         "read": "text pointer",
-        "read_or_matrix": "text pointer pointer pointer",
         "write": "text pointer",
         "generate": "text pointer pointer",
         "trajectory_error": "pointer pointer pointer",
     },
     "solver": {
-        "set_ordering": "int64 pointer",
+        "set_order": "int64 pointer",
         "solve": "pointer",
-        "summary": "pointer",
-        "stage": "int32 pointer pointer",
+        "get_summary": "pointer",
+        "get_stage": "int32 pointer pointer",
     },
     "covariance": {
         "compute": "pointer int32 pointer",
-        "describe": "pointer",
+        "get_summary": "pointer",
         "diagnose": "id pointer",
         "get": "int32 int64 pointer pointer pointer",
         "write": "text int64 pointer pointer",
@@ -171,8 +168,8 @@ _METHODS = {
     "incremental": {
         "add_variables": "int32 int32 int64 pointer pointer",
         "add_factors": "int32 int64 pointer pointer pointer text pointer",
-        "define_residual": "text pointer",
-        "define_factor": "pointer pointer",
+        "define_formula": "text pointer",
+        "define_callback": "pointer pointer",
         "remove_factors": "int64 pointer",
         "set_fixed": "int64 pointer int32",
         "marginalise": "int64 pointer",
@@ -187,13 +184,13 @@ _METHODS = {
     },
     "linear": {
         "set_stream": "pointer",
-        "set_ordering": "int64 pointer",
+        "set_order": "int64 pointer",
         "analyse": "pointer pointer",
         "factor": "pointer",
         "solve": "pointer pointer",
         "factor_and_solve": "pointer pointer pointer",
         "residual": "pointer pointer pointer",
-        "summarise": "pointer",
+        "get_summary": "pointer",
     },
     "bsr": {
         "set_stream": "pointer",
@@ -208,6 +205,7 @@ _METHODS = {
         "linearize": "pointer int32 pointer pointer pointer",
     },
 }
+_OF_A_PROBLEM = ("solver", "covariance", "report")
 
 
 def _list_signatures() -> dict[str, str]:
@@ -219,14 +217,8 @@ def _list_signatures() -> dict[str, str]:
         "problem_on_read": "void pointer pointer pointer",
         "solver_on_iteration": "void pointer pointer pointer",
     }
-    made_from = {
-        "solver": "pointer",
-        "covariance": "pointer",
-        "report": "pointer",
-        "linear": "text",
-    }
     for kind, methods in _METHODS.items():
-        signatures[f"{kind}_create"] = f"int32 {made_from.get(kind, '')} pointer"
+        signatures[f"{kind}_create"] = "int32 pointer" + " pointer" * (kind in _OF_A_PROBLEM)
         signatures[f"{kind}_destroy"] = "void pointer"
         signatures[f"{kind}_message"] = "text pointer"
         signatures |= {f"{kind}_{name}": f"int32 pointer {rest}" for name, rest in methods.items()}

@@ -188,9 +188,9 @@ class Problem(Graph):
         known = BUILT_IN | {number: kind for kind, (number, _) in self._types.items()}
         ranges, first = {}, 0
         while first < self._counts()[1]:
-            self._handle.call("factor", first, factor := _native.FactorInfo())
-            count = describe_type(self._handle, factor.type).factors
-            ranges[known[factor.type]] = slice(first, first := first + count)
+            self._handle.call("find_factor", first, ctypes.byref(number := ctypes.c_int32()), None)
+            count = describe_type(self._handle, number.value).factors
+            ranges[known[number.value]] = slice(first, first := first + count)
         return ranges
 
     def factor_types(self) -> list[FactorType]:

@@ -68,7 +68,7 @@ def _read_stages(solver: Handle) -> dict[str, float]:
     stages: dict[str, float] = {}
     name, seconds = ctypes.c_char_p(), ctypes.c_double()
     pointers = ctypes.byref(name), ctypes.byref(seconds)
-    while _native.invoke("solver_stage", solver.pointer, len(stages), *pointers) == OK:
+    while _native.invoke("solver_get_stage", solver.pointer, len(stages), *pointers) == OK:
         stages[_native.decode(name.value)] = seconds.value
     return stages
 
@@ -113,7 +113,7 @@ def solve(
     callback = _native.IterationCallback(solver.gate.guard(tell)) if listens else None
     with problem._lock:
         if ordered.size > 0 or problem._has_order:
-            solver.call("set_ordering", ordered.size, ordered)
+            solver.call("set_order", ordered.size, ordered)
             problem._has_order = ordered.size > 0
         solver.gate.check_idle()
         _native.invoke("solver_on_iteration", solver.pointer, callback, None)
@@ -126,7 +126,7 @@ def solve(
             raise
         if page:
             _write_page(page, page_path, solver, history)
-        solver.call("summary", summary := _native.Summary())
+        solver.call("get_summary", summary := _native.Summary())
         return _native.to_record(Summary, summary, converged=converged, stages=_read_stages(solver))
 
 

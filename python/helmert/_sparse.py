@@ -165,7 +165,7 @@ class Vectors:
             memory=self.memory.device is not None,
             count=count,
             length=len(array),
-            values=self.memory.address,
+            values=self.memory.address if count else None,
         )
 
     @classmethod

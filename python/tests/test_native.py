@@ -70,7 +70,7 @@ def test_every_function_is_bound_with_its_signature(root):
     for result, name, arguments in re.findall(r"\nHLM_API ([^(]+?)hlm_(\w+)\(([^)]*)\)", text):
         parts = [result, *(part for part in arguments.split(",") if part != "void")]
         declared[name] = [kind_of(part.strip()) for part in parts]
-    del declared["problem_variable"]  # read in bulk instead
+    del declared["problem_read_or_matrix"]  # for a command, which cannot know what it is given
     assert {name: kinds.split() for name, kinds in _native.SIGNATURES.items()} == declared
 
 

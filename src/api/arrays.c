@@ -54,6 +54,10 @@ hlm_status hlm_check_vectors(hlm_queue *queue, const hlm_matrix *a, const hlm_ve
                         "%s has number %d, memory %d and count %d; use the constants of "
                         "helmert/linear.h, and a count from 0 on",
                         name, v->number, v->memory, v->count);
+    if (v->count == 0 && v->values)
+        return HLM_FAIL(error, HLM_BAD_INPUT,
+                        "%s has values, and a count of 0; set `count` to the number of vectors",
+                        name);
     if (v->length != length)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "%s has %" PRId64 " rows, and A is %" PRId64 " x %" PRId64

@@ -22,7 +22,7 @@ static hlm_status export_struct(hlm_covariance *covariance, void *theirs, const 
                     "the struct has no size; set it to its sizeof");
 }
 
-hlm_status hlm_covariance_describe(hlm_covariance *covariance, hlm_covariance_summary *summary) {
+hlm_status hlm_covariance_get_summary(hlm_covariance *covariance, hlm_covariance_summary *summary) {
     HLM_TRY(hlm_check_computed(covariance));
     return export_struct(covariance, summary, &covariance->result->summary, sizeof *summary);
 }

@@ -5,7 +5,8 @@
 #include "problem/chi2.h"
 #include "problem/start.h"
 
-hlm_status hlm_problem_factor(hlm_problem *problem, int64_t index, hlm_factor_info *info) {
+hlm_status hlm_problem_find_factor(hlm_problem *problem, int64_t index, hlm_factor_type *type,
+                                   int64_t *number) {
     if (!problem) return HLM_BAD_INPUT;
     const int64_t count = hlm_problem_factor_count(problem);
     if (index < 0 || index >= count)
@@ -15,14 +16,9 @@ hlm_status hlm_problem_factor(hlm_problem *problem, int64_t index, hlm_factor_in
                         index, count);
     const hlm_batch *batch = problem->batches;
     for (; index >= batch->count; batch++) index -= batch->count;
-    hlm_factor_info ours = {.type = batch->type,
-                            .number = index,
-                            .line = index < batch->line_count ? batch->lines[index] : 0,
-                            .variable_count = batch->arity};
-    for (int32_t i = 0; i < HLM_MIN(batch->arity, HLM_COUNT_OF(ours.ids)); i++)
-        ours.ids[i] = problem->variables[batch->variables[index * batch->arity + i]].id;
-    if (hlm_export_struct(info, &ours, sizeof ours) == HLM_OK) return HLM_OK;
-    return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`info` has no size; set it to sizeof *info");
+    if (type) *type = batch->type;
+    if (number) *number = index;
+    return HLM_OK;
 }
 
 typedef struct {

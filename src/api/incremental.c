@@ -186,20 +186,20 @@ hlm_status hlm_incremental_add_factors(hlm_incremental *solver, hlm_factor_type 
     return HLM_OK;
 }
 
-hlm_status hlm_incremental_define_factor(hlm_incremental *solver,
-                                         const hlm_factor_definition *definition,
-                                         hlm_factor_type *type) {
+hlm_status hlm_incremental_define_callback(hlm_incremental *solver,
+                                           const hlm_factor_definition *definition,
+                                           hlm_factor_type *type) {
     HLM_TRY(check_idle(solver));
     if (definition && definition->size >= sizeof *definition && definition->on_device)
         return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
                         "incremental solving runs on the CPU; define the factor for host arrays");
-    return checked(solver, hlm_problem_define_factor(solver->checker, definition, type));
+    return checked(solver, hlm_problem_define_callback(solver->checker, definition, type));
 }
 
-hlm_status hlm_incremental_define_residual(hlm_incremental *solver, const char *formula,
-                                           hlm_factor_type *type) {
+hlm_status hlm_incremental_define_formula(hlm_incremental *solver, const char *formula,
+                                          hlm_factor_type *type) {
     HLM_TRY(check_idle(solver));
-    return checked(solver, hlm_problem_define_residual(solver->checker, formula, type));
+    return checked(solver, hlm_problem_define_formula(solver->checker, formula, type));
 }
 
 /* ---- Other changes. Naming something twice is harmless ---- */

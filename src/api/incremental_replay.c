@@ -160,7 +160,7 @@ static hlm_status feed(replay *r, hlm_replay_callback on_update, void *user, dou
         if (on_update && on_update(user, r->done, r->turn_count) != 0)
             return stop(r, "stopped", "the replay was stopped on request; replay again to end it");
     }
-    HLM_TRY(hlm_incremental_score(r->solver, &summary->replayed_chi2, NULL));
+    HLM_TRY(hlm_incremental_score(r->solver, &summary->chi2_before_closing, NULL));
     double mark = hlm_now();
     const hlm_status status = hlm_incremental_converge(r->solver, &r->options);
     summary->update_seconds += summary->closing_seconds = hlm_lap(&mark);
@@ -257,7 +257,7 @@ hlm_status hlm_incremental_replay(hlm_incremental *solver, hlm_problem *problem,
     if (!solver) return HLM_BAD_INPUT;
     const double began = hlm_now();
     replay r = {solver, problem, options ? *options : solver->defaults,
-                .summary = {.replayed_chi2 = (double)NAN}};
+                .summary = {.chi2_before_closing = (double)NAN}};
     hlm_isa isa = HLM_ISA_AUTO;
     HLM_TRY(check_replay(&r, &isa));
     if (summary && summary->size <= sizeof summary->size)
@@ -271,7 +271,7 @@ hlm_status hlm_incremental_replay(hlm_incremental *solver, hlm_problem *problem,
         hlm_drop_changes(solver);
         return status;
     }
-    r.summary.instructions = HLM_ISA_NAMES[isa];
+    r.summary.device_name = HLM_ISA_NAMES[isa];
     r.summary.seconds = hlm_now() - began;
     if (summary) hlm_export_struct(summary, &r.summary, sizeof r.summary);
     return status;

@@ -9,16 +9,10 @@
 #include "base/clock.h"
 #include "math/vectors.h"
 
-hlm_status hlm_linear_create(const char *solver, hlm_linear **linear) {
+hlm_status hlm_linear_create(hlm_linear **linear) {
     if (!linear) return HLM_BAD_INPUT;
-    *linear = NULL;
-    hlm_linear_solver named = solver ? HLM_SOLVER_AUTO : HLM_SOLVER_COUNT;
-    while (solver && strcmp(solver, HLM_SOLVER_NAMES[named]) != 0)
-        if (++named == HLM_SOLVER_COUNT) return HLM_BAD_INPUT;
     *linear = calloc(1, sizeof **linear);
-    if (!*linear) return HLM_OUT_OF_MEMORY;
-    (*linear)->solver = named;
-    return HLM_OK;
+    return *linear ? HLM_OK : HLM_OUT_OF_MEMORY;
 }
 
 void hlm_linear_work_destroy(hlm_linear_work *work) {
@@ -36,9 +30,7 @@ void hlm_linear_destroy(hlm_linear *linear) {
 }
 
 const char *hlm_linear_message(const hlm_linear *linear) {
-    if (linear) return linear->error.text;
-    return "there is no linear solver; create one, as auto, cholesky, qr, pcg, cgls, "
-           "dense-cholesky, dense-qr, dense-ldlt, dense-givens, cudss, lu, fgmres or bicgstab";
+    return linear ? linear->error.text : "there is no linear solver; create one first";
 }
 
 hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream) {
@@ -47,7 +39,7 @@ hlm_status hlm_linear_set_stream(hlm_linear *linear, void *stream) {
     return HLM_OK;
 }
 
-hlm_status hlm_linear_set_ordering(hlm_linear *linear, int64_t count, const int32_t *order) {
+hlm_status hlm_linear_set_order(hlm_linear *linear, int64_t count, const int32_t *order) {
     if (!linear) return HLM_BAD_INPUT;
     if (count < 0 || count > INT32_MAX || (count > 0 && !order))
         return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
@@ -348,7 +340,7 @@ hlm_status hlm_linear_residual(hlm_linear *linear, const hlm_vectors *b, const h
                is_on_host(b) || is_on_host(x) || is_on_host(r));
 }
 
-hlm_status hlm_linear_summarise(hlm_linear *linear, hlm_linear_summary *summary) {
+hlm_status hlm_linear_get_summary(hlm_linear *linear, hlm_linear_summary *summary) {
     if (!linear || !linear->work) return begin(linear, false);
     hlm_linear_work *work = linear->work;
     hlm_driver *driver = &work->driver;
@@ -371,5 +363,7 @@ hlm_status hlm_linear_summarise(hlm_linear *linear, hlm_linear_summary *summary)
         driver->queue->device->is_host
             ? (int64_t)(driver->queue->arena.taken + work->arena.taken) + driver->plan.host_bytes
             : work->context.device_bytes;
-    return hlm_export_struct(summary, ours, sizeof *ours);
+    if (hlm_export_struct(summary, ours, sizeof *ours) == HLM_OK) return HLM_OK;
+    return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
+                    "`summary` has no size; set it to sizeof *summary");
 }

@@ -29,7 +29,6 @@ typedef struct {
 } hlm_linear_work;
 
 struct hlm_linear {
-    hlm_linear_solver solver; /* HLM_SOLVER_COUNT to go by the option */
     void *stream;
     int32_t *order;
     int64_t order_count;

@@ -208,13 +208,6 @@ static hlm_status analyse(hlm_linear *linear, const hlm_matrix *a, const hlm_opt
 }
 
 static hlm_status settle_options(hlm_linear *linear, const hlm_matrix *a, hlm_options *options) {
-    if (linear->solver != HLM_SOLVER_COUNT) {
-        if (options->solver != HLM_SOLVER_AUTO && options->solver != (int32_t)linear->solver)
-            return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
-                            "this solver was created as %s, and the options name %s; leave one out",
-                            HLM_SOLVER_NAMES[linear->solver], HLM_SOLVER_NAMES[options->solver]);
-        options->solver = linear->solver;
-    }
     if (hlm_is_schur(options->solver))
         return HLM_FAIL(&linear->error, HLM_BAD_INPUT,
                         "solver %s needs a problem's points, which a matrix does not show; use "

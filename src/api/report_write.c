@@ -85,7 +85,7 @@ static void put_notes(page *p) {
             if (p->report->notes[i].kind == kind) put_note(&p->data, p->report->notes[i]);
         hlm_note stage = {.kind = HLM_TIMES, .name = ""};
         for (int32_t i = 0; kind == HLM_TIMES &&
-                            hlm_solver_stage(p->solver, i, &stage.text, &stage.value) == HLM_OK;
+                            hlm_solver_get_stage(p->solver, i, &stage.text, &stage.value) == HLM_OK;
              i++)
             put_note(&p->data, stage);
         hlm_data_close(&p->data, ']');

@@ -79,7 +79,7 @@ static hlm_status find_variables(hlm_solver *solver, int64_t count, const uint64
     return HLM_OK;
 }
 
-hlm_status hlm_solver_set_ordering(hlm_solver *solver, int64_t count, const uint64_t *ids) {
+hlm_status hlm_solver_set_order(hlm_solver *solver, int64_t count, const uint64_t *ids) {
     if (!solver) return HLM_BAD_INPUT;
     if (solver->problem->solving || count < 0 || count > INT32_MAX || (count > 0 && !ids))
         return HLM_FAIL(
@@ -366,13 +366,13 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     return status;
 }
 
-hlm_status hlm_solver_summary(const hlm_solver *solver, hlm_summary *summary) {
+hlm_status hlm_solver_get_summary(const hlm_solver *solver, hlm_summary *summary) {
     if (!solver || !solver->solved) return HLM_BAD_INPUT;
     return hlm_export_struct(summary, &solver->summary, sizeof solver->summary);
 }
 
-hlm_status hlm_solver_stage(const hlm_solver *solver, int32_t index, const char **name,
-                            double *seconds) {
+hlm_status hlm_solver_get_stage(const hlm_solver *solver, int32_t index, const char **name,
+                                double *seconds) {
     if (!solver || !solver->solved || index < 0 || index >= HLM_STAGE_COUNT) return HLM_BAD_INPUT;
     if (name) *name = STAGE_NAMES[index];
     if (seconds) *seconds = solver->engine.context.stage_seconds[index];

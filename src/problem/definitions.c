@@ -52,8 +52,9 @@ static hlm_status check_definition(const hlm_factor_definition *definition, hlm_
     return HLM_OK;
 }
 
-hlm_status hlm_problem_define_factor(hlm_problem *problem, const hlm_factor_definition *definition,
-                                     hlm_factor_type *type) {
+hlm_status hlm_problem_define_callback(hlm_problem *problem,
+                                       const hlm_factor_definition *definition,
+                                       hlm_factor_type *type) {
     HLM_TRY(check_call(problem, type));
     hlm_factor_definition whole = {0};
     HLM_TRY(import_definition(definition, &whole, &problem->error));
@@ -103,8 +104,8 @@ static int32_t evaluate_formula(void *user, const hlm_evaluation *at) {
     return 0;
 }
 
-hlm_status hlm_problem_define_residual(hlm_problem *problem, const char *formula,
-                                       hlm_factor_type *type) {
+hlm_status hlm_problem_define_formula(hlm_problem *problem, const char *formula,
+                                      hlm_factor_type *type) {
     HLM_TRY(check_call(problem, type));
     if (!formula)
         return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`formula` is NULL; pass its text");

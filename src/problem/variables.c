@@ -235,18 +235,3 @@ const hlm_variable *hlm_first_partly_fixed(const hlm_problem *problem) {
         if (problem->variables[v].partly_fixed) return &problem->variables[v];
     return NULL;
 }
-
-hlm_status hlm_problem_variable(hlm_problem *problem, int64_t index, hlm_variable_info *info) {
-    if (!problem) return HLM_BAD_INPUT;
-    if (index < 0 || index >= problem->variable_count)
-        return HLM_FAIL(&problem->error, HLM_BAD_INPUT,
-                        "there is no variable at index %" PRId64 "; the problem has %d", index,
-                        problem->variable_count);
-    const hlm_variable *variable = &problem->variables[index];
-    const hlm_variable_info ours = {.manifold = variable->manifold,
-                                    .id = variable->id,
-                                    .value_size = variable->value_size,
-                                    .fixed = variable->fixed};
-    if (hlm_export_struct(info, &ours, sizeof ours) == HLM_OK) return HLM_OK;
-    return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "`info` has no size; set it to sizeof *info");
-}

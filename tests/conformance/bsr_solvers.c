@@ -7,7 +7,7 @@ static void assert_solves(test_system *s, const hlm_matrix *a, const char *solve
     assert_linear(s, system_analyse(s, a, SETTINGS("solver", solver)), HLM_OK);
     assert_linear(s, hlm_linear_factor_and_solve(s->linear, a, &b, &x), HLM_OK);
     s->summary.size = sizeof s->summary;
-    assert_linear(s, hlm_linear_summarise(s->linear, &s->summary), HLM_OK);
+    assert_linear(s, hlm_linear_get_summary(s->linear, &s->summary), HLM_OK);
     assert_near(s->rows == s->columns ? system_backward_error(s) : system_gradient(s), 0, 1e-10);
 }
 

@@ -67,7 +67,7 @@ static uint64_t add_callback(hlm_problem *problem, int32_t variable, double *slo
         sizeof definition, 1, &manifold, &size, 1, 1, evaluate_first, .user = slope};
     hlm_factor_type type = HLM_NONE;
     const uint64_t id = problem->variables[variable].id;
-    assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(problem, &definition, &type), HLM_OK);
     assert_int_equal(
         hlm_problem_add_factors(problem, type, 1, &id, value_of(problem, variable), NULL), HLM_OK);
     return id;

@@ -60,7 +60,7 @@ static double add_sensors(world *w, sensor *model) {
     const hlm_factor_definition definition = {
         sizeof definition, 3, manifolds, model->sizes, n, n + 1, evaluate_sensor, .user = model};
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_factor(w->problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(w->problem, &definition, &type), HLM_OK);
     double z[MAX_GAINS + 1], information[HLM_TRIANGLE(MAX_GAINS)], *next = information, chi2 = 0;
     for (int32_t r = 0; r < n; r++)
         for (int32_t c = r; c < n; c++) *next++ = r == c ? 3 : 1; /* 2 I + 1 1^T */

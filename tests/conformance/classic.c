@@ -109,7 +109,7 @@ static session open_fit(fit *model) {
     assert_int_equal(
         hlm_problem_add_variables(problem, manifold, model->unknowns, 1, &id, model->start),
         HLM_OK);
-    assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(problem, &definition, &type), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(problem, type, 1, &id, NULL, NULL), HLM_OK);
     return session_open(problem);
 }

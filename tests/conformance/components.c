@@ -43,7 +43,7 @@ static session open_fit(uint64_t seed) {
         .evaluate = evaluate_row};
     hlm_factor_type type = 0;
     double numbers[COLUMNS + 1];
-    assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(problem, &definition, &type), HLM_OK);
     for (int32_t row = -1; row < ROWS; row++) {
         for (int32_t c = 0; c <= COLUMNS; c++) numbers[c] = random_normal(&seed);
         assert_int_equal(

@@ -56,7 +56,7 @@ static void cudss_names_a_bad_pivot_and_recovers(void **state) {
                       HLM_OK);
         ENTRY(&s, bad, bad) *= -1;
         assert_linear(&s, system_solve_apart(&s), HLM_NUMERICAL_FAILURE);
-        assert_int_equal(hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+        assert_int_equal(hlm_linear_get_summary(s.linear, &s.summary), HLM_OK);
         assert_int_equal(s.summary.failed_row, bad);
         ENTRY(&s, bad, bad) *= -1;
         assert_linear(&s, system_solve_apart(&s), HLM_OK);
@@ -94,7 +94,7 @@ static void cudss_takes_a_tiny_pivot_for_singular(void **state) {
     assert_linear(&s, CUDSS(&s, "precision", "double"), HLM_OK);
     ENTRY(&s, first, first) = ENTRY(&s, second, second) = 1 + 0x1p-49;
     assert_linear(&s, system_solve_apart(&s), HLM_NUMERICAL_FAILURE);
-    assert_int_equal(hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+    assert_int_equal(hlm_linear_get_summary(s.linear, &s.summary), HLM_OK);
     assert_true(s.summary.failed_row == first || s.summary.failed_row == second);
     system_close(&s);
 }

@@ -65,7 +65,7 @@ static void formulas_for_cameras_take_the_schur_solvers(void **unused) {
 
 static hlm_factor_type define(hlm_problem *problem, const char *formula) {
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_residual(problem, formula, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_formula(problem, formula, &type), HLM_OK);
     return type;
 }
 

@@ -189,7 +189,7 @@ static void groups_take_factors_that_the_caller_evaluates(void **unused) {
                                                    definition.value_sizes[i], 1, &ids[i], NULL),
                          HLM_OK);
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_factor(s.problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(s.problem, &definition, &type), HLM_OK);
     assert_int_equal(hlm_problem_add_factors(s.problem, type, 1, ids, z, NULL), HLM_OK);
     assert_ends(&s, "converged", "method", "lm");
     assert_near(s.summary.initial_chi2, 1.5 * 1.5 + 0.6 * 0.6 + 0.2 * 0.2 + 0.4 * 0.4, 1e-14);

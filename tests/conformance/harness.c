@@ -86,7 +86,7 @@ hlm_status session_solve(session *s, const char *const *settings) {
     const hlm_status status = hlm_solver_solve(s->solver, options);
     hlm_options_destroy(options);
     s->summary.size = sizeof s->summary;
-    assert_int_equal(hlm_solver_summary(s->solver, &s->summary), HLM_OK);
+    assert_int_equal(hlm_solver_get_summary(s->solver, &s->summary), HLM_OK);
     check_promises(s, status, start);
     return status;
 }
@@ -99,7 +99,7 @@ hlm_status session_solve_on_host(session *s, const char *const *settings) {
     const hlm_status status = hlm_solver_solve(s->solver, options);
     hlm_options_destroy(options);
     s->summary.size = sizeof s->summary;
-    assert_int_equal(hlm_solver_summary(s->solver, &s->summary), HLM_OK);
+    assert_int_equal(hlm_solver_get_summary(s->solver, &s->summary), HLM_OK);
     return status;
 }
 

@@ -109,10 +109,10 @@ static void linear_orderings_do_their_job(void **state) {
 
     const hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
     hlm_options *options = tested_options(SETTINGS(NULL));
-    assert_linear(&s, hlm_linear_set_ordering(s.linear, ORDER, path), HLM_OK);
+    assert_linear(&s, hlm_linear_set_order(s.linear, ORDER, path), HLM_OK);
     assert_linear(&s, hlm_linear_analyse(s.linear, &a, options), HLM_OK);
     path[3] = path[4];
-    assert_linear(&s, hlm_linear_set_ordering(s.linear, ORDER, path), HLM_OK);
+    assert_linear(&s, hlm_linear_set_order(s.linear, ORDER, path), HLM_OK);
     assert_linear(&s, hlm_linear_analyse(s.linear, &a, options), HLM_BAD_INPUT);
     assert_says(&s, "twice");
     assert_linear(&s, system_solve_apart(&s), HLM_OK); /* the earlier analysis stands */
@@ -156,7 +156,7 @@ static void linear_solves_many_float_vectors_in_place(void **state) {
     assert_linear(&s, system_analyse(&s, &a, SETTINGS(NULL)), HLM_OK);
     assert_linear(&s, hlm_linear_factor_and_solve(s.linear, &a, &both, &both), HLM_OK);
     s.summary.size = sizeof s.summary;
-    assert_linear(&s, hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+    assert_linear(&s, hlm_linear_get_summary(s.linear, &s.summary), HLM_OK);
     assert_string_equal(s.summary.precision, "single");
 
     double r[COUNT * ORDER];
@@ -393,8 +393,6 @@ static void linear_refuses_bad_patterns(void **state) {
     assert_says(&s, "no use for");
     assert_linear(&s, LINSOLVE(&s, "solver", "dense-schur"), HLM_BAD_INPUT);
     system_close(&s);
-    assert_int_equal(hlm_linear_create("gauss", &s.linear), HLM_BAD_INPUT);
-    assert_says(&s, "cholesky, qr");
 }
 
 static void linear_refuses_calls_that_do_not_fit(void **state) {
@@ -402,13 +400,15 @@ static void linear_refuses_calls_that_do_not_fit(void **state) {
     test_system s = system_definite(6, 2, 2, 14);
     hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
     hlm_vectors b = system_vector(s.b, s.rows);
-    assert_int_equal(hlm_linear_create("cholesky", &s.linear), HLM_OK);
+    assert_int_equal(hlm_linear_create(&s.linear), HLM_OK);
     assert_linear(&s, hlm_linear_solve(s.linear, &b, &b), HLM_BAD_INPUT);
     assert_says(&s, "hlm_linear_analyse first");
     a.memory = tested.emulated ? HLM_DEVICE_MEMORY : HLM_HOST_MEMORY;
     assert_linear(&s, system_analyse(&s, &a, SETTINGS("solver", "cholesky")), HLM_OK);
     assert_linear(&s, hlm_linear_solve(s.linear, &b, &b), HLM_BAD_INPUT);
     assert_says(&s, "hlm_linear_factor first");
+    assert_linear(&s, hlm_linear_get_summary(s.linear, &(hlm_linear_summary){0}), HLM_BAD_INPUT);
+    assert_says(&s, "no size");
 
     ((double *)a.values)[1] += 1e-6;
     assert_linear(&s, hlm_linear_factor(s.linear, &a), HLM_BAD_INPUT);

@@ -89,7 +89,7 @@ static hlm_status solve_with_diagonal(test_system *s, const hlm_matrix *a, doubl
     const hlm_vectors b = system_vector(s->b, s->rows), x = system_vector(s->x, s->rows);
     const hlm_status status = hlm_linear_factor_and_solve(s->linear, a, &b, &x);
     s->summary.size = sizeof s->summary;
-    assert_int_equal(hlm_linear_summarise(s->linear, &s->summary), HLM_OK);
+    assert_int_equal(hlm_linear_get_summary(s->linear, &s->summary), HLM_OK);
     return status;
 }
 
@@ -202,7 +202,7 @@ static void lu_is_autos_choice_for_what_is_not_definite(void **state) {
             assert_linear(&s, hlm_linear_factor_and_solve(s.linear, &a, &b, &x), HLM_OK);
             assert_near(system_backward_error(&s), 0, 1e-14);
             s.summary.size = sizeof s.summary;
-            assert_int_equal(hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+            assert_int_equal(hlm_linear_get_summary(s.linear, &s.summary), HLM_OK);
             assert_string_equal(s.summary.solver, step == 0 ? "cholesky" : "lu");
         }
         system_close(&s);

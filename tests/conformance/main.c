@@ -58,7 +58,7 @@ static bool is_available(void) {
     hlm_options *options = tested_options((const char *const[]){NULL});
     const bool available = hlm_solver_solve(s.solver, options) != HLM_UNAVAILABLE;
     hlm_summary summary = {.size = sizeof summary};
-    hlm_solver_summary(s.solver, &summary);
+    hlm_solver_get_summary(s.solver, &summary);
     if (available)
         printf("Testing %s (%s)\n", summary.device, summary.device_name);
     else

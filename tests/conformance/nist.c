@@ -59,7 +59,7 @@ static bool gets_four_digits(const regression *r, int32_t start) {
     const uint64_t ids[MOST_POINTS] = {0};
     session s = session_open(new_problem());
     hlm_factor_type type = 0;
-    if (hlm_problem_define_residual(s.problem, r->formula, &type) != HLM_OK)
+    if (hlm_problem_define_formula(s.problem, r->formula, &type) != HLM_OK)
         fail_msg("%s\n%s", r->formula, hlm_problem_message(s.problem));
     assert_int_equal(
         hlm_problem_add_variables(s.problem, HLM_VECTOR, r->parameters, 1, ids, r->values[start]),

@@ -46,7 +46,7 @@ static void steps_agree_between_solvers(void **state) {
         hlm_solver_on_iteration(s.solver, keep_residual, &residual);
         assert_int_equal(hlm_solver_solve(s.solver, options), HLM_NOT_CONVERGED);
         s.summary.size = sizeof s.summary;
-        assert_int_equal(hlm_solver_summary(s.solver, &s.summary), HLM_OK);
+        assert_int_equal(hlm_solver_get_summary(s.solver, &s.summary), HLM_OK);
         assert_true(residual > 0 && residual < 1e-9);
         if (i == 0) cost = s.summary.final_cost;
         if (!hlm_is_schur(s.solver->engine.solver)) /* which bends its steps */
@@ -97,14 +97,14 @@ static void steps_follow_the_callers_order(void **state) {
         assert_ends(&s, "converged", "ordering", "amd", "precision", precision);
         const int64_t least = s.summary.factor_nonzeros;
         for (int32_t p = 0; p < POSES; p++) ids[p] = scene_id(p * 5 % POSES);
-        assert_int_equal(hlm_solver_set_ordering(s.solver, POSES - 1, ids), HLM_OK);
+        assert_int_equal(hlm_solver_set_order(s.solver, POSES - 1, ids), HLM_OK);
         assert_ends(&s, "converged", "precision", precision);
         assert_string_equal(s.summary.ordering, "given");
         assert_true(s.summary.factor_nonzeros > least);
         assert_at_optimum(&s);
         assert_int_equal(SOLVE(&s, "solver", "pcg"), HLM_BAD_INPUT);
         ids[1] = ids[0];
-        assert_int_equal(hlm_solver_set_ordering(s.solver, POSES, ids), HLM_BAD_INPUT);
+        assert_int_equal(hlm_solver_set_order(s.solver, POSES, ids), HLM_BAD_INPUT);
         assert_contains(hlm_solver_message(s.solver), "twice");
         session_close(&s);
     }

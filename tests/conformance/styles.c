@@ -68,6 +68,6 @@ hlm_factor_type define_in_style(hlm_problem *problem, hlm_factor_definition own,
     own.evaluate = evaluate_in_style, own.user = callback;
     own.finite_differences = style & BY_DIFFERENCES, own.on_device = style & ON_DEVICE;
     hlm_factor_type type = 0;
-    assert_int_equal(hlm_problem_define_factor(problem, &own, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(problem, &own, &type), HLM_OK);
     return type;
 }

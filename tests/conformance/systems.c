@@ -132,7 +132,7 @@ hlm_vectors system_vector(double *values, int32_t length) {
 
 hlm_status system_analyse(test_system *s, const hlm_matrix *a, const char *const *settings) {
     hlm_linear_destroy(s->linear);
-    assert_int_equal(hlm_linear_create(NULL, &s->linear), HLM_OK);
+    assert_int_equal(hlm_linear_create(&s->linear), HLM_OK);
     hlm_options *options = tested_options(settings);
     const hlm_status status = hlm_linear_analyse(s->linear, a, options);
     hlm_options_destroy(options);
@@ -142,7 +142,7 @@ hlm_status system_analyse(test_system *s, const hlm_matrix *a, const char *const
 static hlm_status summarised(test_system *s, hlm_status status) {
     assert_int_equal(status == HLM_OK, hlm_linear_message(s->linear)[0] == '\0');
     s->summary.size = sizeof s->summary;
-    assert_int_equal(hlm_linear_summarise(s->linear, &s->summary), HLM_OK);
+    assert_int_equal(hlm_linear_get_summary(s->linear, &s->summary), HLM_OK);
     return status;
 }
 

@@ -157,7 +157,7 @@ static void unsymmetric_krylov_finds_blocks_whose_zeros_were_dropped(void **stat
         const hlm_matrix a = system_matrix(&s, HLM_CSR, HLM_WHOLE, 0);
         assert_linear(&s, system_analyse(&s, &a, SETTINGS("solver", "fgmres")), HLM_OK);
         s.summary.size = sizeof s.summary;
-        assert_linear(&s, hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+        assert_linear(&s, hlm_linear_get_summary(s.linear, &s.summary), HLM_OK);
         assert_int_equal(s.summary.blocks, 12);
         system_close(&s);
     }
@@ -178,7 +178,7 @@ static void unsymmetric_krylov_takes_blocks_as_stated(void **state) {
                   system_analyse(&s, &a, SETTINGS("solver", "bicgstab", "ordering", "colouring")),
                   HLM_OK);
     assert_linear(&s, hlm_linear_factor_and_solve(s.linear, &a, &b, &x), HLM_OK);
-    assert_linear(&s, hlm_linear_summarise(s.linear, &s.summary), HLM_OK);
+    assert_linear(&s, hlm_linear_get_summary(s.linear, &s.summary), HLM_OK);
     assert_string_equal(s.summary.ordering, "colouring");
     assert_in_range(s.summary.iterations, 2, 12);
     assert_near(relative_error(&s), 0, 1e-12);

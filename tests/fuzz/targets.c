@@ -221,7 +221,7 @@ static bool try_formula(const char *bytes, size_t size) {
     (void)size;
     hlm_problem *problem = new_problem();
     hlm_factor_type type = 0;
-    const hlm_status status = hlm_problem_define_residual(problem, bytes, &type);
+    const hlm_status status = hlm_problem_define_formula(problem, bytes, &type);
     if (status == HLM_OK) {
         const hlm_batch *batch = hlm_batch_of(problem, type);
         evaluate_twice(batch);

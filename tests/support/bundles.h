@@ -170,7 +170,7 @@ static inline void bundle_add_ties(bundle_builder *b) {
     const hlm_factor_definition definition = {
         sizeof definition, 2, manifolds, sizes, 1, 1, evaluate_tie, .user = NULL};
     hlm_factor_type type = HLM_NONE;
-    assert_int_equal(hlm_problem_define_factor(b->problem, &definition, &type), HLM_OK);
+    assert_int_equal(hlm_problem_define_callback(b->problem, &definition, &type), HLM_OK);
     for (int32_t image = 0; image < b->recipe.images; image++) {
         const int32_t pose = b->first_pose + image,
                       lens = b->recipe.points + (image + image % 2) % b->recipe.lenses;

@@ -45,7 +45,7 @@ static inline hlm_status rewrite_as_formulas(hlm_problem *problem) {
         if (!ids) return HLM_OUT_OF_MEMORY;
         for (int64_t i = 0; i < ends; i++) ids[i] = problem->variables[old.variables[i]].id;
         hlm_factor_type type = 0;
-        status = hlm_problem_define_residual(problem, formula_of(old.type), &type);
+        status = hlm_problem_define_formula(problem, formula_of(old.type), &type);
         if (status == HLM_OK)
             status = hlm_problem_add_factors(problem, type, old.count, ids, old.measurements,
                                              old.weighted ? old.information : NULL);

@@ -34,7 +34,7 @@ static inline void pattern_join(hlm_problem *problem, int32_t a, int32_t b) {
     const hlm_factor_definition definition = {
         sizeof definition, arity, manifolds, sizes, 1, 0, evaluate_to_zero, .user = NULL};
     if (type == HLM_NONE)
-        assert_int_equal(hlm_problem_define_factor(problem, &definition, &type), HLM_OK);
+        assert_int_equal(hlm_problem_define_callback(problem, &definition, &type), HLM_OK);
     const uint64_t ids[2] = {(uint64_t)a, (uint64_t)b};
     assert_int_equal(hlm_problem_add_factors(problem, type, 1, ids, NULL, NULL), HLM_OK);
 }
