@@ -127,3 +127,15 @@ def test_a_number_that_overflows_is_not_written(helmert, tmp_path):
     result = helmert("convert", "-", tmp_path / "out.toro", input=text, status=2)
     assert "overflows" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("pixel", "camera", "status", "cause"),
+    [
+        ("1e200 54", CAMERA, 3, "chi2 is not finite where point 2 is seen from pose 1;"),
+        ("103 54", "1e200" + CAMERA[1:], 2, ":4: camera 1's rotation or translation is so large"),
+    ],
+)
+def test_an_overflow_in_a_bundle_is_named_in_the_files_terms(helmert, pixel, camera, status, cause):
+    text = f"2 3 1\n1 2 {pixel}\n{CAMERA}\n{camera}\n" + "1 0.5 0\n" * 3
+    assert cause in helmert("solve", "-", input=text, status=status).stderr

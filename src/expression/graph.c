@@ -49,8 +49,9 @@ hlm_term hlm_graph_add(hlm_graph *graph, hlm_computation node) {
     graph->failed = graph->failed || !make_room(graph);
     if (graph->failed) return HLM_ZERO;
     hlm_term *slot = find_slot(graph, &node);
-    if (*slot == HLM_NONE) graph->nodes[ *slot = graph->count++] = node;
-    return *slot;
+    if (*slot != HLM_NONE) return *slot;
+    graph->nodes[graph->count] = node;
+    return *slot = graph->count++;
 }
 
 hlm_term hlm_constant(hlm_graph *graph, double value) {

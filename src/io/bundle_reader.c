@@ -1,12 +1,12 @@
 #include "io/bundle_reader.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "io/extrinsics.h"
 
 static hlm_status refuse_end(const hlm_bundle_reader *reader) {
     hlm_scanner *scanner = reader->scanner;
@@ -84,8 +84,11 @@ hlm_status hlm_read_counts(hlm_bundle_reader *reader, int32_t count, const int32
 
 hlm_status hlm_keep_camera(hlm_bundle_reader *reader, const hlm_bal_camera *camera) {
     if (hlm_all_finite(camera->pose, 7)) return hlm_bal_add_camera(&reader->bundle, camera);
-    return hlm_scan_refuse(reader->scanner, "camera %" PRId64 "'s pose overflows; correct it",
-                           reader->index);
+    return hlm_scan_refuse(
+        reader->scanner,
+        "camera %" PRId64
+        "'s rotation or translation is so large that its pose overflows; correct those numbers",
+        reader->index);
 }
 
 hlm_status hlm_note_fault(hlm_bundle_reader *reader, hlm_bundle_fault kind, const char *format,
@@ -134,18 +137,6 @@ static int64_t line_of(const hlm_bundle_reader *reader, int64_t factor) {
     return run->line + (factor - run->factor) * reader->lines_per_observation;
 }
 
-/* Zero, as far as the rounding of its own terms can tell. */
-static bool has_zero_depth(const double pose[7], const double point[3]) {
-    const double x = pose[3], y = pose[4], z = pose[5], w = pose[6];
-    const double axis[3] = {2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)};
-    double depth = 0, size = 0;
-    for (int i = 0; i < 3; i++) {
-        depth += axis[i] * (point[i] - pose[i]);
-        size += fabs(point[i]) + fabs(pose[i]);
-    }
-    return fabs(depth) <= 4 * DBL_EPSILON * size;
-}
-
 static hlm_status drop_zero_depths(hlm_bundle_reader *reader) {
     hlm_batch *batch = reader->bundle.batch;
     const int64_t cameras = reader->bundle.camera_count;
@@ -154,7 +145,9 @@ static hlm_status drop_zero_depths(hlm_bundle_reader *reader) {
     for (int64_t f = 0; f < batch->count; f++) {
         const int32_t *variables = batch->variables + 3 * f;
         const int64_t camera = variables[0] / 2, point = variables[2] - 2 * cameras;
-        if (has_zero_depth(values + 10 * camera, points + 3 * point)) {
+        hlm_camera_frame frame;
+        hlm_place_camera(values + 10 * camera, NULL, &frame);
+        if (hlm_has_zero_depth(&frame, points + 3 * point)) {
             if (kept == f) reader->scanner->line = line_of(reader, f);
             HLM_TRY(hlm_note_fault(reader, HLM_ZERO_DEPTH,
                                    "point %" PRId64 " is at zero depth in camera %" PRId64

@@ -31,7 +31,7 @@ const char *const hlm_colmap_sensor_names[HLM_COLMAP_SENSOR_TYPES] = {"CAMERA", 
 static const char *const FILE_NAMES[HLM_COLMAP_FILES] = {"cameras", "rigs", "frames", "images",
                                                          "points3D"};
 
-void hlm_colmap_release(hlm_colmap_model *model) {
+static void release_model(hlm_colmap_model *model) {
     void *const arrays[] = {model->cameras.at, model->rigs.at,      model->sensors.at,
                             model->frames.at,  model->data.at,      model->images.at,
                             model->names.at,   model->keypoints.at, model->points.at,
@@ -154,12 +154,12 @@ static hlm_status write_path(hlm_problem *problem, const char *folder, const hlm
     hlm_colmap_model derived = {0};
     hlm_status status = hlm_colmap_derive(problem, &derived);
     if (status == HLM_OK) status = hlm_colmap_write(problem, &derived, folder, binary);
-    hlm_colmap_release(&derived);
+    release_model(&derived);
     return status;
 }
 
 static void release_notes(void *notes) {
-    hlm_colmap_release(notes);
+    release_model(notes);
     free(notes);
 }
 

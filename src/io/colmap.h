@@ -118,8 +118,6 @@ typedef struct {
     double *start; /* the problem's values before those of the points, as read */
 } hlm_colmap_model;
 
-void hlm_colmap_release(hlm_colmap_model *model);
-
 /* NULL if there is none with this id. */
 #define HLM_COLMAP_FINDER(name, type, list, file)                                                  \
     static inline type *name(const hlm_colmap_model *model, uint64_t id) {                         \

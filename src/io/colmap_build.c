@@ -1,12 +1,12 @@
 /* From a COLMAP model's records to a problem: a pose per frame, intrinsics per camera, a pose per
  * further camera of a rig, the points, and a factor wherever a keypoint and a track agree. */
-#include <float.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "io/colmap.h"
+#include "io/extrinsics.h"
 #include "problem/bundle_ids.h"
 
 enum { FACTORS_AT_ONCE = 256 };
@@ -46,10 +46,8 @@ static hlm_status add_variable(builder *b, hlm_id_kind kind, uint64_t number, hl
 
 static hlm_status add_pose(builder *b, hlm_id_kind kind, uint64_t number, const double stored[7],
                            int32_t *variable) {
-    const double back[3] = {-stored[4], -stored[5], -stored[6]};
-    double pose[7] = {0, 0, 0, -stored[1], -stored[2], -stored[3], stored[0]};
-    hlm_quat_normalise(pose + 3);
-    hlm_quat_rotate(pose + 3, back, pose);
+    double pose[7];
+    hlm_pose_from_quaternion(stored, pose);
     return add_variable(b, kind, number, (hlm_space)HLM_POSE3, pose, variable);
 }
 
@@ -219,18 +217,6 @@ static hlm_status follow_track(builder *b, const hlm_colmap_point *point) {
     return HLM_OK;
 }
 
-static const double *value_of(const hlm_problem *problem, int32_t variable) {
-    return variable == HLM_NONE ? NULL : problem->values + problem->variables[variable].offset;
-}
-
-/* Zero to within rounding, since the file's pose was inverted on the way. */
-static bool has_no_depth(const hlm_camera_frame *frame, const double point[3]) {
-    double local[3], size = 0;
-    hlm_into_camera(frame, point, local);
-    for (int i = 0; i < 3; i++) size += fabs(point[i]) + fabs(frame->centre[i]);
-    return fabs(local[2]) <= 4 * DBL_EPSILON * size;
-}
-
 /* Factors of one image, gathered for one call. */
 typedef struct {
     hlm_factor_type type;
@@ -261,8 +247,8 @@ static hlm_status add_observations(builder *b, hlm_colmap_image *image) {
     pending_factors pending = {.type = arity == 3 ? HLM_REPROJECTION(camera->model)
                                                   : HLM_RIG_REPROJECTION(camera->model)};
     hlm_camera_frame frame;
-    hlm_place_camera(problem->values + problem->variables[image->variable].offset,
-                     value_of(problem, image->sensor_variable), &frame);
+    hlm_place_camera(hlm_values_of(problem, image->variable),
+                     arity == 4 ? hlm_values_of(problem, image->sensor_variable) : NULL, &frame);
     for (int64_t k = 0; k < image->keypoint_count; k++) {
         const hlm_colmap_keypoint *keypoint = b->model->keypoints.at + image->first_keypoint + k;
         if (keypoint->point == HLM_COLMAP_NO_POINT) continue;
@@ -272,7 +258,7 @@ static hlm_status add_observations(builder *b, hlm_colmap_image *image) {
                              point ? "the point's track lacks it" : "there is no such point"));
             continue;
         }
-        if (has_no_depth(&frame, point->position)) {
+        if (hlm_has_zero_depth(&frame, point->position)) {
             HLM_TRY(drop_at_zero_depth(b, image, k, point));
             continue;
         }

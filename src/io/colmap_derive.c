@@ -135,7 +135,7 @@ static bool add_cameras_and_points(deriver *d) {
                                       .variable = v,
                                       .first_view = views};
             const uint8_t *colour = hlm_colour_of(d->problem, v);
-            for (int i = 0; i < 3; i++) point.colour[i] = colour ? colour[i] : 128;
+            for (int i = 0; i < 3; i++) point.colour[i] = colour ? colour[i] : HLM_PLAIN_GREY;
             use->record = (int32_t)model->points.count, views += use->views;
             if (!HLM_APPEND(model->points, point)) return false;
         }

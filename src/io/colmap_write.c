@@ -9,6 +9,7 @@
 
 #include "base/decimal.h"
 #include "io/colmap.h"
+#include "io/extrinsics.h"
 #include "io/stand_in.h"
 #include "io/system.h"
 
@@ -75,45 +76,32 @@ static void put_length(writer *w, int64_t count) {
 
 /* ---- Estimates ---- */
 
-static const double *value_of(const writer *w, int32_t variable) {
-    return w->problem->values + w->problem->variables[variable].offset;
-}
-
 static bool has_moved(const writer *w, int32_t variable) {
     if (variable == HLM_NONE) return false;
     if (!w->model->start) return true;
     const double *start = w->model->start + w->problem->variables[variable].offset;
     for (int i = 0; i < 7; i++)
-        if (start[i] != value_of(w, variable)[i]) return true;
+        if (start[i] != hlm_values_of(w->problem, variable)[i]) return true;
     return false;
 }
 
 /* Of a body, or of a sensor on it, with a unit quaternion. */
 static void pose_in_world(const writer *w, int32_t body, int32_t sensor, double pose[7]) {
-    memcpy(pose, value_of(w, body), 7 * sizeof *pose);
-    hlm_quat_normalise(pose + 3);
-    if (sensor == HLM_NONE) return;
-    const double turn[4] = {pose[3], pose[4], pose[5], pose[6]};
-    double lever[3];
-    hlm_quat_rotate(turn, value_of(w, sensor), lever);
-    for (int i = 0; i < 3; i++) pose[i] += lever[i];
-    hlm_quat_multiply(turn, value_of(w, sensor) + 3, pose + 3);
+    memcpy(pose, hlm_values_of(w->problem, body), 7 * sizeof *pose);
+    if (sensor != HLM_NONE) hlm_mount_sensor(hlm_values_of(w->problem, sensor), pose);
     hlm_quat_normalise(pose + 3);
 }
 
-/* A BAL camera turns half way about x, which flips y and z. */
 static void put_pose(writer *w, const double as_read[7], int32_t body, int32_t sensor,
                      bool is_bal) {
     if (!has_moved(w, body) && !has_moved(w, sensor)) {
         put_reals(w, 7, as_read);
         return;
     }
-    double pose[7], q[4], t[3];
+    double pose[7], inverse[7];
     pose_in_world(w, body, sensor, pose);
-    const double turn[4] = {is_bal, 0, 0, !is_bal};
-    hlm_quat_multiply(pose + 3, turn, q);
-    hlm_quat_unrotate(q, pose, t);
-    const double inverse[7] = {q[3], 0 - q[0], 0 - q[1], 0 - q[2], 0 - t[0], 0 - t[1], 0 - t[2]};
+    if (is_bal) hlm_flip_y_and_z(pose);
+    hlm_pose_to_quaternion(pose, inverse);
     put_reals(w, 7, inverse);
 }
 
@@ -124,11 +112,11 @@ static void measure_errors(writer *w, const hlm_batch *batch) {
         double pose[7], offset[3], local[3];
         pose_in_world(w, variables[HLM_POSE_SLOT],
                       hlm_has_rig(batch->type) ? variables[HLM_SENSOR_SLOT] : HLM_NONE, pose);
-        for (int i = 0; i < 3; i++) offset[i] = value_of(w, point)[i] - pose[i];
+        for (int i = 0; i < 3; i++) offset[i] = hlm_values_of(w->problem, point)[i] - pose[i];
         hlm_quat_unrotate(pose + 3, offset, local);
         hlm_projection projection;
-        hlm_project(hlm_model_of(batch->type), value_of(w, variables[HLM_INTRINSICS_SLOT]), local,
-                    &projection);
+        hlm_project(hlm_model_of(batch->type),
+                    hlm_values_of(w->problem, variables[HLM_INTRINSICS_SLOT]), local, &projection);
         const double x = projection.pixel[0] - batch->measurements[2 * f];
         const double y = projection.pixel[1] - batch->measurements[2 * f + 1];
         w->errors[point].sum += sqrt(x * x + y * y), w->errors[point].count++;
@@ -141,7 +129,7 @@ static void put_camera(writer *w, int64_t index) {
     const hlm_colmap_camera *camera = w->model->cameras.at + index;
     const hlm_camera_model model =
         camera->model == HLM_CAMERA_BAL ? HLM_CAMERA_RADIAL : camera->model;
-    const double *k = value_of(w, camera->variable);
+    const double *k = hlm_values_of(w->problem, camera->variable);
     const double radial[5] = {k[0], (double)camera->width / 2, (double)camera->height / 2, k[1],
                               k[2]};
     put_unsigned(w, 4, camera->id);
@@ -213,7 +201,7 @@ static void put_point(writer *w, int64_t index) {
     double error = seen.count > 0 ? seen.sum / (double)seen.count : point->error;
     if (!isfinite(error)) error = -1; /* COLMAP's mark for none */
     put_unsigned(w, 8, point->id);
-    put_reals(w, 3, value_of(w, point->variable));
+    put_reals(w, 3, hlm_values_of(w->problem, point->variable));
     for (int i = 0; i < 3; i++) put_unsigned(w, 1, point->colour[i]);
     put_reals(w, 1, &error);
     put_length(w, point->view_count);

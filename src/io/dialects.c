@@ -11,10 +11,6 @@ static const int32_t TORO_ORDER[6] = {0, 1, 3, 5, 2, 4};
 /* Below this cosine of the pitch, turning the information would lose ten of its digits. */
 static const double LEAST_COSINE = 1e-5;
 
-static int32_t order_of(const hlm_g2o_record *edge) {
-    return hlm_older_value_count(edge);
-}
-
 static hlm_dialect reading_of(const hlm_g2o_record *record, hlm_dialect dialect) {
     if (record->origin == HLM_FROM_ISAM) return HLM_DIALECT_ISAM;
     return dialect == HLM_DIALECT_G2O && record->value_count == 7 ? HLM_DIALECT_TORO : dialect;
@@ -109,7 +105,7 @@ static void write_information(int32_t n, hlm_dialect dialect, const double *info
 }
 
 bool hlm_from_dialect(const hlm_g2o_record *record, hlm_dialect dialect, double *numbers) {
-    const int32_t n = order_of(record);
+    const int32_t n = hlm_older_value_count(record);
     if (record->role == HLM_G2O_EDGE) {
         dialect = reading_of(record, dialect);
         double information[HLM_TRIANGLE(MOST_ORDER)];
@@ -125,7 +121,7 @@ bool hlm_from_dialect(const hlm_g2o_record *record, hlm_dialect dialect, double 
 }
 
 bool hlm_to_dialect(const hlm_g2o_record *record, hlm_dialect dialect, double *numbers) {
-    const int32_t n = order_of(record);
+    const int32_t n = hlm_older_value_count(record);
     if (n == 6) angles_of_quaternion(numbers + 3, numbers + 3);
     if (record->role != HLM_G2O_EDGE) return true;
     dialect = reading_of(record, dialect);
@@ -140,7 +136,7 @@ bool hlm_to_dialect(const hlm_g2o_record *record, hlm_dialect dialect, double *n
 }
 
 bool hlm_suits_dialect(const hlm_g2o_record *edge, hlm_dialect dialect, const double *numbers) {
-    const int32_t n = order_of(edge);
+    const int32_t n = hlm_older_value_count(edge);
     if (dialect == HLM_DIALECT_ISAM) {
         for (int32_t i = 0; i < n; i++)
             if (numbers[hlm_information_index(n, i, i)] <= 0) return false;

@@ -52,3 +52,30 @@ void hlm_pose_to_matrix(const double pose[7], double numbers[12]) {
     get_translation(pose, q, numbers + 9);
     hlm_quat_inverse_matrix(q, numbers);
 }
+
+void hlm_pose_from_quaternion(const double numbers[7], double pose[7]) {
+    for (int i = 0; i < 3; i++) pose[3 + i] = -numbers[1 + i];
+    pose[6] = numbers[0];
+    hlm_quat_normalise(pose + 3);
+    set_centre(numbers + 4, pose);
+}
+
+void hlm_pose_to_quaternion(const double pose[7], double numbers[7]) {
+    double q[4];
+    get_translation(pose, q, numbers + 4);
+    numbers[0] = q[3];
+    for (int i = 0; i < 3; i++) numbers[1 + i] = 0 - q[i];
+}
+
+void hlm_mount_sensor(const double sensor[7], double pose[7]) {
+    double turn[4] = {pose[3], pose[4], pose[5], pose[6]}, lever[3];
+    hlm_quat_normalise(turn);
+    hlm_quat_rotate(turn, sensor, lever);
+    hlm_quat_multiply(turn, sensor + 3, pose + 3);
+    for (int i = 0; i < 3; i++) pose[i] += lever[i];
+}
+
+void hlm_flip_y_and_z(double pose[7]) {
+    const double before[4] = {pose[3], pose[4], pose[5], pose[6]}, half_turn[4] = {1, 0, 0, 0};
+    hlm_quat_multiply(before, half_turn, pose + 3);
+}

@@ -42,6 +42,12 @@ typedef struct hlm_file_format {
 extern const hlm_file_format hlm_g2o_format, hlm_toro_format, hlm_isam_format, hlm_bal_format,
     hlm_bundler_format, hlm_colmap_format, hlm_tum_format, hlm_kitti_format, hlm_ply_format;
 
+static inline const double *hlm_values_of(const hlm_problem *problem, int32_t variable) {
+    return problem->values + problem->variables[variable].offset;
+}
+
+enum { HLM_PLAIN_GREY = 160 }; /* for points with no colour */
+
 /* Red, green and blue, or NULL if the problem's file gave this variable no colour. */
 static inline const uint8_t *hlm_colour_of(const hlm_problem *problem, int32_t variable) {
     const hlm_source *source = problem->source;

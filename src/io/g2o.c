@@ -6,21 +6,22 @@
 
 #include "io/format.h"
 
-static const hlm_file_format *const FORMATS[] = {[HLM_DIALECT_UNKNOWN] = &hlm_g2o_format,
-                                                 [HLM_DIALECT_G2O] = &hlm_g2o_format,
-                                                 [HLM_DIALECT_TORO] = &hlm_toro_format,
-                                                 [HLM_DIALECT_ISAM] = &hlm_isam_format};
+static const struct {
+    hlm_format option;
+    const hlm_file_format *format;
+} DIALECTS[] = {[HLM_DIALECT_UNKNOWN] = {HLM_FORMAT_AUTO, &hlm_g2o_format},
+                [HLM_DIALECT_G2O] = {HLM_FORMAT_G2O, &hlm_g2o_format},
+                [HLM_DIALECT_TORO] = {HLM_FORMAT_TORO, &hlm_toro_format},
+                [HLM_DIALECT_ISAM] = {HLM_FORMAT_ISAM, &hlm_isam_format}};
 
 static hlm_status read_text(hlm_problem *problem, hlm_scanner *scanner, const hlm_options *options,
                             hlm_source *source) {
     hlm_g2o_notes *notes = source->notes = calloc(1, sizeof *notes);
     if (!notes) return HLM_FAIL_MEMORY(&problem->error);
-    notes->dialect = options->format == HLM_FORMAT_G2O    ? HLM_DIALECT_G2O
-                     : options->format == HLM_FORMAT_TORO ? HLM_DIALECT_TORO
-                     : options->format == HLM_FORMAT_ISAM ? HLM_DIALECT_ISAM
-                                                          : HLM_DIALECT_UNKNOWN;
+    for (int32_t i = 0; i < HLM_COUNT_OF(DIALECTS); i++)
+        if (DIALECTS[i].option == options->format) notes->dialect = (hlm_dialect)i;
     HLM_TRY(hlm_g2o_read(problem, scanner, &source->text, options->lenient, notes));
-    source->format = FORMATS[notes->dialect];
+    source->format = DIALECTS[notes->dialect].format;
     return HLM_OK;
 }
 

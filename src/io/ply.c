@@ -1,5 +1,4 @@
 /* A point cloud to look at, as ASCII PLY: the points, and then the centres of the cameras. */
-#include "io/format.h"
 #include "io/views.h"
 
 static const uint8_t GREY[3] = {HLM_PLAIN_GREY, HLM_PLAIN_GREY, HLM_PLAIN_GREY};

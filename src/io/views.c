@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "io/extrinsics.h"
 #include "problem/bundle_ids.h"
 #include "problem/placement.h"
 #include "problem/reprojections.h"
@@ -114,13 +115,8 @@ hlm_status hlm_write_views(hlm_problem *problem, hlm_views_writer write, hlm_out
 void hlm_view_pose(const hlm_views *list, const hlm_view *view, double pose[7]) {
     const double *body = hlm_values_of(list->problem, view->pose);
     hlm_pose_in_space(list->problem->variables[view->pose].manifold, body, pose);
-    if (view->sensor == HLM_NONE) return;
-    const double *sensor = hlm_values_of(list->problem, view->sensor);
-    double turn[4] = {body[3], body[4], body[5], body[6]}, lever[3];
-    hlm_quat_normalise(turn);
-    hlm_quat_rotate(turn, sensor, lever);
-    hlm_quat_multiply(turn, sensor + 3, pose + 3);
-    for (int i = 0; i < 3; i++) pose[i] += lever[i];
+    if (view->sensor != HLM_NONE)
+        hlm_mount_sensor(hlm_values_of(list->problem, view->sensor), pose);
 }
 
 /* Whether the intrinsics project as f, k1 and k2 alone do, about the principal point. */
@@ -201,11 +197,7 @@ void hlm_bal_view(const hlm_views *list, const hlm_view *view, hlm_bal_camera *c
     camera->intrinsics[0] = intrinsics[0];
     for (int32_t i = 0; i < 2 && distortion + i < shape.size; i++)
         camera->intrinsics[1 + i] = intrinsics[distortion + i];
-    if (view->model == HLM_CAMERA_BAL) return;
-    static const double half_turn_about_x[4] = {1, 0, 0, 0};
-    double turned[4];
-    hlm_quat_multiply(camera->pose + 3, half_turn_about_x, turned);
-    memcpy(camera->pose + 3, turned, sizeof turned);
+    if (view->model != HLM_CAMERA_BAL) hlm_flip_y_and_z(camera->pose);
 }
 
 void hlm_bal_pixel(const hlm_views *list, const hlm_batch *batch, int64_t factor, double pixel[2]) {

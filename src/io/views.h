@@ -3,7 +3,7 @@
 #define HLM_IO_VIEWS_H
 
 #include "base/arena.h"
-#include "io/output.h"
+#include "io/format.h"
 #include "problem/bal_bundle.h"
 
 /* One picture: a pose, and the intrinsics and the place on a rig that observations pair it with. */
@@ -25,8 +25,6 @@ typedef struct {
     int32_t *numbers; /* per variable: a point's number, or a pose's first view as found */
 } hlm_views;
 
-enum { HLM_PLAIN_GREY = 160 }; /* for points with no colour */
-
 typedef hlm_status (*hlm_views_writer)(const hlm_views *list, hlm_output *output);
 
 /* Makes the lists, and hands them to a format's writer. */
@@ -37,10 +35,6 @@ const hlm_view *hlm_view_of(const hlm_views *list, const hlm_batch *batch, int64
 
 /* From the view's camera to the world. */
 void hlm_view_pose(const hlm_views *list, const hlm_view *view, double pose[7]);
-
-static inline const double *hlm_values_of(const hlm_problem *problem, int32_t variable) {
-    return problem->values + problem->variables[variable].offset;
-}
 
 /* ---- The same in BAL's camera model ---- */
 

@@ -14,20 +14,13 @@ static void run(const method *m, hlm_dense_program program, int32_t tasks) {
 
 /* By their last columns, so that a row meets only as much of R as it must. */
 static int32_t *sequence_rows(const hlm_csr *a, hlm_arena *arena) {
-    int32_t *start = HLM_NEW_ZEROED(arena, int32_t, a->columns + 3LL);
-    int32_t *sequence = HLM_NEW(arena, int32_t, a->rows);
-    for (int32_t pass = 0; pass < 2 && !arena->failed; pass++) {
-        for (int32_t row = 0; row < a->rows; row++) {
-            const int32_t end = a->start[row + 1];
-            const int32_t bucket = end > a->start[row] ? a->column[end - 1] + 1 : 0;
-            if (pass == 0)
-                start[bucket + 2]++;
-            else
-                sequence[start[bucket + 1]++] = row;
-        }
-        if (pass == 0) hlm_open_buckets(start, a->columns + 1);
+    int32_t *key = HLM_NEW(arena, int32_t, a->rows);
+    if (!key) return NULL;
+    for (int32_t row = 0; row < a->rows; row++) {
+        const int32_t end = a->start[row + 1];
+        key[row] = end > a->start[row] ? a->column[end - 1] + 1 : 0;
     }
-    return sequence;
+    return hlm_sort_by_key(key, a->rows, a->columns + 1, arena);
 }
 
 static hlm_status analyse(hlm_queue *queue, const hlm_linear_system *system, bool single,

@@ -1,7 +1,5 @@
 #include "problem/bal_bundle.h"
 
-#include <sys/mman.h>
-
 #include "base/arena.h"
 #include "problem/bundle_ids.h"
 
@@ -10,13 +8,6 @@ hlm_status hlm_bal_begin(hlm_bal_bundle *bundle, hlm_problem *problem, int32_t c
     *bundle = (hlm_bal_bundle){problem, problem->batches, camera_count, 0};
     while (bundle->batch->type != HLM_BAL_TYPE) bundle->batch++;
     return HLM_OK;
-}
-
-/* First touches of small pages would take a fifth of the time to read a large file. */
-static void prefer_huge_pages(void *array, size_t bytes) {
-    const size_t huge = (size_t)2 << 20, skipped = -(uintptr_t)array % huge;
-    if (bytes >= skipped + huge)
-        (void)madvise((char *)array + skipped, (bytes - skipped) / huge * huge, MADV_HUGEPAGE);
 }
 
 hlm_status hlm_bal_reserve(hlm_bal_bundle *bundle, int64_t variables, int64_t observations) {
@@ -30,10 +21,6 @@ hlm_status hlm_bal_reserve(hlm_bal_bundle *bundle, int64_t variables, int64_t ob
                      sizeof(double)))
         return HLM_FAIL_MEMORY(&bundle->problem->error);
     bundle->room = observations;
-    if (variables == 0) return HLM_OK; /* advice would keep a growing array from being remapped */
-    prefer_huge_pages(batch->variables, 3 * (size_t)observations * sizeof(int32_t));
-    prefer_huge_pages(batch->measurements, 2 * (size_t)observations * sizeof(double));
-    prefer_huge_pages(batch->information, 3 * (size_t)observations * sizeof(double));
     return HLM_OK;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
 
 hlm_status hlm_bal_begin(hlm_bal_bundle *bundle, hlm_problem *problem, int32_t camera_count);
 
-/* Makes room. `variables` is 0 unless both totals are final. */
+/* Makes room for so many of each in all. */
 hlm_status hlm_bal_reserve(hlm_bal_bundle *bundle, int64_t variables, int64_t observations);
 
 /* Cameras in order, and then points in order, of which a rank leaves out the others'. */

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "problem/bundle_ids.h"
 #include "problem/callbacks.h"
+#include "problem/reprojections.h"
 
 double hlm_chi2_at(const hlm_batch *batch, int64_t factor, const double *values) {
     double e[HLM_MAX_RESIDUALS] = {0}, j[HLM_MAX_RESIDUALS * HLM_MAX_STEPS];
@@ -25,11 +27,18 @@ double hlm_factor_chi2(const hlm_problem *problem, const hlm_batch *batch, int64
 
 hlm_status hlm_blame_factor(const hlm_problem *problem, const hlm_batch *batch, int64_t factor,
                             hlm_error *error) {
+    const int32_t *variables = batch->variables + factor * batch->arity;
+    const uint64_t first = problem->variables[variables[0]].id;
+    /* The ids and types of a bundle's file mean nothing to whoever wrote it. */
+    if (hlm_is_reprojection(batch->type) && hlm_id_is(first, HLM_ID_POSE))
+        return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
+                        "chi2 is not finite where point %" PRIu64 " is seen from pose %" PRIu64
+                        "; check their values, the camera's intrinsics and the observed pixel",
+                        problem->variables[variables[batch->arity - 1]].id, hlm_id_number(first));
     return HLM_FAIL(error, HLM_NUMERICAL_FAILURE,
                     "chi2 is not finite at factor %" PRId64 " of type %d, on variable %" PRIu64
                     "; check its value, and the factor's measurement and information",
-                    factor, batch->type,
-                    problem->variables[batch->variables[factor * batch->arity]].id);
+                    factor, batch->type, first);
 }
 
 hlm_status hlm_problem_chi2(const hlm_problem *problem, const double *state, double *chi2,

@@ -18,7 +18,7 @@ static void make_room(hlm_batch *batch, hlm_arena *arena) {
     const int64_t count = batch->count;
     batch->variables = HLM_NEW(arena, int32_t, count * batch->arity);
     batch->measurements = HLM_NEW(arena, double, count * batch->measurement_size);
-    batch->information = HLM_NEW(arena, double, count *HLM_TRIANGLE(batch->residual_size));
+    batch->information = HLM_NEW(arena, double, (count * HLM_TRIANGLE(batch->residual_size)));
     batch->losses = HLM_NEW(arena, uint8_t, count);
     batch->line_count = 0;
 }
