@@ -67,7 +67,7 @@ static void *random_on_card(const trial *t, int64_t count) {
 /* Adds a block's product to the sums of its rows, and to those of their sizes. */
 static void add_block(const trial *t, int64_t block, int64_t row, double *sums, double *sizes) {
     const int64_t height = t->a.block_height, width = t->a.block_width;
-    const bool plain = t->operation == HLM_PLAIN;
+    const bool plain = t->operation == HLM_UNTRANSPOSED;
     for (int64_t i = 0; i < height * width; i++) {
         const int64_t r = t->a.block_order == HLM_ROW_MAJOR ? i / width : i % height;
         const int64_t c = t->a.block_order == HLM_ROW_MAJOR ? i % width : i / height;
@@ -79,7 +79,7 @@ static void add_block(const trial *t, int64_t block, int64_t row, double *sums, 
 }
 
 static bool is_right(const trial *t) {
-    const bool plain = t->operation == HLM_PLAIN, single = t->a.number == HLM_FLOAT;
+    const bool plain = t->operation == HLM_UNTRANSPOSED, single = t->a.number == HLM_FLOAT;
     const int64_t side = plain ? t->a.block_height : t->a.block_width;
     double *sums = calloc(2 * (size_t)t->y.length, sizeof *sums), *sizes = sums + t->y.length;
     if (!sums) fail("out of memory");
@@ -193,7 +193,7 @@ static void print_seconds(const char *name, double seconds) {
 static void time_products(trial *t) {
     const bool is_square = t->a.block_height == t->a.block_width;
     if (hlm_bsr_borrow(t->bsr, &t->a, NULL) != HLM_OK) fail(hlm_bsr_message(t->bsr));
-    t->operation = HLM_PLAIN, t->x.length = t->a.columns, t->y.length = t->a.rows;
+    t->operation = HLM_UNTRANSPOSED, t->x.length = t->a.columns, t->y.length = t->a.rows;
     printf("{\"order\": \"%s\"", t->a.block_order == HLM_ROW_MAJOR ? "row" : "column");
     print_seconds("plain", seconds_of(t, by_helmert, "Helmert's product is wrong"));
     print_seconds("spmv", is_square ? seconds_of_spmv(t) : HUGE_VAL);

@@ -1,4 +1,4 @@
-# The command sees the public headers only.
+# The command sees the headers in include/ only.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(helmert_cli OBJECT ${sources})
 target_include_directories(helmert_cli PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -142,13 +142,6 @@ hlm_status read_problem_or_matrix(const invocation *call, hlm_problem *problem, 
     return reported(problem, status);
 }
 
-bool has_ending(const char *path, const char *ending) {
-    const char *end = strrchr(path, '.');
-    if (!end || (strcmp(end, ".gz") != 0 && strcmp(end, ".bz2") != 0)) end = path + strlen(path);
-    const size_t length = strlen(ending);
-    return (size_t)(end - path) >= length && strncmp(end - length, ending, length) == 0;
-}
-
 static bool is_standard_output(const char *path) {
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
                     strcmp(path, "/dev/fd/1") == 0);

@@ -2,7 +2,7 @@
 #ifndef HLM_CLI_CONSOLE_H
 #define HLM_CLI_CONSOLE_H
 
-#include <helmert/linear.h>
+#include <helmert_private.h>
 #include <stdio.h>
 
 #include "command.h"
@@ -44,9 +44,6 @@ hlm_status read_problem(const invocation *call, hlm_problem *problem);
 /* The same for an operand that may be a matrix, which then has its `starts`. */
 hlm_status read_problem_or_matrix(const invocation *call, hlm_problem *problem, hlm_matrices *owner,
                                   hlm_matrix *matrix);
-
-/* Looks past .gz or .bz2. */
-bool has_ending(const char *path, const char *ending);
 
 /* Catches the usual faults of an output before the work begins. NULL passes. */
 hlm_status check_output(const char *path);

@@ -9,17 +9,6 @@ static bool is_stream(const char *path) {
     return strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0;
 }
 
-/* Names that say a format only when a conversion is asked for: solve -o result.out keeps the
- * input's. NULL leaves the choice to the library. */
-static const char *customary_format(const char *path) {
-    if (is_stream(path)) return NULL;
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    if (!strchr(name, '.')) return "colmap";
-    if (has_ending(name, ".graph")) return "toro";
-    if (has_ending(name, ".txt")) return "bal";
-    return has_ending(name, ".out") ? "bundler" : NULL;
-}
-
 /* `start` and `read` are when reading began and ended. */
 static hlm_status print_summary(const invocation *call, double start, double read) {
     if (!call->flags[FLAG_JSON]) return HLM_OK;
@@ -37,11 +26,11 @@ static hlm_status print_summary(const invocation *call, double start, double rea
 
 static hlm_status write_problem(const invocation *call, hlm_problem *problem) {
     const char *output = call->flags[FLAG_OUTPUT];
-    if (has_ending(output, ".mtx") && !setting(call, "output-format"))
+    if (hlm_has_ending(output, ".mtx") && !setting(call, "output-format"))
         return fail(HLM_BAD_INPUT,
                     "%s: a problem has two matrices; add --matrix jacobian or --matrix normal",
                     output);
-    const char *format = setting(call, "output-format") ? NULL : customary_format(output);
+    const char *format = setting(call, "output-format") ? NULL : hlm_customary_format(output);
     if (format) hlm_options_set(call->options, "output-format", format);
     return reported(problem, hlm_problem_write(problem, output, call->options));
 }
@@ -49,7 +38,7 @@ static hlm_status write_problem(const invocation *call, hlm_problem *problem) {
 static hlm_status copy_matrix(const invocation *call, hlm_matrices *owner, const hlm_matrix *a) {
     const char *output = call->flags[FLAG_OUTPUT];
     if (call->flags[FLAG_MATRIX] || setting(call, "output-format") ||
-        !(has_ending(output, ".mtx") || is_stream(output)))
+        !(hlm_has_ending(output, ".mtx") || is_stream(output)))
         return fail(HLM_BAD_INPUT,
                     "%s: a Matrix Market file converts only to another; end the output's name in "
                     ".mtx, and give no --matrix or --output-format",

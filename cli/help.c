@@ -46,8 +46,8 @@ static void print_entry(char letter, const char *name, const char *values,
 void print_help(const command *chosen) {
     printf("Usage: helmert %s %s [FLAGS]\n%s\n\n", chosen->name, chosen->usage, chosen->purpose);
     if (chosen->options & HLM_FOR_READ)
-        puts("FILE is g2o, BAL or Bundler text (plain, gzip or bzip2), or a COLMAP folder.\n"
-             "- is standard input.\n");
+        puts("FILE is g2o, TORO, iSAM, BAL or Bundler text (plain, gzip or bzip2), or a\n"
+             "COLMAP folder. - is standard input.\n");
     if (chosen->options & HLM_FOR_LINEAR)
         puts("A, B and X are Matrix Market files (plain, gzip or bzip2). B is ones unless it\n"
              "is given, and may have many columns. - is standard input.\n");

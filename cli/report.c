@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "console.h"
-#include "edges.h"
 
 hlm_status begin_page(const invocation *call, hlm_problem *problem, report_page *page) {
     if (!call->flags[FLAG_REPORT]) return HLM_OK;
@@ -36,12 +35,8 @@ void note_time(report_page *page, const char *run, const char *stage, double sec
     if (takes_notes(page)) page->status = hlm_report_add_time(page->report, run, stage, seconds);
 }
 
-void note_iteration(const invocation *call, report_page *page, const hlm_iteration *step) {
-    if (!page->report) return;
-    const char *loss = setting(call, "loss"), *unit = asks_for_gnc(call) ? "round" : "iteration";
-    note_chi2(page, "chi2", unit, step->iteration, step->chi2);
-    if (loss && strcmp(loss, "none") != 0)
-        note_chi2(page, "cost, with the loss", unit, step->iteration, step->cost);
+void note_iteration(report_page *page, const hlm_iteration *step) {
+    if (takes_notes(page)) page->status = hlm_report_add_iteration(page->report, step);
 }
 
 hlm_status write_page(const invocation *call, report_page *page, const hlm_solver *solver,

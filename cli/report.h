@@ -2,7 +2,7 @@
 #ifndef HLM_CLI_REPORT_H
 #define HLM_CLI_REPORT_H
 
-#include <helmert/report.h>
+#include <helmert_private.h>
 
 #include "command.h"
 
@@ -20,9 +20,7 @@ void note_fact(report_page *page, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void note_chi2(report_page *page, const char *run, const char *unit, int64_t step, double chi2);
 void note_time(report_page *page, const char *run, const char *stage, double seconds);
-
-/* For a solve: chi2, and the cost if there is a robust loss. */
-void note_iteration(const invocation *call, report_page *page, const hlm_iteration *step);
+void note_iteration(report_page *page, const hlm_iteration *step);
 
 /* The solver and the covariance may be NULL. It reports its own failures. */
 hlm_status write_page(const invocation *call, report_page *page, const hlm_solver *solver,

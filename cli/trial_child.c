@@ -28,7 +28,6 @@ static const struct {
     {"linear-tolerance", CHOICE_SOLVER, " pcg cgls "},
     {"linear-absolute-tolerance", CHOICE_SOLVER, " pcg cgls "},
     {"poll-every", CHOICE_SOLVER, " pcg cgls "},
-    {"restart", CHOICE_SOLVER, " fgmres "},
     {"cudss-mode", CHOICE_SOLVER, " cudss "},
     {"cudss-threads", CHOICE_SOLVER, " cudss "},
     {"cudss-threading-library", CHOICE_SOLVER, " cudss "},

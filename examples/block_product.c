@@ -24,7 +24,7 @@ int main(void) {
     hlm_status status = hlm_bsr_create(&bsr);
     if (status == HLM_OK) status = hlm_bsr_borrow(bsr, &a, NULL);
     for (int round = 0; round < 2 && status == HLM_OK; round++) {
-        status = hlm_bsr_multiply(bsr, HLM_PLAIN, 1, &x, 0, &y);
+        status = hlm_bsr_multiply(bsr, HLM_UNTRANSPOSED, 1, &x, 0, &y);
         if (status == HLM_OK) printf("%g %g\n", v[0], v[1]);
         values[0] += 10;
     }

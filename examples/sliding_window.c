@@ -15,7 +15,7 @@ static hlm_status note_step(hlm_incremental *solver, uint64_t id) {
     if (status == HLM_OK && id % BEACON_EVERY == 0)
         status = hlm_incremental_add_factors(solver, HLM_SE2_POSITION_PRIOR, 1, &id, position,
                                              precise, NULL, NULL);
-    if (status == HLM_OK && id >= WINDOW) status = hlm_incremental_marginalise(solver, 1, &oldest);
+    if (status == HLM_OK && id >= WINDOW) status = hlm_incremental_marginalize(solver, 1, &oldest);
     return status;
 }
 

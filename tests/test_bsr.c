@@ -36,7 +36,7 @@ static void only_preparing_allocates_and_each_allocation_may_fail(void **state) 
     const hlm_vectors x = {sizeof x, .count = 1, .length = 2, .values = u};
     const hlm_vectors y = {sizeof y, .count = 1, .length = 2, .values = v};
     until_failure = 0;
-    const hlm_status plain = hlm_bsr_multiply(bsr, HLM_PLAIN, 1, &x, 0, &y);
+    const hlm_status plain = hlm_bsr_multiply(bsr, HLM_UNTRANSPOSED, 1, &x, 0, &y);
     const hlm_status transposed = hlm_bsr_multiply(bsr, HLM_TRANSPOSED, 1, &y, 0, &x);
     const bool allocated = until_failure < 0;
     until_failure = -1;

@@ -203,3 +203,20 @@ def test_gauss_newton_comes_to_rest_in_any_precision(helmert, shared, device, pr
     (row,) = helmert.json("compare", source, *flags)["rows"]
     assert row["termination"] == "converged"
     assert row["final_chi2"] == pytest.approx(best, rel=1e-8)
+
+
+def test_the_worst_observation_has_the_files_numbers(helmert, tmp_path):
+    cameras = "0 0 0 0 0 0 500 0 0\n" * 2
+    path = tmp_path / "in.txt"
+    path.write_text("2 3 3\n0 0 0 0\n1 2 90 0\n1 1 1 0\n" + cameras + "0 0 -1\n" * 3)
+    flags = "--worst", "1", "--max-iterations", "0"
+    (worst,) = helmert.json("solve", path, *flags, status=1)["worst"]
+    assert (worst["ids"], worst["kinds"]) == ([1, 1, 2], ["pose", "intrinsics", "point"])
+    assert "ids pose:1 intrinsics:1 2, chi2 8100" in helmert("solve", path, *flags, status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["a.out", "A.OUT"])
+def test_endings_count_in_any_letter_case(helmert, cases, tmp_path, name):
+    helmert("convert", cases / "bal-unobserved.txt", tmp_path / name)
+    assert (tmp_path / name).read_text().startswith("# Bundle file")
+    assert "--matrix" in helmert("convert", cases / "fix.g2o", tmp_path / "A.MTX", status=2).stderr

@@ -100,6 +100,7 @@ def test_a_fault_in_one_share(mpi, tmp_path):
         (["{cases}/fix.g2o"], 2, "use helmert"),
         (["/dev/stdin"], 2, "cannot share a pipe"),
         (["{bundle}", "--worst", "3"], 2, "--worst"),
+        (["{bundle}", "--ordering", "amd"], 2, "no flag --ordering"),
         (["{bundle}", "-o", "/dev/full"], 4, "/dev/full"),
     ],
 )

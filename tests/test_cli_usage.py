@@ -34,6 +34,9 @@ def test_help_and_manual_list_the_flags(helmert, command):
     manual = (Path(__file__).parents[1] / "docs" / "command.md").read_text()
     assert "--json" in flags
     assert [flag for flag in flags if flag not in manual] == []
+    for flag, values in re.findall(r"^  (--[\w-]+) (\S+\|\S+)", text, re.MULTILINE):
+        row = re.search(rf"^\| `{flag}[` ].*", manual, re.MULTILINE)[0]
+        assert [word for word in values.split("|") if word.islower() and word not in row] == []
 
 
 @pytest.mark.parametrize(
@@ -52,6 +55,8 @@ def test_help_and_manual_list_the_flags(helmert, command):
         ("solve x --tolerance -1", "0 to 1"),
         ("solve x --json=1", "takes no value"),
         ("solve x --seed 1", "no flag --seed"),
+        ("solve x --restart 5", "no flag --restart"),
+        ("compare x --restart 5", "no flag --restart"),
         ("info x -o y", "no flag -o"),
         ("linsolve", "needs a matrix"),
         ("linsolve a b c", '"c"'),

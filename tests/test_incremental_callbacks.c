@@ -109,7 +109,7 @@ static void run_linear_history(uint64_t seed, const hlm_options *options) {
                 s, hlm_incremental_add_factors(s, type, 1, f->ids, f->rows[0], NULL, NULL, NULL));
         }
         for (int32_t i = 0; i < 2 && v % 6 == 0; i++)
-            assert_done(s, hlm_incremental_marginalise(s, 1, (uint64_t[]){(uint64_t)oldest++}));
+            assert_done(s, hlm_incremental_marginalize(s, 1, (uint64_t[]){(uint64_t)oldest++}));
         assert_done(s, hlm_incremental_update(s, options));
         assert_dense_solution(s, factors, count, oldest, v);
     }
@@ -226,7 +226,7 @@ static void an_update_that_would_diverge_is_damped(void **unused) {
     curve c = {.calls_in = true};
     begin_chain(&c);
     note_link(&c, 4, 7, 1);
-    assert_done(c.solver, hlm_incremental_marginalise(c.solver, 1, (uint64_t[]){1}));
+    assert_done(c.solver, hlm_incremental_marginalize(c.solver, 1, (uint64_t[]){1}));
     assert_done(c.solver, hlm_incremental_update(c.solver, NULL));
     for (uint64_t id = 2; id <= 4; id++) assert_near(value_of(c.solver, id), (double)id, 1e-6);
 

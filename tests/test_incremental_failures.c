@@ -125,7 +125,7 @@ static void name_the_unknown(history *h, int32_t update) {
                  hlm_incremental_add_factors(s, hlm_between_type(space.manifold), 1, ids,
                                              h->values[v], NULL, NULL, NULL),
                  HLM_BAD_INPUT, "77");
-    assert_fails(s, hlm_incremental_marginalise(s, 2, ids), HLM_BAD_INPUT, "no variable 77");
+    assert_fails(s, hlm_incremental_marginalize(s, 2, ids), HLM_BAD_INPUT, "no variable 77");
     assert_fails(s, hlm_incremental_set_fixed(s, 2, ids, 1), HLM_BAD_INPUT, "no variable 77");
     assert_fails(s, hlm_incremental_get_values(s, 2, ids, values), HLM_BAD_INPUT, "no variable 77");
     assert_fails(s, hlm_incremental_add_variables(s, HLM_SE2, 3, 2, reversed, NULL), HLM_BAD_INPUT,
@@ -167,7 +167,7 @@ static void bad_arguments_are_refused(void **unused) {
                  "finite");
     assert_done(s, hlm_incremental_add_variables(s, HLM_SE2, 3, 2, ids, NULL));
     assert_fails(s, hlm_incremental_get_values(s, 1, ids, values), HLM_BAD_INPUT, "update first");
-    assert_fails(s, hlm_incremental_marginalise(s, -1, ids), HLM_BAD_INPUT, "negative");
+    assert_fails(s, hlm_incremental_marginalize(s, -1, ids), HLM_BAD_INPUT, "negative");
     assert_fails(s, hlm_incremental_remove_factors(s, 1, NULL), HLM_BAD_INPUT, "NULL");
 #define ADD(type, z, w, loss) hlm_incremental_add_factors(s, type, 1, ids, z, w, loss, NULL)
     assert_fails(s, ADD(HLM_SE2_BETWEEN, broken, NULL, NULL), HLM_BAD_INPUT, "finite");

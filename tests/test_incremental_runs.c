@@ -94,7 +94,7 @@ static void a_sliding_window_keeps_its_size_and_the_optimum(void **unused) {
             assert_int_equal(hlm_problem_add_factors(whole, HLM_SE2_BETWEEN, 1, ends, move, NULL),
                              HLM_OK);
         }
-        if (v >= WINDOW) assert_done(s, hlm_incremental_marginalise(s, 1, &ids[v - WINDOW]));
+        if (v >= WINDOW) assert_done(s, hlm_incremental_marginalize(s, 1, &ids[v - WINDOW]));
         assert_done(s, hlm_incremental_update(s, NULL));
         const hlm_incremental_info info = info_of(s);
         if (v < 5 * WINDOW) bytes_early = HLM_MAX(bytes_early, info.bytes);

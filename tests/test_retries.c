@@ -5,7 +5,7 @@
 #include <helmert/covariance.h>
 #include <helmert/csrrf.h>
 #include <helmert/incremental.h>
-#include <helmert/report.h>
+#include <helmert_private.h>
 
 #define HLM_SEPARATE_ARRAYS
 #include "base/arena.c" // NOLINT(bugprone-suspicious-include): in place of the library's
@@ -176,7 +176,7 @@ static void multiply(const hlm_options *options) {
     hlm_bsr *bsr = NULL;
     TRY(hlm_bsr_create(&bsr));
     TRY(hlm_bsr_borrow(bsr, &BLOCKS, options));
-    for (int32_t operation = HLM_PLAIN; operation <= HLM_TRANSPOSED; operation++) {
+    for (int32_t operation = HLM_UNTRANSPOSED; operation <= HLM_TRANSPOSED; operation++) {
         TRY(hlm_bsr_multiply(bsr, operation, 1, &x, 0, &y));
         EXPECT(v[0] == 6 && v[3] == 9);
     }
@@ -313,6 +313,8 @@ static void draw_a_page(const hlm_options *options) {
     hlm_report *report = NULL;
     TRY(hlm_report_create(problem, &report));
     TRY(hlm_report_add_chi2(report, "a run", "step", 0, 1));
+    TRY(hlm_report_add_iteration(report, &(hlm_iteration){sizeof(hlm_iteration), .chi2 = 1}));
+    assert_int_equal(hlm_report_add_iteration(report, &(hlm_iteration){0}), HLM_BAD_INPUT);
     problem->values[3] += 1;
     assert_int_equal(hlm_covariance_create(problem, &covariance), HLM_OK);
     assert_int_equal(hlm_report_write(report, "/dev/null", "", NULL, covariance, options),

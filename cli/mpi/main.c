@@ -5,8 +5,20 @@
 #include "command.h"
 #include "console.h"
 
-static const special_flag SOLVE_FLAGS[] = {
-    {.name = "relinearize-above"}, {.name = "measure-steps"}, {0}};
+/* What neither dense-schur nor iterative-schur reads, or what needs the whole problem. */
+static const special_flag SOLVE_FLAGS[] = {{.name = "ordering"},
+                                           {.name = "tiles"},
+                                           {.name = "restart"},
+                                           {.name = "poll-every"},
+                                           {.name = "linear-tolerance"},
+                                           {.name = "linear-absolute-tolerance"},
+                                           {.name = "cudss-mode"},
+                                           {.name = "cudss-threads"},
+                                           {.name = "cudss-threading-library"},
+                                           {.name = "cudss-library"},
+                                           {.name = "relinearize-above"},
+                                           {.name = "measure-steps"},
+                                           {0}};
 
 static const command SOLVE = {
     .name = "solve",

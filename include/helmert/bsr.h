@@ -28,7 +28,7 @@ HLM_API hlm_status hlm_bsr_set_stream(hlm_bsr *bsr, void *stream);
  * failure, the earlier matrix stands. */
 HLM_API hlm_status hlm_bsr_borrow(hlm_bsr *bsr, const hlm_matrix *a, const hlm_options *options);
 
-enum { HLM_PLAIN = 0, HLM_TRANSPOSED = 1 };
+enum { HLM_UNTRANSPOSED = 0, HLM_TRANSPOSED = 1 };
 
 /* For each vector of x and y, which have the matrix's type of number and do not overlap. Where
  * beta is 0, y is not read.

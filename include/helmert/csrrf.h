@@ -107,7 +107,7 @@ HLM_API hlm_rf_status hlm_rf_dcsrrf_analysis(hlm_rf_handle handle, hlm_rf_int n,
                                              const double *B, hlm_rf_int ldb, hlm_rf_rfinfo rfinfo);
 
 /* These overwrite valT with the factors of A. They succeed whatever the pivots come to, and drop
- * entries outside T's pattern; hlm_rf_get_report tells of both. */
+ * entries outside T's pattern; hlm_rf_get_summary tells of both. */
 HLM_API hlm_rf_status hlm_rf_scsrrf_refactlu(hlm_rf_handle handle, hlm_rf_int n, hlm_rf_int nnzA,
                                              const hlm_rf_int *ptrA, const hlm_rf_int *indA,
                                              const float *valA, hlm_rf_int nnzT,
@@ -162,11 +162,11 @@ typedef struct {
     /* Whether elimination fills entries that T lacks, which makes the factors incomplete ones. */
     int32_t lacks_fill;
     int64_t bytes; /* that the rfinfo holds on its device */
-} hlm_rf_report;
+} hlm_rf_summary;
 
-/* Of the last refactlu or refactchol, for which it waits. Set the report's size first. */
-HLM_API hlm_rf_status hlm_rf_get_report(hlm_rf_handle handle, hlm_rf_rfinfo rfinfo,
-                                        hlm_rf_report *report);
+/* Of the last refactlu or refactchol, for which it waits. Set the summary's size first. */
+HLM_API hlm_rf_status hlm_rf_get_summary(hlm_rf_handle handle, hlm_rf_rfinfo rfinfo,
+                                         hlm_rf_summary *summary);
 
 #ifdef __cplusplus
 }

@@ -325,10 +325,14 @@ HLM_API void hlm_problem_on_warning(hlm_problem *problem, hlm_warning_callback c
 typedef void (*hlm_read_callback)(void *user, int64_t bytes, int64_t total);
 HLM_API void hlm_problem_on_read(hlm_problem *problem, hlm_read_callback callback, void *user);
 
+/* The ids of a bundle that was read or generated, from its own numbers. A point's id is its number.
+ * A sensor is a camera's pose on its rig. */
+#define HLM_POSE_ID(number) ((UINT64_C(1) << 60) + (number))
+#define HLM_INTRINSICS_ID(number) ((UINT64_C(2) << 60) + (number))
+#define HLM_SENSOR_ID(number) ((UINT64_C(3) << 60) + (number))
+
 /* Fills an empty problem from a g2o, TORO, iSAM, BAL or Bundler file, plain or compressed, or from
- * a COLMAP folder. "-" is standard input. In a bundle, a point's id is its number in the file. A
- * pose's is its number plus 2^60, intrinsics add 2 * 2^60, and a camera's pose on its rig adds 3 *
- * 2^60. A TUM or KITTI trajectory gives SE3 poses and no factors. */
+ * a COLMAP folder. "-" is standard input. A TUM or KITTI trajectory gives SE3 poses alone. */
 HLM_API hlm_status hlm_problem_read(hlm_problem *problem, const char *path,
                                     const hlm_options *options);
 

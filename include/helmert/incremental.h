@@ -1,6 +1,6 @@
 /* Incremental solving on the CPU: a graph that grows and shrinks, and its estimate.
  *
- * The calls that add, remove, fix and marginalise only note a change. An update makes all noted
+ * The calls that add, remove, fix and marginalize only note a change. An update makes all noted
  * changes, and redoes the part of the factorization that they affect. If it fails, it drops them,
  * and everything is as the last update left it. The conventions are those of helmert.h. */
 #ifndef HELMERT_INCREMENTAL_H
@@ -53,7 +53,7 @@ HLM_API hlm_status hlm_incremental_set_fixed(hlm_incremental *solver, int64_t co
 
 /* Replaces the named variables and all their factors with a prior on their neighbours. This is the
  * last thing that the update does, in the order given. Their ids are then free again. */
-HLM_API hlm_status hlm_incremental_marginalise(hlm_incremental *solver, int64_t count,
+HLM_API hlm_status hlm_incremental_marginalize(hlm_incremental *solver, int64_t count,
                                                const uint64_t *ids);
 
 /* Drops the changes noted since the last update. */
@@ -80,14 +80,14 @@ HLM_API hlm_status hlm_incremental_get_spaces(hlm_incremental *solver, int64_t c
                                               const uint64_t *ids, hlm_manifold *manifolds,
                                               int32_t *value_sizes);
 
-/* Evaluates every factor. What was marginalised still counts, by way of its prior. `cost` includes
+/* Evaluates every factor. What was marginalized still counts, by way of its prior. `cost` includes
  * the robust losses. Either may be NULL. */
 HLM_API hlm_status hlm_incremental_score(hlm_incremental *solver, double *chi2, double *cost);
 
 typedef struct {
     uint32_t size;
     uint32_t reserved;
-    int64_t variables, factors, priors; /* the priors are those left by marginalisation */
+    int64_t variables, factors, priors; /* the priors are those left by marginalization */
     int64_t unknowns;
     int64_t held_poses; /* one in each component that nothing ties to the world */
     int64_t factor_nonzeros;

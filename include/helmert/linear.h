@@ -142,13 +142,6 @@ HLM_API hlm_status hlm_matrices_write(hlm_matrices *owner, const char *path,
 HLM_API hlm_status hlm_matrices_write_vectors(hlm_matrices *owner, const char *path,
                                               const hlm_vectors *vectors);
 
-/* For a file that may hold either, such as a pipe, which can be read only once. A Matrix Market
- * file fills `matrix` and leaves the problem empty. Any other is read as by hlm_problem_read, and
- * sets the matrix's `starts` to NULL. Messages go to the problem. */
-HLM_API hlm_status hlm_problem_read_or_matrix(hlm_problem *problem, const char *path,
-                                              const hlm_options *options, hlm_matrices *owner,
-                                              hlm_matrix *matrix);
-
 /* The system A x = b of a Gauss-Newton step from the start that the options choose. With W = U^T U,
  * the Jacobian is U J with b = -U e, and the normal matrix is J^T W J with b = -J^T W e. Columns
  * are the steps of the variables in the order of their addition, less all that is held. b may be

@@ -17,13 +17,8 @@ HLM_API hlm_status hlm_report_create(hlm_problem *problem, hlm_report **report);
 HLM_API void hlm_report_destroy(hlm_report *report);
 HLM_API const char *hlm_report_message(const hlm_report *report);
 
-/* These three may be called from a solver's callback. Each name of a `run` gets a curve and bars of
- * its own. `unit` is what `step` counts, such as "iteration". */
-HLM_API hlm_status hlm_report_add_fact(hlm_report *report, const char *name, const char *text);
-HLM_API hlm_status hlm_report_add_chi2(hlm_report *report, const char *run, const char *unit,
-                                       int64_t step, double chi2);
-HLM_API hlm_status hlm_report_add_time(hlm_report *report, const char *run, const char *stage,
-                                       double seconds);
+/* Adds a point to the curve of chi2. Call it from the solver's hlm_iteration_callback. */
+HLM_API hlm_status hlm_report_add_iteration(hlm_report *report, const hlm_iteration *iteration);
 
 /* Writes the page, with the problem's present values as those after. A solver that has solved the
  * problem gives its summary, its stages and its ordering, and its options if `options` is NULL.

@@ -1,7 +1,5 @@
 """Problems from files and generators, and back into files."""
 
-import os
-import re
 from collections.abc import Callable
 
 from . import _native
@@ -35,20 +33,10 @@ def write(problem: Problem, path: Path, **options: Option) -> None:
     problem._handle.call("write", to_text(path, "path"), Options(WRITE, options))
 
 
-def _customary_format(path: str) -> str | None:
-    if path == "-" or path.startswith("/dev/"):
-        return None
-    name = path.rpartition("/")[2]
-    if "." not in name:
-        return "colmap"
-    ending = re.sub(r"\.(gz|bz2)$", "", name).rpartition(".")[2]
-    return {"graph": "toro", "txt": "bal", "out": "bundler"}.get(ending)
-
-
 def convert(source: Path, target: Path, **options: Option) -> None:
     """Converts as the command does: .graph is TORO, .txt BAL, .out Bundler, a bare name COLMAP."""
     Options(READ | WRITE, options)
-    customary = _customary_format(os.fsdecode(to_text(target, "target")))
+    customary = _native.invoke("customary_format", to_text(target, "target"))
     reading = {name: options.pop(name) for name in names_for(READ) if name in options}
     problem = read(source, on_progress=None, **reading)
     write(problem, target, **{"output_format": customary, **options})

@@ -83,10 +83,10 @@ class Incremental(Graph):
         """Holds variables at their estimates, or releases them."""
         self._set_fixed(ids, fixed)
 
-    def marginalise(self, ids: ArrayLike) -> None:
+    def marginalize(self, ids: ArrayLike) -> None:
         """Replaces variables and their factors with a prior on their neighbours."""
         named = to_ids(ids)
-        self._handle.call("marginalise", named.size, named)
+        self._handle.call("marginalize", named.size, named)
 
     def discard(self) -> None:
         """Drops the changes noted since the last update."""

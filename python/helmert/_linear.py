@@ -156,7 +156,10 @@ class BlockMatrix:
         if parts is None or parts.format not in ("bsr", "csr"):
             raise TypeError("a must be a sparse matrix in BSR or CSR; convert it")
         if dtype_of(parts.values) not in ("float32", "float64"):
-            raise TypeError(f"a must hold float32 or float64, not {dtype_of(parts.values)}")
+            raise TypeError(
+                "a must hold float32 or float64 in this machine's byte order, not "
+                f"{dtype_of(parts.values)}"
+            )
         if parts.format == "csr":
             parts = parts._replace(format="bsr", values=parts.values[:, None, None])
         self._handle = Handle("bsr")

@@ -160,9 +160,7 @@ _METHODS = {
         "write": "text int64 pointer pointer",
     },
     "report": {
-        "add_fact": "text text",
-        "add_chi2": "text text int64 double",
-        "add_time": "text text double",
+        "add_iteration": "pointer",
         "write": "text text pointer pointer pointer",
     },
     "incremental": {
@@ -172,7 +170,7 @@ _METHODS = {
         "define_callback": "pointer pointer",
         "remove_factors": "int64 pointer",
         "set_fixed": "int64 pointer int32",
-        "marginalise": "int64 pointer",
+        "marginalize": "int64 pointer",
         "discard": "",
         "update": "pointer",
         "converge": "pointer",
@@ -212,6 +210,7 @@ def _list_signatures() -> dict[str, str]:
     """Each function's result, and then its arguments."""
     signatures = {
         "version": "text",
+        "customary_format": "text text",
         "option_describe": "int32 int32 pointer",
         "problem_on_warning": "void pointer pointer pointer",
         "problem_on_read": "void pointer pointer pointer",

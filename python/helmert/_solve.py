@@ -73,15 +73,6 @@ def _read_stages(solver: Handle) -> dict[str, float]:
     return stages
 
 
-def _write_page(page: Handle, path: object, solver: Handle, history: list[Iteration]) -> None:
-    has_loss = any(step.cost != step.chi2 for step in history)
-    for step in history:
-        page.call("add_chi2", b"chi2", b"iteration", step.iteration, step.chi2)
-        if has_loss:
-            page.call("add_chi2", b"cost, with the loss", b"iteration", step.iteration, step.cost)
-    page.call("write", path, None, solver.pointer, None, None)
-
-
 def solve(
     problem: Problem,
     *,
@@ -101,11 +92,11 @@ def solve(
     check_callable(on_iteration, "on_iteration")
     solver, settings, ordered = problem._solver, Options(SOLVE, options), to_ids(order, "order")
     page_path = None if report is None else to_text(report, "report")
-    history: list[Iteration] = []
+    history: list[_native.Struct] = []
 
     def tell(state: Any) -> bool | None:
         if report is not None:
-            history.append(_native.to_record(Iteration, state.contents))
+            history.append(_native.Iteration.from_buffer_copy(state.contents))
         return on_iteration(_native.to_record(Iteration, state.contents)) if on_iteration else None
 
     # Signals reach only the main thread, and only while it runs Python.
@@ -125,7 +116,9 @@ def solve(
             problem._last_options = earlier
             raise
         if page:
-            _write_page(page, page_path, solver, history)
+            for step in history:
+                page.call("add_iteration", step)
+            page.call("write", page_path, None, solver.pointer, None, None)
         solver.call("get_summary", summary := _native.Summary())
         return _native.to_record(Summary, summary, converged=converged, stages=_read_stages(solver))
 

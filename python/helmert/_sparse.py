@@ -28,6 +28,8 @@ def dtype_of(array: Any) -> str:
 def to_numbers(value: Any, name: str) -> Any:
     """A real array, on the device where it lies."""
     array = value if library_of(value).on_device else to_array(value, name)
+    if isinstance(array, np.ndarray) and not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
     if not dtype_of(array).startswith(("float", "bfloat", "int", "uint", "bool")):
         raise TypeError(f"{name} must hold real numbers, not {dtype_of(array)}")
     return array

@@ -100,3 +100,16 @@ def test_matrix_market_files(tmp_path):
     helmert.write_matrix(B, tmp_path / "b.mtx")
     assert_array_equal(io.mmread(tmp_path / "b.mtx"), B)
     assert_array_equal(helmert.read_vectors(tmp_path / "b.mtx"), B)
+
+
+def test_arrays_of_the_other_byte_order():
+    swapped = np.dtype(float).newbyteorder()
+    a, b = np.array([[2, 1], [1, 3]], swapped), np.array([4, 7], swapped)
+    assert np.allclose(helmert.linsolve(a, b), [1, 2])
+    blocks = sparse.csr_array(a.astype(float))
+    assert np.array_equal(helmert.BlockMatrix(blocks) @ b, [15, 25])
+    with pytest.raises(TypeError, match="out must be"):
+        helmert.BlockMatrix(blocks).multiply(b, out=b.copy())
+    blocks.data = blocks.data.astype(swapped)
+    with pytest.raises(TypeError, match="byte order"):
+        helmert.BlockMatrix(blocks)

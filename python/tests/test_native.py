@@ -70,7 +70,7 @@ def test_every_function_is_bound_with_its_signature(root):
     for result, name, arguments in re.findall(r"\nHLM_API ([^(]+?)hlm_(\w+)\(([^)]*)\)", text):
         parts = [result, *(part for part in arguments.split(",") if part != "void")]
         declared[name] = [kind_of(part.strip()) for part in parts]
-    del declared["problem_read_or_matrix"]  # for a command, which cannot know what it is given
+    declared["customary_format"] = ["text", "text"]  # the one of helmert_private.h that it uses
     assert {name: kinds.split() for name, kinds in _native.SIGNATURES.items()} == declared
 
 

@@ -183,7 +183,7 @@ def test_incremental_solving_reaches_the_batch_optimum():
     wrong = solver.add_factors(shift, [0, 2], 5)
     assert solver.update() and solver.chi2() == pytest.approx(3) == solver.cost()
     solver.remove_factors(wrong)
-    solver.marginalise(1)
+    solver.marginalize(1)
     assert solver.update() and solver.values(2) == pytest.approx(2)
     solver.add_variables(1, 3)
     solver.discard()
@@ -197,6 +197,8 @@ def test_conversion_and_warnings(tmp_path, root):
     converted = helmert.read(tmp_path / "model")
     assert (tmp_path / "model").is_dir() and len(converted.ids(helmert.SE3)) == 4
     assert converted.info().chi2 == pytest.approx(bundle.info().chi2)
+    helmert.convert(tmp_path / "a.txt", tmp_path / "B.OUT")
+    assert (tmp_path / "B.OUT").read_text().startswith("# Bundle file")
     assert bundle.factor_types() == [helmert.factors.reprojection("bal")]
     with pytest.warns(helmert.ProblemWarning, match="self-edge.g2o") as caught:
         helmert.read(root / "tests" / "cases" / "self-edge.g2o")

@@ -74,7 +74,7 @@ static hlm_status list_blocks(bsr_work *work, hlm_arena *arena, hlm_block_rows b
     int32_t *source = NULL;
     if (!hlm_csr_transpose(&blocks, arena, &transposed, &source))
         return HLM_FAIL_MEMORY(work->context.error);
-    both[HLM_PLAIN] = (hlm_block_rows){blocks, NULL, height, width, row_step, column_step};
+    both[HLM_UNTRANSPOSED] = (hlm_block_rows){blocks, NULL, height, width, row_step, column_step};
     both[HLM_TRANSPOSED] =
         (hlm_block_rows){transposed, source, width, height, column_step, row_step};
     return HLM_OK;
@@ -193,11 +193,11 @@ static hlm_status check_product(bsr_work *work, int32_t operation, const hlm_vec
                                 const hlm_vectors *y) {
     const hlm_matrix *a = &work->a;
     hlm_error *error = work->context.error;
-    if (operation != HLM_PLAIN && operation != HLM_TRANSPOSED)
+    if (operation != HLM_UNTRANSPOSED && operation != HLM_TRANSPOSED)
         return HLM_FAIL(error, HLM_BAD_INPUT,
-                        "the operation is %d; use HLM_PLAIN or HLM_TRANSPOSED", operation);
-    HLM_TRY(check_operand(work, x, operation == HLM_PLAIN ? a->columns : a->rows, "x"));
-    HLM_TRY(check_operand(work, y, operation == HLM_PLAIN ? a->rows : a->columns, "y"));
+                        "the operation is %d; use HLM_UNTRANSPOSED or HLM_TRANSPOSED", operation);
+    HLM_TRY(check_operand(work, x, operation == HLM_UNTRANSPOSED ? a->columns : a->rows, "x"));
+    HLM_TRY(check_operand(work, y, operation == HLM_UNTRANSPOSED ? a->rows : a->columns, "y"));
     if (x->count != y->count)
         return HLM_FAIL(error, HLM_BAD_INPUT,
                         "x and y have %d and %d vectors; give both the same count", x->count,

@@ -68,7 +68,7 @@ static hlm_status check_known(hlm_incremental *s, int64_t count, const uint64_t 
         if (!hlm_registry_find(&s->nodes, ids[i]))
             return HLM_FAIL(&s->error, HLM_BAD_INPUT,
                             "there is no variable %" PRIu64
-                            "; add it first, and do not name it once it is marginalised",
+                            "; add it first, and do not name it once it is marginalized",
                             ids[i]);
     return HLM_OK;
 }
@@ -211,7 +211,7 @@ hlm_status hlm_incremental_remove_factors(hlm_incremental *solver, int64_t count
         if (numbers[i] < 0 || !hlm_registry_find(&solver->edges, (uint64_t)numbers[i]))
             return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
                             "there is no factor %" PRId64 "; pass the number that it was added "
-                            "with, unless it is removed or marginalised already",
+                            "with, unless it is removed or marginalized already",
                             numbers[i]);
     if (!hlm_list_reserve(&solver->leaving_edges, count)) return HLM_FAIL_MEMORY(&solver->error);
     for (int64_t i = 0; i < count; i++) {
@@ -234,7 +234,7 @@ hlm_status hlm_incremental_set_fixed(hlm_incremental *solver, int64_t count, con
     return HLM_OK;
 }
 
-hlm_status hlm_incremental_marginalise(hlm_incremental *solver, int64_t count,
+hlm_status hlm_incremental_marginalize(hlm_incremental *solver, int64_t count,
                                        const uint64_t *ids) {
     HLM_TRY(check_known(solver, count, ids));
     if (!hlm_list_reserve(&solver->leaving_nodes, count)) return HLM_FAIL_MEMORY(&solver->error);

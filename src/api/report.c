@@ -31,11 +31,25 @@ void hlm_report_destroy(hlm_report *report) {
     if (!report) return;
     hlm_arena_release(&report->arena);
     free(report->notes);
+    free(report->iterations);
     free(report);
 }
 
 const char *hlm_report_message(const hlm_report *report) {
     return report ? report->error.text : "there is no report handle; create one first";
+}
+
+hlm_status hlm_report_add_iteration(hlm_report *report, const hlm_iteration *iteration) {
+    if (!report) return HLM_BAD_INPUT;
+    if (!iteration || iteration->size < offsetof(hlm_iteration, damping))
+        return HLM_FAIL(&report->error, HLM_BAD_INPUT,
+                        "the iteration is NULL, or has no size; pass the one that the solver gave");
+    if (!hlm_reserve(&report->iterations, &report->iterations_capacity, report->iteration_count + 1,
+                     sizeof *report->iterations))
+        return HLM_FAIL_MEMORY(&report->error);
+    report->iterations[report->iteration_count++] =
+        (hlm_noted_iteration){iteration->iteration, iteration->chi2, iteration->cost};
+    return HLM_OK;
 }
 
 static hlm_status add(hlm_report *report, hlm_note note) {

@@ -8,6 +8,7 @@ typedef struct {
     hlm_report *report;
     const hlm_solver *solver; /* NULL unless it has solved */
     hlm_options options;
+    const char *unit; /* of the solve's iterations */
     hlm_subject subject;
     hlm_weighed kept;
     hlm_solver *holder; /* of `kept`, for its gauge; it never solves */
@@ -77,10 +78,24 @@ static void put_note(hlm_data *data, hlm_note note) {
     hlm_data_close(data, ']');
 }
 
+static void put_iterations(page *p) {
+    const hlm_noted_iteration *steps = p->report->iterations;
+    const int64_t count = p->report->iteration_count;
+    bool has_loss = false;
+    for (int64_t i = 0; i < count; i++) has_loss |= steps[i].cost != steps[i].chi2;
+    for (int64_t i = 0; i < count; i++) {
+        hlm_note note = {HLM_CURVES, "chi2", p->unit, steps[i].number, steps[i].chi2};
+        put_note(&p->data, note);
+        note.name = "cost, with the loss", note.value = steps[i].cost;
+        if (has_loss) put_note(&p->data, note);
+    }
+}
+
 static void put_notes(page *p) {
     static const char *const KEYS[HLM_NOTE_KINDS] = {"facts", "curves", "times"};
     for (hlm_note_kind kind = 0; kind < HLM_NOTE_KINDS; kind++) {
         hlm_data_open(&p->data, KEYS[kind], '[');
+        if (kind == HLM_CURVES) put_iterations(p);
         for (int64_t i = 0; i < p->report->note_count; i++)
             if (p->report->notes[i].kind == kind) put_note(&p->data, p->report->notes[i]);
         hlm_note stage = {.kind = HLM_TIMES, .name = ""};
@@ -173,6 +188,7 @@ hlm_status hlm_report_write(hlm_report *report, const char *path, const char *ti
     hlm_options defaults;
     p.options =
         !options && p.solver ? solver->options : *hlm_options_or_defaults(options, &defaults);
+    p.unit = p.options.loss.kind == HLM_LOSS_GNC ? "round" : "iteration";
     if (covariance) {
         p.subject.posterior = &covariance->result->posterior;
         p.subject.finding = &covariance->result->finding;

@@ -92,8 +92,8 @@ static void place_entries(hlm_rf_plan *plan, const hlm_csr *a, const int32_t *ro
                           const int32_t *column_rank) {
     const hlm_lu_pattern *pattern = &plan->pattern;
     const bool is_symmetric = plan->mode == hlm_rf_rfinfo_mode_cholesky;
-    hlm_rf_report *report = &plan->report;
-    *report = (hlm_rf_report){.outside_row = HLM_NONE, .outside_column = HLM_NONE};
+    hlm_rf_summary *report = &plan->report;
+    *report = (hlm_rf_summary){.outside_row = HLM_NONE, .outside_column = HLM_NONE};
     memset(pattern->source, 0xff, pattern->t.entries * sizeof *pattern->source);
     for (int32_t row = 0; row < a->rows; row++)
         for (int32_t e = a->start[row]; e < a->start[row + 1]; e++) {

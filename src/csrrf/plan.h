@@ -32,7 +32,7 @@ typedef struct hlm_rf_plan {
     hlm_lu_pattern pattern;
     hlm_rf_indices known[HLM_RF_INDEX_ARRAYS];
     bool is_refactored;
-    hlm_rf_report report;
+    hlm_rf_summary report;
 
     /* On the device. */
     hlm_lu lu;

@@ -168,17 +168,19 @@ hlm_rf_status hlm_rf_solve(const hlm_rf_call *call) {
     return run(call, call->rfinfo->plan, arrays, HLM_COUNT_OF(arrays), solve);
 }
 
-hlm_rf_status hlm_rf_get_report(hlm_rf_handle handle, hlm_rf_rfinfo rfinfo, hlm_rf_report *report) {
+hlm_rf_status hlm_rf_get_summary(hlm_rf_handle handle, hlm_rf_rfinfo rfinfo,
+                                 hlm_rf_summary *summary) {
     if (!handle) return hlm_rf_status_invalid_handle;
     HLM_TRY(check_rfinfo(handle, rfinfo));
-    if (!report || report->size < sizeof report->size)
-        return HLM_FAIL(&handle->error, hlm_rf_status_invalid_pointer,
-                        "report is NULL, or its size is not set; set it to sizeof(hlm_rf_report)");
+    if (!summary || summary->size < sizeof summary->size)
+        return HLM_FAIL(
+            &handle->error, hlm_rf_status_invalid_pointer,
+            "summary is NULL, or its size is not set; set it to sizeof(hlm_rf_summary)");
     hlm_rf_plan *plan = rfinfo->plan;
     if (!plan || !plan->is_refactored)
         return HLM_FAIL(&handle->error, hlm_rf_status_internal_error,
                         "rfinfo has no refactorization; call refactlu or refactchol first");
-    hlm_rf_report *ours = &plan->report;
+    hlm_rf_summary *ours = &plan->report;
     enter(handle, plan);
     hlm_status status =
         hlm_lu_report(plan->queue, &plan->lu, &ours->zero_pivot, &ours->pivot_growth);
@@ -186,6 +188,6 @@ hlm_rf_status hlm_rf_get_report(hlm_rf_handle handle, hlm_rf_rfinfo rfinfo, hlm_
     ours->lacks_fill = plan->pattern.lacks_fill;
     ours->bytes = plan->queue->device->is_host ? (int64_t)plan->queue->arena.taken
                                                : plan->context.device_bytes;
-    if (status == HLM_OK) status = hlm_export_struct(report, ours, sizeof *ours);
+    if (status == HLM_OK) status = hlm_export_struct(summary, ours, sizeof *ours);
     return hlm_rf_status_of(status);
 }

@@ -1,4 +1,5 @@
 /* Reading and writing problems: finding the format, and what is the same for every one. */
+#include <helmert_private.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -61,14 +62,6 @@ static hlm_status check_path(hlm_problem *problem, const char *path) {
     return HLM_FAIL(&problem->error, HLM_BAD_INPUT, "the file has no name; give a path, or -");
 }
 
-/* Looks past the ending of a compression. */
-static bool has_ending(const char *path, const char *ending) {
-    const char *at = strrchr(path, '.');
-    if (!at || (strcmp(at, ".gz") != 0 && strcmp(at, ".bz2") != 0)) at = path + strlen(path);
-    const size_t length = strlen(ending);
-    return (size_t)(at - path) >= length && hlm_begins_in_any_case(at - length, ending);
-}
-
 /* g2o's reader takes what no other claims, and says what is wrong with it. */
 static const hlm_file_format *format_of_text(hlm_scanner *scanner, const char *path) {
     static const hlm_file_format *const strictest_first[] = {&hlm_bundler_format, &hlm_kitti_format,
@@ -78,8 +71,8 @@ static const hlm_file_format *format_of_text(hlm_scanner *scanner, const char *p
     for (int32_t i = 0; i < HLM_COUNT_OF(strictest_first) && format == &hlm_g2o_format; i++)
         if (strictest_first[i]->claims_text(head)) format = strictest_first[i];
     /* A trajectory that begins with whole numbers can pass for BAL. */
-    if (format == &hlm_bal_format && has_ending(path, ".tum")) return &hlm_tum_format;
-    if (format == &hlm_bal_format && has_ending(path, ".kitti")) return &hlm_kitti_format;
+    if (format == &hlm_bal_format && hlm_has_ending(path, ".tum")) return &hlm_tum_format;
+    if (format == &hlm_bal_format && hlm_has_ending(path, ".kitti")) return &hlm_kitti_format;
     return format;
 }
 
@@ -112,7 +105,7 @@ static hlm_status scan_text(hlm_problem *problem, const char *path, hlm_scanner 
         return refuse_sharing(problem, source->format, path);
     const hlm_status status = source->format->read_text(problem, scanner, options, source);
     source->decimal_mark = scanner->decimal_mark;
-    if (status != HLM_BAD_INPUT || !has_ending(path, ".mtx")) return status;
+    if (status != HLM_BAD_INPUT || !hlm_has_ending(path, ".mtx")) return status;
     return HLM_FAIL(scanner->error, status,
                     "%s; or if this is a matrix, begin it with a Matrix Market banner",
                     scanner->error->text);
@@ -207,7 +200,7 @@ static const hlm_file_format *format_to_write(const hlm_problem *problem, const 
     if (asked != HLM_FORMAT_AUTO) return FORMATS[asked];
     if (hlm_is_bundle(problem) && names_a_folder(path)) return FORMATS[HLM_FORMAT_COLMAP];
     for (int32_t i = 0; i < HLM_COUNT_OF(ENDINGS); i++)
-        if (has_ending(path, ENDINGS[i].ending)) return FORMATS[ENDINGS[i].format];
+        if (hlm_has_ending(path, ENDINGS[i].ending)) return FORMATS[ENDINGS[i].format];
     const hlm_source *source = problem->source;
     if (source) return source->format;
     return FORMATS[hlm_is_bundle(problem) ? HLM_FORMAT_BAL : HLM_FORMAT_G2O];

@@ -93,7 +93,7 @@ static hlm_vectors draw_vectors(product_case *c, int32_t count, int64_t length) 
 
 static void assert_product(product_case *c, int32_t operation, double beta, int32_t count) {
     const test_system *s = &c->system;
-    const bool plain = operation == HLM_PLAIN;
+    const bool plain = operation == HLM_UNTRANSPOSED;
     const hlm_vectors x = draw_vectors(c, count, plain ? s->columns : s->rows);
     const hlm_vectors y = draw_vectors(c, count, plain ? s->rows : s->columns);
     double *expected = HLM_NEW(&c->system.arena, double, count *y.stride);
@@ -120,7 +120,7 @@ static void assert_shape(int32_t height, int32_t width, int32_t rows, int32_t co
     for (int32_t i = 0; i < 4; i++) {
         const block_form form = {height, width, .order = i % 2, .base = (i + height) % 2};
         product_case c = open_case(form, rows, columns, i / 2);
-        assert_product(&c, HLM_PLAIN, (i + width) % 2 * 3, 1);
+        assert_product(&c, HLM_UNTRANSPOSED, (i + width) % 2 * 3, 1);
         assert_product(&c, HLM_TRANSPOSED, (i + width + 1) % 2 * 3, 1);
         close_case(&c);
     }
@@ -158,12 +158,12 @@ static void bsr_reads_values_anew_for_each_product(void **state) {
     (void)state;
     for (int32_t i = 0; i < 4; i++) {
         product_case c = open_case((block_form){2, 3 + i, .order = i / 2}, 9, 8, i % 2);
-        assert_product(&c, HLM_PLAIN, 0, 3);
+        assert_product(&c, HLM_UNTRANSPOSED, 0, 3);
         memset((void *)c.a.column_indices, 0xff, (size_t)c.a.entries * sizeof(int32_t));
         for (int64_t k = 0; k < c.a.entries * 2 * (3 + i); k++)
             put((void *)c.a.values, c.a.number, k, -3 * get(c.a.values, c.a.number, k));
         for (int32_t k = 0; k < c.system.rows * c.system.columns; k++) c.system.dense[k] *= -3;
-        assert_product(&c, HLM_PLAIN, 1, 2);
+        assert_product(&c, HLM_UNTRANSPOSED, 1, 2);
         assert_product(&c, HLM_TRANSPOSED, 0.5, 3);
         close_case(&c);
     }
@@ -176,7 +176,7 @@ static void bsr_gives_the_same_bits_on_any_threads_and_at_any_address(void **sta
     product_case c = open_case((block_form){4, .width = 4}, side, side, HLM_DOUBLE);
     const int64_t count = c.a.entries * 16;
     double *values = HLM_NEW(&c.system.arena, double, count + 1);
-    for (int32_t operation = HLM_PLAIN; operation <= HLM_TRANSPOSED; operation++) {
+    for (int32_t operation = HLM_UNTRANSPOSED; operation <= HLM_TRANSPOSED; operation++) {
         const hlm_vectors x = draw_vectors(&c, 1, c.a.rows);
         hlm_vectors y[2];
         for (int32_t run = 0; run < 2; run++) {
@@ -229,7 +229,7 @@ static void bsr_refuses_bad_matrices_and_keeps_its_own(void **state) {
     hlm_options *options = tested_options(SETTINGS("precision", "mixed"));
     assert_refused(&c, hlm_bsr_borrow(c.bsr, &c.a, options), "precision of the matrix's number");
     hlm_options_destroy(options);
-    assert_product(&c, HLM_PLAIN, 1, 1);
+    assert_product(&c, HLM_UNTRANSPOSED, 1, 1);
     assert_string_equal(hlm_bsr_message(c.bsr), "");
     close_case(&c);
 }
@@ -241,12 +241,12 @@ static void bsr_refuses_bad_vectors(void **state) {
 #define REFUSED(words, ...)                                                                        \
     do {                                                                                           \
         hlm_vectors x = wide, y = narrow;                                                          \
-        int32_t operation = HLM_PLAIN;                                                             \
+        int32_t operation = HLM_UNTRANSPOSED;                                                      \
         x.count = 1, __VA_ARGS__;                                                                  \
         assert_refused(&c, hlm_bsr_multiply(c.bsr, operation, 1, &x, 0, &y), words);               \
     } while (0)
-    assert_refused(&c, hlm_bsr_multiply(c.bsr, HLM_PLAIN, 1, NULL, 0, &narrow), "x is NULL");
-    assert_refused(&c, hlm_bsr_multiply(c.bsr, HLM_PLAIN, 1, &wide, 0, NULL), "y is NULL");
+    assert_refused(&c, hlm_bsr_multiply(c.bsr, HLM_UNTRANSPOSED, 1, NULL, 0, &narrow), "x is NULL");
+    assert_refused(&c, hlm_bsr_multiply(c.bsr, HLM_UNTRANSPOSED, 1, &wide, 0, NULL), "y is NULL");
     REFUSED("operation is 2", operation = 2);
     REFUSED("x has 12 rows, and A is 6 x 12; give it 6", operation = HLM_TRANSPOSED);
     REFUSED("y has 5 rows", y.length = 5);
@@ -260,14 +260,15 @@ static void bsr_refuses_bad_vectors(void **state) {
 #undef REFUSED
     hlm_vectors x = wide, y = narrow; /* in turn, in one array */
     x.count = y.count = 2, x.stride = y.stride = 18, y.values = (double *)x.values + 12;
-    assert_bsr(&c, hlm_bsr_multiply(c.bsr, HLM_PLAIN, 1, &x, 0, &y), HLM_OK);
+    assert_bsr(&c, hlm_bsr_multiply(c.bsr, HLM_UNTRANSPOSED, 1, &x, 0, &y), HLM_OK);
 
     hlm_bsr_destroy(c.bsr);
     c.bsr = NULL;
-    assert_refused(&c, hlm_bsr_multiply(NULL, HLM_PLAIN, 1, &x, 0, &y), "bsr is NULL");
+    assert_refused(&c, hlm_bsr_multiply(NULL, HLM_UNTRANSPOSED, 1, &x, 0, &y), "bsr is NULL");
     assert_int_equal(hlm_bsr_create(NULL), HLM_BAD_INPUT);
     assert_int_equal(hlm_bsr_create(&c.bsr), HLM_OK);
-    assert_refused(&c, hlm_bsr_multiply(c.bsr, HLM_PLAIN, 1, &x, 0, &y), "hlm_bsr_borrow first");
+    assert_refused(&c, hlm_bsr_multiply(c.bsr, HLM_UNTRANSPOSED, 1, &x, 0, &y),
+                   "hlm_bsr_borrow first");
     close_case(&c);
 }
 
@@ -283,7 +284,7 @@ static void bsr_takes_device_memory_only_to_prepare(void **state) {
     product_case c = open_case((block_form){3, .width = 3}, 4, 400, HLM_DOUBLE);
     setenv("HELMERT_EMULATED_BYTES", "0", 1);
     assert_bsr(&c, borrow(&c, &c.a, "1"), HLM_OUT_OF_MEMORY);
-    assert_product(&c, HLM_PLAIN, 1, 2);
+    assert_product(&c, HLM_UNTRANSPOSED, 1, 2);
     assert_product(&c, HLM_TRANSPOSED, 1, 2);
     close_case(&c);
 }

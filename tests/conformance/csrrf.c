@@ -122,7 +122,7 @@ static void csrrf_equals_a_dense_elimination(void **state) {
         assert_rf(&c.r, rf_analyse(&c.r), success);
         assert_rf(&c.r, rf_refactor(&c.r), success);
         assert_factors(&c);
-        const hlm_rf_report report = rf_report(&c.r);
+        const hlm_rf_summary report = rf_report(&c.r);
         assert_true(report.zero_pivot == -1 && report.entries_outside == 0);
         assert_near(report.pivot_growth, c.growth, 1e-3 * c.growth);
         if (fills || is_cholesky) assert_false(report.lacks_fill);
@@ -194,7 +194,7 @@ static void csrrf_follows_new_patterns_and_pivots(void **state) {
     place_a(&c);
     assert_rf(r, rf_refactor(r), success);
     assert_factors(&c);
-    const hlm_rf_report report = rf_report(r);
+    const hlm_rf_summary report = rf_report(r);
     assert_int_equal(report.entries_outside, 1);
     assert_int_equal(report.outside_row, c.p[outside / r->n]);
     assert_int_equal(report.outside_column, c.q[outside % r->n]);
@@ -253,14 +253,14 @@ static void csrrf_keeps_its_state_in_order(void **state) {
     (void)state;
     dense_case c = small_case(SETTINGS(NULL));
     refactoring *r = &c.r;
-    hlm_rf_report report = {.size = sizeof report};
+    hlm_rf_summary report = {.size = sizeof report};
     hlm_rf_rfinfo_mode mode = 0;
     assert_rf(r, hlm_rf_get_rfinfo_mode(r->info, &mode), success);
     assert_int_equal(mode, 271);
     r->nrhs = 0, r->b = NULL;
     assert_rf(r, rf_solve(r), success);
     assert_rf(r, rf_analyse(r), success);
-    assert_rf(r, hlm_rf_get_report(r->handle, r->info, &report), internal_error);
+    assert_rf(r, hlm_rf_get_summary(r->handle, r->info, &report), internal_error);
     r->nrhs = 1;
     assert_refactors_and_solves(&c);
     assert_with(r, is_cholesky = true, rf_refactor, internal_error, "mode lu");

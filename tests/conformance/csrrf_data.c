@@ -95,7 +95,7 @@ static void check_data_set(const char *name, bool single) {
     r->t.val = rf_place_numbers(r, NULL, r->t.entries);
     assert_rf(r, rf_refactor(r), success);
     assert_matrix(&c, r->t, "T", c.tolerance);
-    const hlm_rf_report report = rf_report(r);
+    const hlm_rf_summary report = rf_report(r);
     assert_true(report.zero_pivot == -1 && report.entries_outside == 0);
     assert_solves(&c, "1");
     if (!tested.small || r->n < 50) assert_solves(&c, "30");

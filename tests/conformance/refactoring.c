@@ -114,8 +114,8 @@ hlm_rf_status rf_solve(const refactoring *r) {
     return TYPED(solve, r->nrhs, MATRIX(t), r->p, r->q, r->b, r->ldb, r->info);
 }
 
-hlm_rf_report rf_report(const refactoring *r) {
-    hlm_rf_report report = {.size = sizeof report};
-    assert_rf(r, hlm_rf_get_report(r->handle, r->info, &report), success);
+hlm_rf_summary rf_report(const refactoring *r) {
+    hlm_rf_summary report = {.size = sizeof report};
+    assert_rf(r, hlm_rf_get_summary(r->handle, r->info, &report), success);
     return report;
 }

@@ -43,7 +43,7 @@ hlm_rf_status rf_split(const refactoring *r);
 hlm_rf_status rf_analyse(const refactoring *r);
 hlm_rf_status rf_refactor(const refactoring *r);
 hlm_rf_status rf_solve(const refactoring *r);
-hlm_rf_report rf_report(const refactoring *r);
+hlm_rf_summary rf_report(const refactoring *r);
 
 #define assert_rf(r, status, expected)                                                             \
     do {                                                                                           \

@@ -124,7 +124,7 @@ static void streams_replay_block_products_with_new_values(void **state) {
     assert_int_equal(hlm_bsr_borrow(bsr, &a, options), HLM_OK);
     assert_int_equal(hlm_bsr_set_stream(bsr, c.stream), HLM_OK);
     DRIVER(cuStreamBeginCapture_v2, (void *, int), c.stream, 0);
-    assert_int_equal(hlm_bsr_multiply(bsr, HLM_PLAIN, 1, &c.b, 0, &c.x), HLM_OK);
+    assert_int_equal(hlm_bsr_multiply(bsr, HLM_UNTRANSPOSED, 1, &c.b, 0, &c.x), HLM_OK);
     assert_int_equal(hlm_bsr_multiply(bsr, HLM_TRANSPOSED, 1, &c.b, 1, &c.x), HLM_OK);
     void *replay = card_end_capture(c.stream);
     for (int32_t scale = 2; scale <= 4; scale *= 2) {

@@ -118,7 +118,7 @@ static inline hlm_status note_marginalisation(history *h, int32_t v) {
         if (f->is == PRESENT && (f->ends[0] == v || last_end(f) == v)) f->is = FOLDED;
     for (int32_t other = 0; other < WORLD_VARIABLES; other++) h->pinned[other] |= h->fixed[other];
     h->is[v] = FOLDED;
-    return hlm_incremental_marginalise(h->solver, 1, (uint64_t[]){scene_id(v)});
+    return hlm_incremental_marginalize(h->solver, 1, (uint64_t[]){scene_id(v)});
 }
 
 /* Variables come in any order, so components form, join and part. Removed factors come back. */
