@@ -170,6 +170,7 @@ def test_rejected_closures_are_marked_and_cause_no_fill(helmert, world, page):
     summary = helmert.json("solve", graph, "--loss", "gnc:100", "--report", page)
     data = data_of(page)
     assert edges_of(data["scene"], "rejected") == false
+    assert {unit for _, unit, _, _ in data["curves"]} == {"round"}
     assert data["keptChi2"] == pytest.approx(summary["kept_chi2"])
     assert data["sparsity"]["jacobian"]["rows"] == 3 * (len(records(graph, "EDGE")) - 2)
     assert data["sparsity"]["ordered"]["nonzeros"] == summary["factor_nonzeros"]

@@ -34,7 +34,8 @@ def test_help_and_manual_list_the_flags(helmert, command):
     manual = (Path(__file__).parents[1] / "docs" / "command.md").read_text()
     assert "--json" in flags
     assert [flag for flag in flags if flag not in manual] == []
-    for flag, values in re.findall(r"^  (--[\w-]+) (\S+\|\S+)", text, re.MULTILINE):
+    with_choices = r"^  (--[\w-]+) (\S+\|\S+).*\n(?! +The same as --)"
+    for flag, values in re.findall(with_choices, text, re.MULTILINE):
         row = re.search(rf"^\| `{flag}[` ].*", manual, re.MULTILINE)[0]
         assert [word for word in values.split("|") if word.islower() and word not in row] == []
 

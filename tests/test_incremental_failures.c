@@ -163,6 +163,7 @@ static void bad_arguments_are_refused(void **unused) {
     const double move[3] = {1, 0, 0}, broken[3] = {NAN, 0, 0}, indefinite[6] = {1, 5, 0, 1, 0, 1};
     double values[3];
     assert_int_equal(hlm_incremental_update(NULL, NULL), HLM_BAD_INPUT);
+    assert_fails(s, hlm_incremental_describe(s, &(hlm_incremental_info){0}), HLM_BAD_INPUT, "size");
     assert_fails(s, hlm_incremental_add_variables(s, HLM_SE2, 3, 1, ids, broken), HLM_BAD_INPUT,
                  "finite");
     assert_done(s, hlm_incremental_add_variables(s, HLM_SE2, 3, 2, ids, NULL));

@@ -97,8 +97,7 @@ typedef struct {
     double factor_flops;
 } hlm_incremental_info;
 
-HLM_API hlm_status hlm_incremental_describe(const hlm_incremental *solver,
-                                            hlm_incremental_info *info);
+HLM_API hlm_status hlm_incremental_describe(hlm_incremental *solver, hlm_incremental_info *info);
 
 /* ---- Replaying a problem ---- */
 

@@ -305,7 +305,8 @@ hlm_status hlm_incremental_score(hlm_incremental *solver, double *chi2, double *
     return HLM_OK;
 }
 
-hlm_status hlm_incremental_describe(const hlm_incremental *solver, hlm_incremental_info *info) {
+hlm_status hlm_incremental_describe(hlm_incremental *solver, hlm_incremental_info *info) {
     if (!solver) return HLM_BAD_INPUT;
-    return hlm_export_struct(info, &solver->totals.info, sizeof solver->totals.info);
+    if (hlm_export_struct(info, &solver->totals.info, sizeof *info) == HLM_OK) return HLM_OK;
+    return HLM_FAIL(&solver->error, HLM_BAD_INPUT, "`info` has no size; set it to sizeof *info");
 }

@@ -42,7 +42,7 @@ static inline hlm_incremental *new_incremental(void) {
     return solver;
 }
 
-static inline hlm_incremental_info info_of(const hlm_incremental *solver) {
+static inline hlm_incremental_info info_of(hlm_incremental *solver) {
     hlm_incremental_info info = {.size = sizeof info};
     assert_int_equal(hlm_incremental_describe(solver, &info), HLM_OK);
     return info;
