@@ -1,11 +1,25 @@
-import re
+"""Runs the manual's Python. The snippets of one page go on from each other."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+import helmert
+
+SNIPPETS = runpy.run_path(Path(__file__).parents[2] / "tests" / "manual.py")["written_in"]("python")
 
 
-def test_the_manuals_code_runs(root, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", sorted({snippet.page for snippet in SNIPPETS}))
+def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    helmert.write(helmert.generate("manhattan", poses=100), "graph.g2o")
     names = {}
-    text = (root / "docs" / "python.md").read_text()
-    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(code, names)
-    assert names["summary"].converged and names["poses"].shape == (500, 3)
-    assert names["marginal"].shape == (3, 3) and (tmp_path / "solved.g2o").exists()
+    for snippet in SNIPPETS:
+        if snippet.page == page:
+            exec(compile(snippet.code, str(snippet), "exec"), names)
+    if page in ("README.md", "python.md"):
+        assert helmert.read("solved.g2o").info().chi2 == pytest.approx(names["problem"].info().chi2)
+    if page == "python.md":
+        assert names["summary"].converged and names["poses"].shape == (500, 3)
+        assert names["marginal"].shape == (3, 3)
