@@ -19,6 +19,7 @@ target_compile_definitions(test_corpus PRIVATE CORPUS_FOLDER="${CMAKE_CURRENT_SO
 if(HELMERT_EMULATOR)
   add_subdirectory(emulator)
 endif()
+add_subdirectory(abi)
 add_subdirectory(conformance)
 
 # The emulator must find this program's allocator.
