@@ -7,7 +7,7 @@
 #include "io/format.h"
 
 static const struct {
-    hlm_format option;
+    int32_t option; /* hlm_format */
     const hlm_file_format *format;
 } DIALECTS[] = {[HLM_DIALECT_UNKNOWN] = {HLM_FORMAT_AUTO, &hlm_g2o_format},
                 [HLM_DIALECT_G2O] = {HLM_FORMAT_G2O, &hlm_g2o_format},
