@@ -7,8 +7,8 @@
 #include "api/covariance.h"
 #include "base/clock.h"
 #include "minimize/alignment.h"
-#include "minimize/chordal.h"
 #include "minimize/minimizer.h"
+#include "minimize/opening.h"
 #include "problem/chi2.h"
 #include "problem/closures.h"
 #include "problem/reprojections.h"
@@ -220,18 +220,28 @@ static hlm_status begin(hlm_solver *solver, hlm_score *score) {
     if (!engine->work) return hlm_solver_build_engine(solver, score);
     if (hlm_is_schur(engine->solver)) hlm_schur_plan_refresh(&engine->schur);
     if (factors_changed) HLM_TRY(engine->backend->load_factors(engine->work));
-    return hlm_engine_begin(engine, solver->state, score);
+    return hlm_engine_load(engine, solver->state, score);
 }
 
-static hlm_status improve_start(hlm_solver *solver, hlm_minimizer *run) {
-    hlm_chordal start = {&solver->engine, solver->holds, solver->state, .score = &run->score};
-    if (solver->options.init == HLM_INIT_CHORDAL) HLM_TRY(hlm_start_chordally(&start));
+/* Leaves the back end linearized at the start. */
+static hlm_status open_solve(hlm_solver *solver, hlm_minimizer *run, hlm_opening *opening) {
+    hlm_engine *engine = &solver->engine;
+    hlm_summary *summary = &solver->summary;
+    const hlm_init init = solver->problem->company ? HLM_INIT_FILE : solver->options.init;
+    if (init == HLM_INIT_AUTO || init == HLM_INIT_CHORDAL) engine->meanwhile = hlm_prepare_opening;
+    engine->meanwhile_user = opening;
+    const hlm_status status = begin(solver, &run->score);
+    engine->meanwhile = NULL;
+    HLM_TRY(status);
+    if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
+        summary->initial_chi2 = run->score.chi2;
     const bool has_time =
         hlm_now() - run->began - hlm_loading_seconds(solver) < solver->options.time_limit;
-    if (solver->options.init == HLM_INIT_AUTO && has_time) HLM_TRY(hlm_try_chordal_start(&start));
-    if (start.is_chordal) solver->summary.init = "chordal";
-    run->factorizations = start.factorizations;
-    return HLM_OK;
+    if (init == HLM_INIT_CHORDAL) HLM_TRY(hlm_open_chordally(opening));
+    if (init == HLM_INIT_AUTO && has_time) HLM_TRY(hlm_open_well(opening));
+    if (opening->name) summary->init = opening->name;
+    run->factorizations = opening->chordal.factorizations;
+    return engine->backend->linearize(engine->work);
 }
 
 /* Variables that were held at values of their own keep them bit for bit. */
@@ -256,10 +266,13 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     hlm_summary *summary = &solver->summary;
     HLM_TRY(choose_start_and_gauge(solver));
     engine->context.stage_seconds[HLM_STAGE_START] = hlm_now() - run->began;
-    HLM_TRY(begin(solver, &run->score));
-    if (isnan(summary->initial_chi2) && strcmp(summary->init, "file") == 0)
-        summary->initial_chi2 = run->score.chi2;
-    if (!solver->problem->company) HLM_TRY(improve_start(solver, run));
+    hlm_opening opening = {
+        .chordal = {.engine = engine, .holds = solver->holds, .levelling = run->levelling},
+        .state = solver->state,
+        .score = &run->score};
+    hlm_status status = open_solve(solver, run, &opening);
+    hlm_arena_release(&opening.arena);
+    HLM_TRY(status);
     summary->solver = HLM_SOLVER_NAMES[engine->solver];
     const hlm_linear_plan plan = hlm_engine_plan(engine);
     summary->ordering = plan.ordering;
@@ -274,7 +287,7 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     run->work = engine->work;
     run->state = solver->state;
     run->audit = solver->options.measure_steps ? &engine->audit : NULL;
-    const hlm_status status = hlm_minimize(run);
+    status = hlm_minimize(run);
     if (status == HLM_NUMERICAL_FAILURE) hlm_explain_singularity(solver);
     HLM_TRY(status);
     summary->device_bytes = engine->context.device_bytes;
@@ -342,13 +355,16 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     context->pool = hlm_pool_create(is_graduated ? 1 : context->threads);
     open_summary(solver);
 
+    hlm_levelling levelling = {.engine = &solver->engine};
     hlm_minimizer run = {.context = context,
+                         .levelling = &levelling,
                          .on_iteration = solver->on_iteration,
                          .user = solver->user,
                          .began = began};
     solver->problem->solving = true;
     if (status == HLM_OK)
         status = is_graduated ? hlm_solve_graduated(solver, &run) : solve(solver, &run);
+    hlm_arena_release(&levelling.arena);
     status = hlm_conclude(context->company, status, &solver->error);
     if (status == HLM_OK && run.termination != HLM_CONVERGED)
         status = HLM_FAIL(&solver->error, HLM_NOT_CONVERGED, "%s",

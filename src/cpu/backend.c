@@ -317,6 +317,14 @@ static hlm_status try_step(hlm_work *work, const hlm_trial *trial, hlm_outcome *
     return status;
 }
 
+static hlm_status amend(hlm_work *work, hlm_amendment amendment, void *user, hlm_score *score) {
+    double mark = hlm_now();
+    amendment(user, work->state, work->trial);
+    const hlm_status status = score_trial(work, score);
+    charge(work, HLM_STAGE_UPDATE, &mark);
+    return status;
+}
+
 static void accept_trial(hlm_work *work) {
     double *old = work->state;
     work->state = work->trial;
@@ -368,4 +376,5 @@ const hlm_backend hlm_cpu_backend = {.style = HLM_FOR_PANELS,
                                      .accept = accept_trial,
                                      .measure_descent = measure_descent,
                                      .solve_system = hlm_cpu_solve_system,
-                                     .fetch_system = fetch_system};
+                                     .fetch_system = fetch_system,
+                                     .amend = amend};

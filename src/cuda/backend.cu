@@ -427,7 +427,8 @@ const hlm_backend BACKEND = {HLM_FOR_TILES,
                              accept_trial,
                              measure_descent,
                              solve_system,
-                             fetch_system};
+                             fetch_system,
+                             nullptr};
 
 } // namespace
 

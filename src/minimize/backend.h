@@ -25,6 +25,7 @@ typedef struct {
 } hlm_outcome;
 
 typedef struct hlm_work hlm_work;
+typedef void (*hlm_amendment)(void *user, const double *state, double *trial);
 
 typedef struct hlm_backend {
     hlm_factor_style style;
@@ -64,6 +65,10 @@ typedef struct hlm_backend {
                                int32_t *failed_row);
     /* Copies H, b and D to host memory. */
     hlm_status (*fetch_system)(hlm_work *work, hlm_normal_system system);
+
+    /* Lets host code move the trial estimate, and scores that. Only the CPU has this: on a GPU,
+     * another step is quicker. */
+    hlm_status (*amend)(hlm_work *work, hlm_amendment amendment, void *user, hlm_score *score);
 } hlm_backend;
 
 /* All ranks have the cameras' rows, which come first, and the leader counts them. */

@@ -2,22 +2,21 @@
 #ifndef HLM_MINIMIZE_CHORDAL_H
 #define HLM_MINIMIZE_CHORDAL_H
 
-#include "minimize/engine.h"
+#include "minimize/levelling.h"
 
-/* An engine that has begun from `state`, as it has again when a call here succeeds. */
+/* Where a start leaves an edge this many radians off, noise may have wound a loop wrongly. */
+static const double HLM_DOUBTFUL_TURN = 1;
+
 typedef struct {
     hlm_engine *engine;
     const hlm_hold *holds;
-    double *state;
-    hlm_score *score;
-    int64_t factorizations; /* that the start took */
-    bool is_chordal;        /* whether `state` was replaced */
+    hlm_levelling *levelling;
+    const double *tame_tree; /* a start that leaves no edge in doubt and suits levelling, or NULL */
+    int64_t factorizations;  /* that the start took */
 } hlm_chordal;
 
-/* Whatever it costs. */
-hlm_status hlm_start_chordally(hlm_chordal *start);
-
-/* Unless `state` is good enough, or turns out to be better. */
-hlm_status hlm_try_chordal_start(hlm_chordal *start);
+/* `own` has the values of what is held. The engine loses its linearization. */
+hlm_status hlm_find_chordal_start(hlm_chordal *chordal, const double *own, hlm_arena *scratch,
+                                  double *state);
 
 #endif

@@ -6,9 +6,9 @@
 #include "problem/reprojections.h"
 #include "schur/backend.h"
 
-hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *score) {
+hlm_status hlm_engine_load(hlm_engine *engine, const double *state, hlm_score *score) {
     HLM_TRY(engine->backend->load(engine->work, state, score));
-    if (isfinite(score->chi2)) return engine->backend->linearize(engine->work);
+    if (isfinite(score->chi2)) return HLM_OK;
     HLM_TRY(hlm_problem_chi2(engine->problem, state, &score->chi2, engine->context.error));
     /* Another rank may have the factor to name. */
     HLM_TRY(hlm_call_roll(engine->context.company, HLM_NONE, engine->context.error));
@@ -16,11 +16,16 @@ hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *
                     "chi2 overflows at the start; scale the information down");
 }
 
+hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *score) {
+    HLM_TRY(hlm_engine_load(engine, state, score));
+    return engine->backend->linearize(engine->work);
+}
+
 /* The analysis and the back end's set-up run side by side. One of them has the pool. */
 typedef struct {
     hlm_engine *engine;
     const hlm_pattern *pattern; /* NULL if there is nothing to factor */
-    const double *state;        /* to begin from there too, or NULL */
+    const double *state;        /* to load that too, or NULL */
     hlm_score *score;
     hlm_pool *analysis_pool;
     hlm_status set_up_status, analysis_status;
@@ -31,7 +36,7 @@ typedef struct {
 static hlm_status set_up(hlm_engine *engine, const double *state, hlm_score *score) {
     HLM_TRY(engine->backend->create(&engine->context, &engine->work));
     HLM_TRY(engine->backend->load_factors(engine->work));
-    return state ? hlm_engine_begin(engine, state, score) : HLM_OK;
+    return state ? hlm_engine_load(engine, state, score) : HLM_OK;
 }
 
 static void set_up_job(void *context) {
@@ -39,6 +44,16 @@ static void set_up_job(void *context) {
     double mark = hlm_now();
     both->set_up_status = set_up(both->engine, both->state, both->score);
     both->set_up_seconds = hlm_lap(&mark);
+}
+
+static void set_up_and_meanwhile_job(void *context) {
+    jobs *both = context;
+    hlm_engine *engine = both->engine;
+    set_up_job(both);
+    if (both->set_up_status != HLM_OK || !engine->meanwhile) return;
+    double mark = hlm_now();
+    both->set_up_status = engine->meanwhile(engine->meanwhile_user, engine->context.error);
+    engine->context.stage_seconds[HLM_STAGE_START] += hlm_lap(&mark);
 }
 
 static void analysis_job(void *context) {
@@ -49,7 +64,8 @@ static void analysis_job(void *context) {
         both->analysis_status = hlm_analyse(
             both->pattern, engine->context.device->style,
             (hlm_order_choice){engine->context.options->linear.ordering,
-                               engine->driver.system.given_order, .may_be_simplicial = true},
+                               engine->driver.system.given_order, .may_be_simplicial = true,
+                               .keeps_elimination = both->pattern == &engine->layout.pattern},
             both->analysis_pool, &engine->analysis_arena, &engine->analysis, &both->analysis_error);
     both->analysis_seconds = hlm_lap(&mark);
 }
@@ -62,7 +78,7 @@ static void run_analysis_first(jobs *both) {
     memcpy(before, stages, sizeof before);
     both->analysis_pool = context->pool;
     context->pool = NULL;
-    hlm_pool_run_both(both->analysis_pool, analysis_job, set_up_job, both);
+    hlm_pool_run_both(both->analysis_pool, analysis_job, set_up_and_meanwhile_job, both);
     context->pool = both->analysis_pool;
 
     const double exposed = hlm_lap(&mark) - both->analysis_seconds;
@@ -106,7 +122,7 @@ static hlm_status build_cholesky(hlm_engine *engine, const double *state, hlm_sc
         both.state = state; /* they need the caller's thread */
     run_analysis_first(&both);
     HLM_TRY(attach(&both));
-    return both.state ? HLM_OK : hlm_engine_begin(engine, state, score);
+    return both.state ? HLM_OK : hlm_engine_load(engine, state, score);
 }
 
 static hlm_status build_driven(hlm_engine *engine, const double *state, hlm_score *score) {
@@ -115,7 +131,7 @@ static hlm_status build_driven(hlm_engine *engine, const double *state, hlm_scor
     engine->driver.system.solver = engine->solver;
     HLM_TRY(set_up(engine, NULL, NULL));
     HLM_TRY(engine->backend->attach(engine->work, NULL));
-    return hlm_engine_begin(engine, state, score);
+    return hlm_engine_load(engine, state, score);
 }
 
 /* From the caller's variables to block columns. */

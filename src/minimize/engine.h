@@ -12,6 +12,9 @@ typedef struct {
     const hlm_problem *problem;
     int32_t *order; /* of variables, from the caller */
     int64_t order_count;
+    /* If set, a build may call it beside the analysis. */
+    hlm_status (*meanwhile)(void *user, hlm_error *error);
+    void *meanwhile_user;
     hlm_context context;
     hlm_linear_solver solver;
     hlm_schur_plan schur;
@@ -24,11 +27,14 @@ typedef struct {
     hlm_arena arena, analysis_arena;
 } hlm_engine;
 
-/* Makes the plan and the work, and begins from `state` as hlm_engine_begin does. */
+/* Makes the plan and the work, and loads `state` as hlm_engine_load does. */
 hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, const hlm_hold *holds,
                             const double *state, hlm_score *score);
 
-/* Loads `state`, scores it, and linearizes there. */
+/* Makes `state` the estimate, and scores it. */
+hlm_status hlm_engine_load(hlm_engine *engine, const double *state, hlm_score *score);
+
+/* The same, and linearizes there. */
 hlm_status hlm_engine_begin(hlm_engine *engine, const double *state, hlm_score *score);
 
 /* What the linear solver has chosen, and what it costs. */

@@ -139,7 +139,7 @@ hlm_status hlm_laplacian_solve(hlm_laplacian *graph) {
     hlm_engine *engine = graph->engine;
     complete_diagonal(graph);
     int32_t failed_row = HLM_NONE;
-    graph->solves++;
+    graph->factorizations++;
     HLM_TRY(engine->backend->solve_system(engine->work, graph->system, 0, &failed_row));
     if (failed_row != HLM_NONE)
         return HLM_FAIL(engine->context.error, HLM_NUMERICAL_FAILURE,

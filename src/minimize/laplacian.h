@@ -26,7 +26,7 @@ typedef struct {
     hlm_normal_system system;
     hlm_node *nodes;
     int32_t *islands; /* after a solve, the first variable of each one's island */
-    int64_t solves;
+    int64_t factorizations;
 } hlm_laplacian;
 
 /* False if memory ran out. */

@@ -175,6 +175,26 @@ static hlm_status rescale_step(hlm_minimizer *run, const hlm_method_state *metho
     return step->score.cost < whole ? HLM_OK : try_mix(run, method, (hlm_mix){1, 0}, &step->score);
 }
 
+/* A step that falls short of its promise is levelled, until that has once won back little. */
+static hlm_status level_step(hlm_minimizer *run, hlm_method_state *method, double *quality,
+                             hlm_step *step, bool *is_levelled) {
+    const hlm_mix whole = {1, 0};
+    const double shortfall = step->score.cost - (run->score.cost - predicted_fall(method, whole));
+    if (!run->backend->amend || method->levelling_failed || step->kind != HLM_STEP_ORDINARY ||
+        is_within_tolerance(run, method, shortfall))
+        return HLM_OK;
+    HLM_TRY(hlm_prepare_levelling(run->levelling));
+    method->levelling_failed = !run->levelling->is_usable;
+    if (method->levelling_failed) return HLM_OK;
+    hlm_score score;
+    HLM_TRY(run->backend->amend(run->work, hlm_level_step, run->levelling, &score));
+    method->levelling_failed = !(step->score.cost - score.cost > shortfall / 4);
+    *is_levelled = score.cost < step->score.cost;
+    if (!*is_levelled) return try_mix(run, method, whole, &score);
+    *quality = judge(run, method, whole, score, step);
+    return HLM_OK;
+}
+
 static void adapt_damping(const hlm_minimizer *run, hlm_method_state *method, double quality,
                           hlm_step *step) {
     const bool small = is_within_tolerance(run, method, predicted_fall(method, (hlm_mix){1, 0}));
@@ -210,13 +230,16 @@ static hlm_status levenberg_marquardt(hlm_minimizer *run, hlm_method_state *meth
                                       hlm_step *step) {
     const bool looks_ahead = run->iterations >= method->next_look;
     HLM_TRY(solve(run, method, looks_ahead ? 0 : method->damping));
-    const double quality = judge_solution(run, method, step);
+    double quality = judge_solution(run, method, step);
     if (starts_gently(run, quality, step)) {
         step->accept = false;
         method->damping = GENTLE_DAMPING;
         return HLM_OK;
     }
-    if (step->damping <= method->least_damping) HLM_TRY(rescale_step(run, method, quality, step));
+    bool is_levelled = false;
+    HLM_TRY(level_step(run, method, &quality, step, &is_levelled));
+    if (!is_levelled && step->damping <= method->least_damping)
+        HLM_TRY(rescale_step(run, method, quality, step));
     if (looks_ahead)
         look_ahead(run, method, step);
     else

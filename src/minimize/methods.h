@@ -34,6 +34,8 @@ typedef struct {
     int32_t steps_ahead; /* undamped steps that have stayed above the best cost */
     double best_cost;
 
+    bool levelling_failed;
+
     double unit;   /* D is this multiple of the back end's; 0 until it is known */
     double growth; /* of a bundle's damping at the next failed step */
     bool settled;  /* a bundle's last step gained less than the tolerance */

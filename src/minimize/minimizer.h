@@ -2,7 +2,7 @@
 #ifndef HLM_MINIMIZE_MINIMIZER_H
 #define HLM_MINIMIZE_MINIMIZER_H
 
-#include "minimize/audit.h"
+#include "minimize/levelling.h"
 
 typedef enum {
     HLM_RUNNING,
@@ -20,6 +20,7 @@ typedef struct {
     hlm_work *work;
     hlm_context *context;
     hlm_audit *audit; /* NULL unless steps are to be measured */
+    hlm_levelling *levelling;
     hlm_iteration_callback on_iteration;
     void *user;
     double began; /* the clock when the solve did */

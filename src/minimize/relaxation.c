@@ -6,40 +6,16 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "minimize/weights.h"
 #include "problem/placement.h"
 
 enum { AXES = 2 }; /* the third is their cross product; in the plane one will do */
-
-/* A harmonic mean over `count` residuals, so that a measurement that knows nothing of one of them
- * counts for nothing. */
-static double mean_weight(const hlm_batch *batch, int64_t factor, int32_t first, int32_t count) {
-    const int32_t n = batch->residual_size;
-    const double *information = batch->information + factor * HLM_TRIANGLE(n);
-    double variance = 0;
-    for (int32_t i = first; i < first + count; i++)
-        variance += 1 / fabs(information[hlm_information_index(n, i, i)]);
-    return count / variance;
-}
 
 static const double *measurement_of(const hlm_batch *batch, int64_t factor) {
     return batch->measurements + factor * batch->measurement_size;
 }
 
 /* ---- Orientations ---- */
-
-/* Per squared radian. SE(3)'s residual has half the angle. */
-static double rotation_weight(const hlm_batch *batch, int64_t factor) {
-    const hlm_manifold manifold = batch->spaces[0].manifold;
-    if (manifold == HLM_SE2) return mean_weight(batch, factor, 2, 1);
-    return manifold == HLM_SE3 ? mean_weight(batch, factor, 3, 3) / 4
-                               : mean_weight(batch, factor, 0, 3);
-}
-
-static double position_weight(const hlm_batch *batch, int64_t factor) {
-    const hlm_manifold manifold = batch->spaces[0].manifold;
-    return mean_weight(batch, factor, manifold == HLM_SIM3 ? 3 : 0,
-                       hlm_position_size(manifold, batch->spaces[0].value_size));
-}
 
 static void inverse_rotation(hlm_manifold manifold, const double *pose, double matrix[9]) {
     double in_space[7];
@@ -82,7 +58,7 @@ static hlm_node axes_of(hlm_manifold manifold, const double *pose, axis_choice a
 
 static hlm_coupling link_of(const hlm_batch *batch, int64_t factor, axis_choice axes) {
     const int32_t n = dimension_of(batch->spaces[0].manifold);
-    const double weight = rotation_weight(batch, factor), *z = measurement_of(batch, factor);
+    const double weight = hlm_rotation_weight(batch, factor), *z = measurement_of(batch, factor);
     hlm_coupling link = {.weights = {weight, weight, weight}};
     double turn[9];
     inverse_rotation(batch->spaces[0].manifold, z, turn);
@@ -90,7 +66,7 @@ static hlm_coupling link_of(const hlm_batch *batch, int64_t factor, axis_choice 
     if (!axes.with_positions) return link;
     memcpy(link.map[n], z, n * sizeof(double));
     link.map[n][n] = 1;
-    link.weights[n] = position_weight(batch, factor);
+    link.weights[n] = hlm_position_weight(batch, factor);
     return link;
 }
 
@@ -121,7 +97,7 @@ static void add_sightings(hlm_laplacian *graph, const hlm_batch *batch, const do
         hlm_node *node = &graph->nodes[landmark];
         node->dimension = node->rows = 1;
         node->x[0] = state[variables[landmark].offset + axis];
-        hlm_coupling link = {.weights = {position_weight(batch, f)}};
+        hlm_coupling link = {.weights = {hlm_position_weight(batch, f)}};
         hlm_place_second(batch->type, origin, measurement_of(batch, f), link.map[0]);
         link.map[0][n] = 1;
         hlm_laplacian_link(graph, batch, f, &link);
@@ -217,7 +193,7 @@ static void add_positions(hlm_laplacian *graph, const hlm_batch *batch, const do
     for (int64_t f = 0; f < batch->count && n > 0; f++) {
         const int32_t v = batch->variables[f * batch->arity];
         const double *pose = state + graph->engine->problem->variables[v].offset;
-        const double weight = position_weight(batch, f);
+        const double weight = hlm_position_weight(batch, f);
         hlm_coupling link = {{{1}, {0, 1}, {0, 0, 1}}, .weights = {weight, weight, weight}};
         double placed[HLM_MAX_POSE_VALUES] = {0};
         if (batch->arity == 1) {

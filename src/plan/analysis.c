@@ -61,6 +61,9 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,
         HLM_TRY(follow_choice(&graph, choice, pool, scratch, &elimination, error));
     analysis->nonzeros = elimination.nonzeros;
     analysis->flops = elimination.flops;
+    if (choice.keeps_elimination &&
+        !hlm_elimination_copy(&elimination, arena, &analysis->elimination))
+        return HLM_FAIL_MEMORY(error);
     if (style == HLM_FOR_PANELS && choice.may_be_simplicial &&
         hlm_simplicial_size(&graph, &elimination))
         return hlm_simplicial_build(pattern, choice.source, &graph, &elimination, arena, scratch,

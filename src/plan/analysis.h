@@ -12,6 +12,7 @@ typedef struct {
     const char *ordering;
     int64_t nonzeros; /* of the factor, and its flops, both without the zeros of merging */
     double flops;
+    hlm_elimination elimination; /* empty unless it was asked for */
     hlm_supernodes supernodes;
     hlm_panels panels; /* one of these two, by the style */
     hlm_tiles tiles;
@@ -25,6 +26,7 @@ typedef struct {
     bool for_qr;          /* which is to fill the factor, and pays for fronts in its own way */
     bool may_be_simplicial;
     const int32_t *source; /* for that schedule */
+    bool keeps_elimination;
 } hlm_order_choice;
 
 /* The result does not depend on the pool. */

@@ -24,6 +24,9 @@ bool hlm_eliminate(const hlm_block_graph *graph, const int32_t *order, hlm_arena
 bool hlm_eliminate_densely(const hlm_block_graph *graph, hlm_arena *arena,
                            hlm_elimination *elimination);
 
+bool hlm_elimination_copy(const hlm_elimination *elimination, hlm_arena *arena,
+                          hlm_elimination *copy);
+
 /* Of factoring `width` dense columns that have `below` rows under them. */
 static inline double hlm_front_flops(double width, double below) {
     return width * (width * width / 3 + width * below + below * below);

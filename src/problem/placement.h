@@ -8,6 +8,16 @@
 void hlm_place_second(hlm_factor_type type, const double *first, const double *measurement,
                       double *second);
 
+/* The orientation alone, for a between factor on any manifold but SO(2). It is not normalised. */
+HLM_INLINE void hlm_orient_second(hlm_manifold manifold, const double *first,
+                                  const double *measurement, double *second) {
+    const int32_t at = hlm_quaternion_at(manifold);
+    if (at == HLM_NONE)
+        second[2] = first[2] + measurement[2];
+    else
+        hlm_quat_multiply(first + at, measurement + at, second + at);
+}
+
 /* For a between factor: its first pose, from its second. */
 void hlm_place_first(hlm_factor_type type, const double *second, const double *measurement,
                      double *first);

@@ -1,0 +1,27 @@
+/* Which values the minimizer opens with: the caller's, a spanning tree's, or a chordal start. */
+#ifndef HLM_MINIMIZE_OPENING_H
+#define HLM_MINIMIZE_OPENING_H
+
+#include "minimize/chordal.h"
+
+/* The first three fields are given, and the rest start zeroed. */
+typedef struct {
+    hlm_chordal chordal;
+    double *state; /* loaded into the engine, before the calls below and after they succeed */
+    hlm_score *score;
+    const char *name; /* of the start that replaced `state`, or NULL */
+
+    hlm_arena arena; /* for the caller to release */
+    double *tree;    /* once it has been grown */
+} hlm_opening;
+
+/* Does ahead of time what needs no analysis. It suits an engine's `meanwhile`. */
+hlm_status hlm_prepare_opening(void *opening, hlm_error *error);
+
+/* Whatever it costs. */
+hlm_status hlm_open_chordally(hlm_opening *opening);
+
+/* Keeps `state` if it is good enough, or turns out to be best. */
+hlm_status hlm_open_well(hlm_opening *opening);
+
+#endif
