@@ -3,7 +3,6 @@
 #include "minimize/islands.h"
 #include "minimize/relaxation.h"
 #include "minimize/turns.h"
-#include "problem/chi2.h"
 #include "problem/start.h"
 
 enum { JOINT_PASSES = 3 };
@@ -28,18 +27,18 @@ static hlm_status complete_start(const hlm_chordal *chordal, hlm_laplacian *grap
 static hlm_status refine_start(const hlm_chordal *chordal, hlm_laplacian *graph, double *oriented,
                                hlm_arena *scratch, double *state) {
     const hlm_problem *problem = graph->engine->problem;
-    hlm_error *error = graph->engine->context.error;
     const size_t bytes = problem->value_count * sizeof *state;
-    double *refined = HLM_NEW(scratch, double, problem->value_count), least = 0, chi2 = 0;
-    if (!refined) return HLM_FAIL_MEMORY(error);
+    double *refined = HLM_NEW(scratch, double, problem->value_count);
+    if (!refined) return HLM_FAIL_MEMORY(graph->engine->context.error);
     memcpy(refined, state, bytes);
-    HLM_TRY(hlm_problem_chi2(problem, state, &least, error));
+    hlm_score best, last = {0};
+    HLM_TRY(hlm_engine_load(graph->engine, state, &best));
     for (int32_t pass = 0; pass < JOINT_PASSES; pass++) {
         memcpy(oriented, refined, bytes);
-        HLM_TRY(hlm_relax_jointly(graph, chi2 / problem->variable_count, oriented));
+        HLM_TRY(hlm_relax_jointly(graph, last.chi2 / problem->variable_count, oriented));
         HLM_TRY(complete_start(chordal, graph, oriented, scratch, refined));
-        HLM_TRY(hlm_problem_chi2(problem, refined, &chi2, error));
-        if (chi2 < least) memcpy(state, refined, bytes), least = chi2;
+        HLM_TRY(hlm_engine_load(graph->engine, refined, &last));
+        if (last.chi2 < best.chi2) memcpy(state, refined, bytes), best = last;
         if (hlm_factors_turn_little(problem, state, HLM_DOUBTFUL_TURN)) break;
     }
     return HLM_OK;

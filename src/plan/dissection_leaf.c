@@ -32,10 +32,16 @@ static uint64_t bit_of(int32_t column) {
     return (uint64_t)1 << (uint32_t)column % 64;
 }
 
+/* By hand, since the builtin is a call where the baseline instruction set lacks it. */
 static int32_t count_bits(const leaf *l, const uint64_t *row) {
-    int32_t count = 0;
-    for (int32_t w = 0; w < l->words; w++) count += __builtin_popcountll(row[w]);
-    return count;
+    const uint64_t ones = UINT64_MAX;
+    uint64_t bytes = 0;
+    for (int32_t w = 0; w < l->words; w++) {
+        const uint64_t pairs = row[w] - (row[w] >> 1 & ones / 3);
+        const uint64_t nibbles = (pairs & ones / 5) + (pairs >> 2 & ones / 5);
+        bytes += (nibbles + (nibbles >> 4)) & ones / 17;
+    }
+    return (int32_t)(((bytes + (bytes >> 8)) & ones / 257) * (ones / 65535) >> 48);
 }
 
 /* `joined` of the row's neighbours are known to be adjacent to each other. */
