@@ -4,6 +4,9 @@ set(HELMERT_CUDSS "" CACHE PATH "The folder with cuDSS 0.7's include/ and lib/, 
 add_executable(solve_time solve_time.c)
 target_link_libraries(solve_time PRIVATE helmert_shared m)
 
+add_executable(host_rates host_rates.c)
+target_link_libraries(host_rates PRIVATE helmert_internal m)
+
 add_executable(covariance_time covariance_time.c)
 target_link_libraries(covariance_time PRIVATE helmert_shared helmert_internal m)
 

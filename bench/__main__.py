@@ -18,14 +18,19 @@ from bench.processes import BenchError, Json, note, run
 from bench.sections import (
     BundleSize,
     Plan,
+    again,
+    auto,
     bsr,
     bundle,
+    compare,
     covariance,
     cpu,
+    floors,
     formulas,
     gnc,
     gpu,
     incremental,
+    large,
     linear,
     photos,
     process,
@@ -35,15 +40,20 @@ from bench.sections import (
     threads,
 )
 from bench.solvers import Solvers
+from bench.worlds import World
 
 # Each with the peers that it needs.
 SECTIONS = {
     "cpu": (cpu.measure, {"ceres", "gtsam"}),
+    "again": (again.measure, {"ceres"}),
     "gnc": (gnc.measure, {"gtsam"}),
     "threads": (threads.measure, set()),
     "process": (process.measure, {"ceres"}),
     "scale": (scale.measure, {"ceres"}),
     "gpu": (gpu.measure, {"cudss"}),
+    "large": (large.measure, set()),
+    "auto": (auto.measure, set()),
+    "floors": (floors.measure, set()),
     "covariance": (covariance.measure, {"ceres"}),
     "incremental": (incremental.measure, {"gtsam"}),
     "bundle": (bundle.measure, {"ceres"}),
@@ -55,9 +65,24 @@ SECTIONS = {
     "refactor-gpu": (refactor.measure_card, {"cudss"}),
     "bsr": (bsr.measure, set()),
     "ranks": (ranks.measure, set()),
+    "solvers": (compare.measure, {"cudss"}),
+}
+ON_A_CARD = ("gpu", "auto", "linear-gpu", "refactor-gpu", "bsr")
+ON_EACH_DEVICE = ("scale", "large", "floors", "formulas", "photos", "ranks", "solvers")
+# Each with the device that it stands for.
+GROUPS = {
+    "all-cpu": ("cpu", [name for name in SECTIONS if name not in ON_A_CARD]),
+    "all-gpu": ("cuda", [name for name in SECTIONS if name in ON_A_CARD + ON_EACH_DEVICE]),
 }
 ROUTES = "auto,dense-schur,sparse-schur,iterative-schur"
 BUNDLES = "20:8000:40000,100:40000:200000,488:200000:1000000,1778:1000000:5000000"
+LARGE_WORLDS = "grid:100000,bundle:1778:1000000:5000000"
+AUTO_WORLDS = (
+    "manhattan:100,manhattan:10000,manhattan:100000,grid:10000,grid:30000,grid:100000,"
+    "bundle:20:8000:40000,bundle:100:40000:200000,bundle:244:100000:500000,"
+    "bundle:488:200000:1000000,bundle:1778:1000000:5000000"
+)
+READ_WORLDS = "bundle:488:200000:1000000,bundle:1778:1000000:5000000"
 
 
 def absolute(text: str) -> Path:
@@ -82,21 +107,38 @@ def bundle_sizes(text: str) -> list[BundleSize]:
     return [BundleSize(*map(count, word.split(":"))) for word in names(text)]
 
 
+def worlds(text: str) -> list[World]:
+    return [World.parse(word) for word in names(text)]
+
+
+def positive(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
+
+
+def expand_groups(chosen: list[str]) -> tuple[list[str], list[str]]:
+    """The sections, each once, and the devices that suit them."""
+    sections = [name for word in chosen for name in (GROUPS[word][1] if word in GROUPS else [word])]
+    devices = [device for group, (device, _) in GROUPS.items() if group in chosen]
+    return list(dict.fromkeys(sections or SECTIONS)), devices or ["cpu", "cuda"]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     add = parser.add_argument
-    add("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; all by default")
+    known = [*SECTIONS, *GROUPS]
+    add("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(known)}; all by default")
     add("--data", type=absolute, metavar="FOLDER", help="the data sets, optima and scorer")
     add("--json", type=Path, metavar="FILE", help="also write the tables and every run here")
     add("--files", type=names, metavar="A,B", help="other files of OPTIMA.tsv, such as M3500,intel")
     add("--rounds", type=count, default=5, metavar="N", help="processes per CPU figure (5)")
-    add("--gpu", default="cuda", metavar="DEVICE", help="Helmert's device in gpu (cuda)")
+    add("--gpu", default="cuda", metavar="DEVICE", help="Helmert's card in gpu and auto (cuda)")
     add(
         "--devices",
         type=names,
-        default="cpu,cuda",
         metavar="A,B",
-        help="for scale, photos, formulas, ranks (cpu,cuda)",
+        help=f"for {', '.join(ON_EACH_DEVICE)} (a group's own, or else cpu,cuda)",
     )
     add("--poses", type=counts, default="100000,1000000", metavar="N,M", help="scale's sizes")
     add("--start", choices=scale.STARTS, default="truth", help="scale's start (truth)")
@@ -116,6 +158,12 @@ def parse_arguments() -> argparse.Namespace:
         metavar="N",
         help="the most observations that Ceres gets in photos (5000000)",
     )
+    for flag, default in ("large", LARGE_WORLDS), ("auto", AUTO_WORLDS), ("read", READ_WORLDS):
+        listed = f"({default.replace(',', ', ')})"
+        add(f"--{flag}-worlds", type=worlds, default=default, metavar="KIND:SIZE,...", help=listed)
+    add("--time-limit", type=positive, default=2, metavar="SECONDS", help="of a run in solvers (2)")
+    add("--card-bandwidth", type=positive, default=3005, metavar="GB/S", help="for floors (3005)")
+    add("--card-peak", type=positive, default=60, metavar="TFLOP/S", help="for floors (60)")
     add("--build", type=absolute, default=BENCH.parent / "build", metavar="FOLDER", help="(build)")
     add("--peers", type=absolute, metavar="FOLDER", help="where to install peers (BUILD/peers)")
     add("--ceres", type=absolute, metavar="PREFIX", help="an existing Ceres 2.2")
@@ -125,11 +173,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--prebuilt", action="store_true", help="install and build nothing; use what is there")
     add("--stop-after", choices=("configure", "build"), help="prepare, and measure nothing")
     arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(SECTIONS):
-        parser.error(f"no section {min(unknown)}; choose from {', '.join(SECTIONS)}")
+    if unknown := set(arguments.sections) - set(known):
+        parser.error(f"no section {min(unknown)}; choose from {', '.join(known)}")
     if not arguments.data and not arguments.stop_after:
         parser.error("give the data folder with --data, or to make as DATA=FOLDER")
-    arguments.sections = arguments.sections or list(SECTIONS)
+    arguments.sections, devices = expand_groups(arguments.sections)
+    arguments.devices = arguments.devices or devices
     return arguments
 
 

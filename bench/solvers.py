@@ -104,7 +104,7 @@ class Solvers:
 
     def helmert(self, graph: Graph, settings: Settings, solves: int = SOLVES) -> Json:
         runner = self.tools.build / "solve_time"
-        command: Command = [runner, graph.path, self.estimate, str(solves), "init=file", *settings]
+        command: Command = [runner, graph.path, self.estimate, str(solves), *settings]
         return self.own(graph, command) | {"settings": settings}
 
     def helmert_to_tolerance(
@@ -146,13 +146,14 @@ class Solvers:
         command = self.ceres_command(graph.path, solves, words)
         return self.checked(graph, command, environment) | {"settings": settings}
 
-    def ceres_contenders(self, graph: Graph) -> dict[str, Contender]:
+    def ceres_contenders(self, graph: Graph, solves: int = SOLVES) -> dict[str, Contender]:
         if graph.name not in self.tuned_ceres:
             note(f"{graph.name}: tuning Ceres")
             trial = partial(self.ceres, graph, solves=TUNING_SOLVES)
             self.tuned_ceres[graph.name] = tune(trial, ceres_choices(graph))
         best = self.tuned_ceres[graph.name]
-        return {f"ceres {i}": partial(self.ceres, graph, chosen) for i, chosen in enumerate(best)}
+        solve = partial(self.ceres, graph, solves=solves)
+        return {f"ceres {i}": partial(solve, chosen) for i, chosen in enumerate(best)}
 
     def gtsam(self, graph: Graph, settings: Settings, solves: int = SOLVES) -> Json:
         if not graph.planar:

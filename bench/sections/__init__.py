@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from bench.worlds import World
+
 
 class BundleSize(NamedTuple):
     cameras: int
@@ -24,3 +26,9 @@ class Plan:
     precision: str
     bundles: list[BundleSize]
     ceres_up_to: int
+    large_worlds: list[World]
+    auto_worlds: list[World]
+    read_worlds: list[World]
+    time_limit: float
+    card_bandwidth: float  # GB/s
+    card_peak: float  # Tflop/s

@@ -35,9 +35,10 @@ def compare(solvers: Solvers, graph: Graph, rounds: int) -> dict[str, Series]:
 
 def warm_table(results: dict[str, dict[str, Series]], rounds: int) -> Table:
     table = Table(
-        "Milliseconds (iterations) from the file's start to the first iterate within 1e-4 of the "
-        "optimum, analysis included, on one processor. Every solver gets a freshly read problem in "
-        f"a warm process. Medians of {rounds * (SOLVES - 1)} solves in {rounds} interleaved "
+        "Milliseconds (iterations) to the first iterate within 1e-4 of the optimum, on one "
+        "processor. Helmert has default flags; its analysis and its choice of a start are timed. "
+        "Every solver gets the same freshly read problem in a warm process. "
+        f"Medians of {rounds * (SOLVES - 1)} solves in {rounds} interleaved "
         "processes.",
         ("File", "Helmert", "Ceres", "Ratio", "GTSAM", "Ratio", OWN_STOP),
     )

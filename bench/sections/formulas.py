@@ -10,8 +10,10 @@ from bench.report import NONE, Report, Table, ms, ratio, times
 from bench.sections import Plan
 from bench.solvers import Solvers
 from bench.timing import fastest, interleave, on_one_processor
+from bench.worlds import World, as_graph
 
 FILES = ("sphere2500", "parking-garage", *BAL_SET)
+FILLS_A_CARD = World("bundle", (488, 200_000, 1_000_000))
 
 
 def warm_solves(solvers: Solvers, graph: Graph, device: str, rounds: int) -> dict[str, Json]:
@@ -42,7 +44,10 @@ def measure(solvers: Solvers, plan: Plan) -> Report:
         if why := solvers.why_no_device(device):
             report.remarks.append(f"{device}: not timed; {why}.")
             continue
-        for graph in map(solvers.data.graph, plan.files or FILES):
+        graphs = [solvers.data.graph(name) for name in plan.files or FILES]
+        if device != "cpu" and not plan.files:
+            graphs.append(as_graph(solvers, FILLS_A_CARD, device))
+        for graph in graphs:
             note(f"{graph.name}, {device}")
             ceres = None
             if device == "cpu":

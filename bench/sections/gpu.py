@@ -16,6 +16,8 @@ from bench.sections import Plan
 from bench.solvers import Solvers, first_within_tolerance
 from bench.timing import Contender, Series, interleave
 
+# Gauss-Newton does not reach this file's optimum from the file's values.
+NEEDS_A_START = "torus3D"
 SOLVES = 10
 WORST_RESIDUAL = 1e-6
 OWN_STOP, TO_TOLERANCE, PROCESS = "Helmert", "Helmert to 1e-4", "Helmert's process"
@@ -58,13 +60,14 @@ def factor_once(solvers: Solvers, graph: Graph, device: str) -> Json:
 def measure_helmert(solvers: Solvers, graph: Graph, device: str) -> Result:
     """One process for each figure: starting a card takes far longer than these solves."""
     settings = (f"device={device}",)
+    start = "init=chordal" if graph.name == NEEDS_A_START else "init=file"
     series = interleave({OWN_STOP: partial(solvers.helmert, graph, settings, SOLVES)}, 1)
     full_run = next(iter(series[OWN_STOP].runs), None)
     others: dict[str, Contender] = {
         TO_TOLERANCE: solvers.helmert_to_tolerance(graph, settings, SOLVES, full_run),
         PROCESS: partial(solvers.helmert_process, graph, "--device", device),
         STEP: partial(factor_once, solvers, graph, device),
-        GAUSS_NEWTON: partial(solvers.helmert, graph, ("device=cpu", "method=gn"), 1),
+        GAUSS_NEWTON: partial(solvers.helmert, graph, ("device=cpu", "method=gn", start), 1),
     }
     return Result(graph, series | interleave(others, 1))
 
@@ -102,11 +105,12 @@ def settings_of(trial: Json) -> str:
 
 def solve_table(results: Sequence[Result], card: str) -> Table:
     table = Table(
-        f"{card}, double precision. Milliseconds (iterations) from the file's start, for a fresh "
+        f"{card}, double precision. Milliseconds (iterations) with default flags, for a fresh "
         f"problem and solver in a warm process, as the median of {SOLVES - 1}. cuDSS's loop is its "
-        "threaded analysis plus a refactorization and solve for each Gauss-Newton iteration, at "
-        "its best settings, with no linearization or transfers. The whole process is one run of "
-        "`helmert solve`, with starting the card, reading and writing.",
+        "threaded analysis plus a refactorization and solve for each Gauss-Newton iteration from "
+        "the file's values, at its best settings, with no linearization or transfers. For "
+        f"{NEEDS_A_START} it gets a chordal start for free, and the means leave that file out. The "
+        "whole process is one run of `helmert solve`, with starting the card, reading and writing.",
         (
             *("File", "Helmert to 1e-4", "cuDSS's loop to 1e-4", "Ratio"),
             *("Helmert to its stop", "cuDSS's loop to the stop", "Ratio", "Whole process"),
@@ -117,8 +121,10 @@ def solve_table(results: Sequence[Result], card: str) -> Table:
         row = [result.graph.name]
         for name, column in ratios.items():
             loop, cell = result.cudss_loop(name == TO_TOLERANCE)
-            column.append(ratio(loop, result.series[name].warm))
-            row += [with_iterations(result.series[name]), cell, times(column[-1])]
+            lead = ratio(loop, result.series[name].warm)
+            row += [with_iterations(result.series[name]), cell, times(lead)]
+            if result.graph.name != NEEDS_A_START:
+                column.append(lead)
         table.rows.append([*row, ms(result.series[PROCESS].first)])
     early, late = map(mean_ratio, ratios.values())
     table.rows.append(("Geometric mean", "", "", early, "", "", late, ""))
@@ -165,7 +171,7 @@ def measure(solvers: Solvers, plan: Plan) -> Report:
         report.remarks.append(f"Skipped: {why}.")
         return report
     results = []
-    for name in plan.files or POSE_SET:
+    for name in plan.files or (*POSE_SET, NEEDS_A_START):
         note(f"{name} on {plan.gpu}")
         results.append(measure_helmert(solvers, solvers.data.graph(name), plan.gpu))
         report.keep(name, results[-1].series)

@@ -14,9 +14,9 @@ from bench.sections import BundleSize, Plan
 from bench.sections.scale import on_present_devices
 from bench.solvers import CERES_SCHUR_SOLVERS, Solvers
 from bench.timing import Settings
+from bench.worlds import PIXEL_NOISE, check_noise
 
 MARGIN = 1e-3
-PIXEL_NOISE = 0.5
 MOST_SCORED = 250_000  # observations; the scorer is plain Python
 MOST_DIRECT = 2_000  # cameras; nearly all pairs share a point, so any direct solver is dense
 
@@ -31,10 +31,8 @@ class Collection:
         return tuple(f"{name}={count}" for name, count in self.size._asdict().items())
 
     def check(self, chi2: float) -> None:
-        """At the optimum, chi2 over the noise's variance has the chi-squared distribution."""
         freedom = 2 * self.size.observations - 9 * self.size.cameras - 3 * self.size.points + 7
-        if not abs(chi2 / PIXEL_NOISE**2 - freedom) <= 0.01 * freedom + 4 * (2 * freedom) ** 0.5:
-            raise BenchError(f"wrong answer: chi2 {chi2:.7g}, not {freedom * PIXEL_NOISE**2:.7g}")
+        check_noise(chi2, freedom, PIXEL_NOISE**2)
 
 
 def first_within(trace: list[float], target: float) -> int | None:
@@ -113,7 +111,7 @@ def measure_file(solvers: Solvers, plan: Plan, name: str, report: Report) -> Jso
     result = solvers.helmert(graph, (*settings, "tolerance=1e-7"), 1)
     limit = f"max-iterations={first_within(result['trace'], target)}"
     runner = solvers.tools.build / "solve_time"
-    solves = run([runner, graph.path, "none", "6", "init=file", *settings, limit]).json()["solves"]
+    solves = run([runner, graph.path, "none", "6", *settings, limit]).json()["solves"]
     result["seconds"] = min(solve["seconds"] for solve in solves[1:])
     caspar = run_caspar(solvers, name, graph.path, target, report)
     return {"helmert": {"cuda": {route: result}}, "caspar": caspar}

@@ -22,7 +22,7 @@ def measure(solvers: Solvers, plan: Plan) -> Report:
     counts = sorted({count for count in (1, 2, 4, 8, processors) if count <= processors})
     names = {count: f"{count} threads" if count > 1 else "1 thread" for count in counts}
     table = Table(
-        "Milliseconds (speed-up) from the file's start to Helmert's own stop, for a freshly read "
+        "Milliseconds (speed-up) with default flags to Helmert's own stop, for a freshly read "
         "problem in a warm process.",
         ("File", *names.values(), "Same output bytes"),
     )
