@@ -40,6 +40,7 @@ static void *(*volatile copy)(void *, const void *, size_t) = memcpy;
 
 typedef double pair __attribute__((vector_size(16)));
 #if defined(__aarch64__)
+/* This is a + b c, which costs the same and keeps each chain in its register. */
 #define PAIR_MULTIPLY_ADD(a, b, c) vfmaq_f64(a, b, c)
 #else
 #define PAIR_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))

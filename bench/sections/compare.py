@@ -84,6 +84,12 @@ def measure(solvers: Solvers, plan: Plan) -> Report:
             ]
         solvers.own_failures += failures
         report.remarks += [f"{failure}." for failure in failures]
+        report.remarks += [
+            f"{graph.name}, {label(row)} on {device} in {row['precision']}: {row['message']}."
+            for device, rows in results.items()
+            for row in rows
+            if row["message"] and row["termination"] not in ("time-limit", "skipped")
+        ]
         report.records[graph.name] = results
         report.tables.append(solver_table(graph, results, plan.time_limit))
     return report
