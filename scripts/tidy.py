@@ -17,6 +17,8 @@ from tempfile import TemporaryDirectory
 FLAGS = ("-Wno-unknown-warning-option", "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=2500")
 TIDY = ("clang-tidy-14", "--quiet", *(f"--extra-arg={flag}" for flag in FLAGS))
 NO_ANALYSER = "--checks=-clang-analyzer-*"
+# The peers' runners spend their time in Eigen's templates, most of which only unroll and vectorize.
+LESS_EIGEN = ("-DEIGEN_DONT_VECTORIZE", "-DEIGEN_UNROLLING_LIMIT=0", "-fdelayed-template-parsing")
 
 
 def one_command_per_file(build: Path) -> dict[Path, object]:
@@ -38,6 +40,8 @@ def findings(file: Path, database: str | None) -> str:
     if not database:
         return f"{file}: no compile command, so clang-tidy cannot check it\n"
     command = [*TIDY, *([] if is_analysed(file) else [NO_ANALYSER]), "-p", database, str(file)]
+    if file.suffix == ".cc":
+        command += (f"--extra-arg={flag}" for flag in LESS_EIGEN)
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         return ""

@@ -26,7 +26,9 @@ hlm_status hlm_compile(const char *source, int32_t /*device*/, hlm_compiled *com
                        hlm_error *error) {
     char path[] = "/tmp/helmert-formula-XXXXXX";
     close(mkstemp(path));
-    const std::string command = std::string(HOST_COMPILER " -x c++ -fPIC -shared - -o ") + path;
+    /* A later standard's math.h takes longer to parse than the formula. */
+    const std::string command =
+        std::string(HOST_COMPILER " -x c++ -std=c++11 -fPIC -shared - -o ") + path;
     FILE *compiler = popen(command.c_str(), "w"); // NOLINT(cert-env33-c)
     const bool is_written = compiler && fputs(CUDA, compiler) >= 0 && fputs(source, compiler) >= 0;
     void *module =
