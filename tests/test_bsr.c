@@ -7,7 +7,7 @@
 
 static void only_preparing_allocates_and_each_allocation_may_fail(void **state) {
     (void)state;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     const hlm_matrix a = {.size = sizeof a,
                           .format = HLM_BSR,
                           .base = 1,
@@ -44,10 +44,6 @@ static void only_preparing_allocates_and_each_allocation_may_fail(void **state) 
     assert_true(u[0] == 21 + 3 * 43 && u[1] == 2 * 21 + 4 * 43);
     hlm_bsr_destroy(bsr);
     assert_int_equal(live, live_before);
-#else
-    print_message("the allocator can be replaced only with glibc and without sanitizers\n");
-    skip();
-#endif
 }
 
 int main(void) {

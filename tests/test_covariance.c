@@ -519,7 +519,7 @@ static void bad_requests_are_refused_and_lose_nothing(void **unused) {
 
 static void each_allocation_may_fail(void **unused) {
     (void)unused;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     hlm_problem *problems[] = {
         chain(60, 0, 5), bundle_problem(1, (bundle_recipe){5, 14, HLM_CAMERA_BAL, .lenses = 1})};
     add_edge(problems[0], 1, 30, -30);
@@ -543,9 +543,6 @@ static void each_allocation_may_fail(void **unused) {
         }
         hlm_problem_destroy(problems[i]);
     }
-#else
-    skip();
-#endif
 }
 
 int main(void) {

@@ -228,7 +228,7 @@ static void spoiled_formulas_are_taken_or_refused(void **unused) {
 
 static void a_failed_allocation_leaves_the_problem_as_it_was(void **unused) {
     (void)unused;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     hlm_status status = HLM_OUT_OF_MEMORY;
     for (int64_t allowed = 0; status != HLM_OK; allowed++) {
         const int64_t before = live;
@@ -243,9 +243,6 @@ static void a_failed_allocation_leaves_the_problem_as_it_was(void **unused) {
         hlm_problem_destroy(problem);
         assert_int_equal(live, before);
     }
-#else
-    skip();
-#endif
 }
 
 int main(void) {

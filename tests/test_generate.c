@@ -48,7 +48,7 @@ static void information_matches_the_noise_in_each_residual(void **state) {
             for (int32_t i = 0; i < n; i++)
                 means[i] += e[i] * e[i] * information[hlm_information_index(n, i, i)] / count;
         }
-        assert_near(means, (double[]){1, 1, 1, 1, 1, 1}, n, 4 * sqrt(2.0 / count));
+        assert_all_near(means, (double[]){1, 1, 1, 1, 1, 1}, n, 4 * sqrt(2.0 / count));
         assert_same_factors(made.problem, made.truth);
         destroy_world(made);
     }
@@ -62,7 +62,7 @@ static void the_start_is_odometry_or_near_the_truth(void **state) {
             const int32_t *ends = chained.edges->variables + 2 * edge;
             double e[HLM_MAX_RESIDUALS] = {0}, zeros[HLM_MAX_RESIDUALS] = {0};
             residual(chained.problem, chained.edges, edge, e);
-            if (ends[1] == ends[0] + 1) assert_near(e, zeros, HLM_MAX_RESIDUALS, 1e-12);
+            if (ends[1] == ends[0] + 1) assert_all_near(e, zeros, HLM_MAX_RESIDUALS, 1e-12);
         }
         const world near =
             make_world(KINDS[k], OPTIONS("poses", "1000", "start", "truth", "start-noise", "5"));
@@ -70,7 +70,7 @@ static void the_start_is_odometry_or_near_the_truth(void **state) {
         double squares = 0;
         for (int32_t at = 0; at < near.truth->value_count; at += near.edges->measurement_size)
             squares += pow(near.problem->values[at] - near.truth->values[at], 2);
-        assert_near(&(double){sqrt(squares / 1000)}, &(double){5 * 0.02}, 1, 0.01);
+        assert_all_near(&(double){sqrt(squares / 1000)}, &(double){5 * 0.02}, 1, 0.01);
         destroy_world(chained);
         destroy_world(near);
     }
@@ -94,9 +94,9 @@ static void edges_are_short_and_as_dense_as_stated(void **state) {
         assert_int_equal(made.problem->variable_count, strtol(cases[c].poses, NULL, 10));
         assert_in_range(made.edges->count, cases[c].least, cases[c].most);
         for (int32_t edge = 0; edge < made.edges->count; edge++)
-            assert_near(end_of(made.truth, made.edges, edge, 0),
-                        end_of(made.truth, made.edges, edge, 1),
-                        made.edges->type == HLM_SE2_BETWEEN ? 2 : 3, 1.001);
+            assert_all_near(end_of(made.truth, made.edges, edge, 0),
+                            end_of(made.truth, made.edges, edge, 1),
+                            made.edges->type == HLM_SE2_BETWEEN ? 2 : 3, 1.001);
         destroy_world(made);
     }
 }

@@ -180,7 +180,7 @@ static void a_comma_locale_changes_nothing(void **state) {
     hlm_vectors v = {.size = sizeof v};
     DO(hlm_matrices_create(&owner));
     DO(hlm_matrices_read_vectors(owner, "capitals", &v));
-    assert_near(v.values, (const double[]){1.5e-300, -2.25e100}, 2, 0);
+    assert_all_near(v.values, (const double[]){1.5e-300, -2.25e100}, 2, 0);
     DO(hlm_matrices_write_vectors(owner, "capitals", &v));
     assert_file_holds("capitals",
                       "%%MatrixMarket matrix array real general\n2 1\n1.5e-300\n-2.25e100\n");

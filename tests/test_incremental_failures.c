@@ -185,10 +185,9 @@ static void bad_arguments_are_refused(void **unused) {
     hlm_incremental_destroy(s);
 }
 
-#if ALLOCATIONS_CAN_FAIL
-
 static void each_allocation_may_fail(void **unused) {
     (void)unused;
+    skip_unless_allocations_can_fail();
     uint64_t seed = 2;
     const world w = scene_of_kind(&seed, 0, SCENE);
     history twin = begin_history(&w, seed, ALL_CHANGES);
@@ -218,16 +217,6 @@ static void each_allocation_may_fail(void **unused) {
     hlm_incremental_destroy(twin.solver);
     hlm_problem_destroy(w.problem);
 }
-
-#else
-
-static void each_allocation_may_fail(void **unused) {
-    (void)unused;
-    print_message("the allocator can be replaced only with glibc and without sanitizers\n");
-    skip();
-}
-
-#endif
 
 int main(void) {
     const struct CMUnitTest tests[] = {

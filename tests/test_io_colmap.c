@@ -100,7 +100,7 @@ static void a_model_comes_back_through_both_flavours(void **state) {
     hlm_problem *problem = problem_from_file("binary");
     const hlm_problem_info info = describe(problem);
     assert_int_equal(info.variables, 3 + 1 + 2 + 2);
-    assert_near(&info.chi2, &(double){3 * 3 + 4 * 4 + 1}, 1, 0);
+    assert_all_near(&info.chi2, &(double){3 * 3 + 4 * 4 + 1}, 1, 0);
     assert_memory_equal(hlm_colour_of(problem, hlm_problem_find(problem, 12)), "\xff\x00\x07", 3);
     hlm_problem_destroy(problem);
 }
@@ -275,7 +275,7 @@ static void any_bundle_keeps_its_chi2_and_leaves_no_overriding_files(void **stat
     assert_int_equal(after.observations, 5);
     assert_int_equal(after.observations_behind, 0);
     assert_int_equal(after.variables, 8);
-    assert_near(&after.chi2, &before.chi2, 1, 1e-13 * before.chi2);
+    assert_all_near(&after.chi2, &before.chi2, 1, 1e-13 * before.chi2);
     hlm_problem_destroy(again);
     hlm_problem_destroy(problem);
 }
@@ -295,7 +295,6 @@ static void a_failure_in_the_last_file_replaces_none(void **state) {
     hlm_problem_destroy(problem);
 }
 
-#if ALLOCATIONS_CAN_FAIL
 static bool fails_at(int64_t allocation, const char *from, const char *to) {
     const int64_t live_before = live;
     const int entries = count_entries(to);
@@ -312,11 +311,10 @@ static bool fails_at(int64_t allocation, const char *from, const char *to) {
     assert_int_equal(live, live_before);
     return failed;
 }
-#endif
 
 static void each_allocation_may_fail(void **state) {
     (void)state;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     save_model("in");
     convert("in", "binary", "colmap-binary");
     static const char *const routes[][2] = {{"in", "in"}, {"binary", "new"}, {NULL, "derived/"}};
@@ -325,9 +323,6 @@ static void each_allocation_may_fail(void **state) {
         while (fails_at(allocation, routes[i][0], routes[i][1])) allocation++;
         assert_true(allocation > 10);
     }
-#else
-    skip();
-#endif
 }
 
 #define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

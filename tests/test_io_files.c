@@ -108,8 +108,6 @@ static void links_and_permissions_survive(void **state) {
     hlm_problem_destroy(problem);
 }
 
-#if ALLOCATIONS_CAN_FAIL
-
 /* Reads `from`, or without one generates, and writes `to`. Returns whether memory ran out. */
 static bool fails_at(int64_t allocation, const char *from, const char *to) {
     const int64_t live_before = live;
@@ -136,6 +134,7 @@ static bool fails_at(int64_t allocation, const char *from, const char *to) {
 
 static void each_allocation_may_fail(void **state) {
     (void)state;
+    skip_unless_allocations_can_fail();
     hlm_problem_destroy(problem_from_text("FIX 0\nEDGE_SE3_TRACKXYZ 0 1 2 1 2 3 1 0 0 1 0 1\n"
                                           "PARAMS_SE3OFFSET 2 0 0 0 0 0 0 1\nVERTEX_XY 5 0 0\n"));
     assert_int_equal(symlink("target", "link"), 0);
@@ -152,16 +151,6 @@ static void each_allocation_may_fail(void **state) {
         assert_true(allocation > 10);
     }
 }
-
-#else
-
-static void each_allocation_may_fail(void **state) {
-    (void)state;
-    print_message("the allocator can be replaced only with glibc and without sanitizers\n");
-    skip();
-}
-
-#endif
 
 int main(void) {
     const struct CMUnitTest tests[] = {

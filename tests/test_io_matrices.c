@@ -36,7 +36,7 @@ static void assert_csr_is(const hlm_matrix *a, const dense *expected) {
             if (a->part == HLM_LOWER)
                 found[column * a->columns + row] = ((const double *)a->values)[i];
         }
-    assert_near(found, expected->at, a->rows * a->columns, 0);
+    assert_all_near(found, expected->at, a->rows * a->columns, 0);
 }
 
 /* As a matrix and as vectors. */
@@ -281,7 +281,7 @@ static void a_wrong_matrix_is_not_written(void **state) {
 
 static void each_allocation_may_fail(void **state) {
     (void)state;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     static const char text[] =
         BANNER "coordinate real skew-symmetric\n3 3 3\n3 2 1\n1 2 2\n3 1 3\n";
     save_bytes("a.mtx", text, strlen(text));
@@ -300,10 +300,6 @@ static void each_allocation_may_fail(void **state) {
         assert_int_equal(live, live_before);
     }
     assert_true(allocation > 8);
-#else
-    print_message("the allocator can be replaced only with glibc and without sanitizers\n");
-    skip();
-#endif
 }
 
 int main(void) {

@@ -54,15 +54,17 @@ static void every_rigid_record_is_read(void **state) {
     for (int32_t type = 0; type <= HLM_POINT3_PRIOR; type++) {
         const hlm_batch *batch = &problem->batches[type];
         assert_int_equal(batch->count, 1);
-        assert_near(batch->measurements, measurements[type], batch->measurement_size, 1e-15);
-        if (batch->residual_size == 2) assert_near(batch->information, (double[]){9, 1, 8}, 3, 0);
+        assert_all_near(batch->measurements, measurements[type], batch->measurement_size, 1e-15);
+        if (batch->residual_size == 2)
+            assert_all_near(batch->information, (double[]){9, 1, 8}, 3, 0);
         if (batch->residual_size == 3)
-            assert_near(batch->information, (double[]){9, 1, 2, 8, 3, 7}, 6, 0);
+            assert_all_near(batch->information, (double[]){9, 1, 2, 8, 3, 7}, 6, 0);
     }
     assert_int_equal(problem->variable_count, 6);
     assert_int_equal(problem->variables[1].id, UINT64_MAX);
     for (int32_t v = 0; v < 6; v++) assert_int_equal(problem->variables[v].fixed, v == 0 || v == 3);
-    assert_near(problem->values, (double[]){1, 2, 3, 4, 5, -1, 6, 7, 1, 2, 3, 0, 0, 0, 2}, 15, 0);
+    assert_all_near(problem->values, (double[]){1, 2, 3, 4, 5, -1, 6, 7, 1, 2, 3, 0, 0, 0, 2}, 15,
+                    0);
     assert_int_equal(hlm_problem_read(problem, "in.g2o", NULL), HLM_BAD_INPUT);
     assert_int_equal(problem->variable_count, 6);
     hlm_problem_destroy(problem);
@@ -223,7 +225,7 @@ static void repair_zeroes_negative_eigenvalues(void **state) {
                 }
         assert_false(hlm_information_is_semidefinite(n, matrix, scratch));
         hlm_information_repair(n, matrix);
-        assert_near(matrix, expected, HLM_TRIANGLE(n), 1e-10);
+        assert_all_near(matrix, expected, HLM_TRIANGLE(n), 1e-10);
         assert_true(hlm_information_is_semidefinite(n, matrix, scratch));
     }
 }

@@ -267,7 +267,7 @@ static void what_needs_the_whole_is_refused_without_the_others(void **state) {
 
 static void any_allocation_may_fail(void **state) {
     (void)state;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     crowd *all = new_crowd(PLAIN, 3, OPTIONS("max-iterations", "1"));
     int32_t failures = 0;
     for (int64_t spared = 0; until_failure < 0; spared++) {
@@ -279,9 +279,6 @@ static void any_allocation_may_fail(void **state) {
     until_failure = -1;
     assert_true(failures > 20);
     destroy_crowd(all);
-#else
-    skip();
-#endif
 }
 
 int main(void) {

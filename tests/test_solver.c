@@ -35,8 +35,6 @@ static bool have_same_values(const hlm_problem *a, const hlm_problem *b) {
     return memcmp(a->values, b->values, a->value_count * sizeof(double)) == 0;
 }
 
-#if ALLOCATIONS_CAN_FAIL
-
 static hlm_problem *sphere(void) {
     return generated_problem("sphere", "1200");
 }
@@ -94,6 +92,7 @@ static void fail_each_allocation(hlm_problem *(*make)(void), hlm_options *option
 
 static void each_allocation_may_fail(void **unused) {
     (void)unused;
+    skip_unless_allocations_can_fail();
     hlm_problem *(*const makers[])(void) = {sphere, tangle};
     for (int32_t trial = 0; trial < 2 * HLM_COUNT_OF(makers); trial++) {
         hlm_options *options = OPTIONS("device", "cpu", "threads", trial % 2 ? "2" : "1", "init",
@@ -105,16 +104,6 @@ static void each_allocation_may_fail(void **unused) {
         fail_each_allocation(bundle, OPTIONS("device", "cpu", "threads", i % 2 ? "2" : "1",
                                              "solver", solvers[i], "max-iterations", "1"));
 }
-
-#else
-
-static void each_allocation_may_fail(void **unused) {
-    (void)unused;
-    print_message("the allocator can be replaced only with glibc and without sanitizers\n");
-    skip();
-}
-
-#endif
 
 /* The child goes on with a solver whose plan has already run on the parent's threads. */
 static void a_solver_works_after_fork(void **unused) {

@@ -95,7 +95,7 @@ static void bad_arguments_are_refused(void **unused) {
 
 static void each_allocation_may_fail(void **unused) {
     (void)unused;
-#if ALLOCATIONS_CAN_FAIL
+    skip_unless_allocations_can_fail();
     uint64_t seed = 4;
     const pair both = moved_pair(&seed, (hlm_space)HLM_POSE3, false, 0);
     const int64_t before = live;
@@ -110,9 +110,6 @@ static void each_allocation_may_fail(void **unused) {
     }
     assert_true(allocation > 5);
     release(both);
-#else
-    skip();
-#endif
 }
 
 int main(void) {

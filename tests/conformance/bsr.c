@@ -272,11 +272,6 @@ static void bsr_refuses_bad_vectors(void **state) {
     close_case(&c);
 }
 
-static int lift_memory_limit(void **unused) {
-    (void)unused;
-    return unsetenv("HELMERT_EMULATED_BYTES");
-}
-
 /* test_bsr.c shows this for the host, and streams.c for a card. */
 static void bsr_takes_device_memory_only_to_prepare(void **state) {
     (void)state;

@@ -132,3 +132,8 @@ hlm_normal_system session_linearize(session *s) {
                                .scale = session_numbers(s, order),
                                .newton = session_numbers(s, order)};
 }
+
+int lift_memory_limit(void **unused) {
+    (void)unused;
+    return unsetenv("HELMERT_EMULATED_BYTES");
+}

@@ -63,6 +63,9 @@ void assert_values_are(const session *s, const double *values);
 /* Both last solves gave the same bits. */
 void assert_same_answer(const session *a, const session *b);
 
+/* A tear-down for cases that set HELMERT_EMULATED_BYTES. */
+int lift_memory_limit(void **unused);
+
 /* Plans and linearizes at the problem's values, and returns room for a system of that pattern. */
 hlm_normal_system session_linearize(session *s);
 

@@ -312,11 +312,6 @@ static void linear_wide_is_right_or_says_so(void **state) {
     }
 }
 
-static int lift_memory_limit(void **unused) {
-    (void)unused;
-    return unsetenv("HELMERT_EMULATED_BYTES");
-}
-
 static void linear_outlives_a_promotion_that_does_not_fit(void **state) {
     (void)state;
     if (!tested.emulated) skip();

@@ -85,11 +85,6 @@ static void values_that_overflow_name_their_variable(void **unused) {
     session_close(&s);
 }
 
-static int lift_memory_limit(void **unused) {
-    (void)unused;
-    return unsetenv("HELMERT_EMULATED_BYTES");
-}
-
 /* Raises the limit until the solve fits, so that each allocation that can fail first does. */
 static void check_lack_of_memory(hlm_problem *problem, hlm_problem *twin, const char *solver) {
     session s = session_open(problem), fresh = session_open(twin);

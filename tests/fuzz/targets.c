@@ -62,8 +62,8 @@ static void assert_moved_alike(const hlm_problem *problem, const hlm_problem *ag
         double size = 0;
         for (int32_t i = 0; i < ours->value_size; i++) size += fabs(value[i]);
         const bool is_exact = ours->manifold == HLM_VECTOR || ours->manifold == HLM_SE2;
-        assert_near(again->values + again->variables[index].offset, value, 1,
-                    is_exact ? 0 : 1e-6 * size);
+        assert_all_near(again->values + again->variables[index].offset, value, 1,
+                        is_exact ? 0 : 1e-6 * size);
     }
 }
 

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 
 #include "helmert/helmert.h"
+#include "support/near.h"
+
+static _Atomic int64_t until_failure = -1, live;
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
@@ -21,7 +24,6 @@ void *__libc_realloc(void *ptr, size_t size);
 void *__libc_calloc(size_t nmemb, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *ptr);
-static _Atomic int64_t until_failure = -1, live;
 
 static void *count_new(void *memory, const void *old) {
     if (memory && !old) live++;
@@ -56,5 +58,11 @@ HLM_API void free(void *ptr) {
 #else
 #define ALLOCATIONS_CAN_FAIL 0
 #endif
+
+static inline void skip_unless_allocations_can_fail(void) {
+    if (ALLOCATIONS_CAN_FAIL) return;
+    print_message("the allocator can be replaced only with glibc and without sanitizers\n");
+    skip();
+}
 
 #endif

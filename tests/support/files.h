@@ -72,7 +72,8 @@ static inline void assert_writes(hlm_problem *problem, const char *expected) {
     assert_file_holds("out.g2o", expected);
 }
 
-static inline void assert_near(const double *a, const double *b, int64_t count, double tolerance) {
+static inline void assert_all_near(const double *a, const double *b, int64_t count,
+                                   double tolerance) {
     for (int64_t i = 0; i < count; i++)
         if (!(fabs(a[i] - b[i]) <= tolerance)) fail_msg("%.17g is not %.17g", a[i], b[i]);
 }
@@ -85,9 +86,9 @@ static inline void assert_same_factors(const hlm_problem *a, const hlm_problem *
         assert_int_equal(count, y->count);
         for (int64_t i = 0; i < count * x->arity; i++)
             assert_int_equal(a->variables[x->variables[i]].id, b->variables[y->variables[i]].id);
-        assert_near(x->measurements, y->measurements, count * x->measurement_size,
-                    x->measurement_size > 3 ? 5e-16 : 0);
-        assert_near(x->information, y->information, count * HLM_TRIANGLE(x->residual_size), 0);
+        assert_all_near(x->measurements, y->measurements, count * x->measurement_size,
+                        x->measurement_size > 3 ? 5e-16 : 0);
+        assert_all_near(x->information, y->information, count * HLM_TRIANGLE(x->residual_size), 0);
     }
 }
 
@@ -98,7 +99,7 @@ static inline void assert_same_problem(const hlm_problem *a, const hlm_problem *
         const hlm_variable *y = &b->variables[hlm_problem_find(b, x->id)];
         assert_true(x->manifold == y->manifold && x->value_size == y->value_size);
         assert_true(x->fixed == y->fixed && x->has_value == y->has_value);
-        assert_near(a->values + x->offset, b->values + y->offset, x->value_size, 0);
+        assert_all_near(a->values + x->offset, b->values + y->offset, x->value_size, 0);
     }
     assert_same_factors(a, b);
 }
