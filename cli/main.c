@@ -11,7 +11,7 @@ enum {
                        1 << FLAG_DIAGNOSE
 };
 
-static const special_flag SOLVE_FLAGS[] = {{.name = "reductions"}, {.name = "restart"}, {0}};
+static const special_flag SOLVE_FLAGS[] = {{.name = "reductions"}, {0}};
 
 static const special_flag LINSOLVE_FLAGS[] = {
     {"max-iterations", "linear-iterations", NULL, "The same as --linear-iterations."},
@@ -32,7 +32,6 @@ static const special_flag COMPARE_FLAGS[] = {
     {.name = "loss-on"},
     {.name = "measure-steps"},
     {.name = "reductions"},
-    {.name = "restart"},
     {0}};
 
 #define AS_FOR_SOLVE(flag)                                                                         \

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/pool.h"
 #include "support/near.h"
 
@@ -122,6 +123,27 @@ static void a_job_may_use_the_pool_while_another_runs_aside(void **unused) {
     }
 }
 
+static void fill_an_arena(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    hlm_arena arena = {0};
+    const int32_t count = 4000 << 2 * (index % 5);
+    int32_t *own = HLM_NEW(&arena, int32_t, count), faults = !own;
+    for (int32_t i = 0; own && i < count; i += 512) own[i] = index;
+    sched_yield();
+    for (int32_t i = 0; own && i < count; i += 512) faults += own[i] != index;
+    hlm_arena_release(&arena);
+    *(atomic_int *)context += faults;
+}
+
+static void threads_never_get_the_same_chunk(void **unused) {
+    (void)unused;
+    atomic_int faults = 0;
+    hlm_pool *pool = hlm_pool_create(4);
+    hlm_pool_run(pool, 500, fill_an_arena, &faults);
+    hlm_pool_destroy(pool);
+    assert_int_equal(faults, 0);
+}
+
 static void an_unused_pool_closes(void **unused) {
     (void)unused;
     for (int i = 0; i < 50; i++) check_jobs(0, record);
@@ -134,6 +156,7 @@ int main(void) {
         cmocka_unit_test(a_task_may_wait_for_an_earlier_one),
         cmocka_unit_test(workers_wake_from_sleep_and_take_no_signals),
         cmocka_unit_test(a_job_may_use_the_pool_while_another_runs_aside),
+        cmocka_unit_test(threads_never_get_the_same_chunk),
         cmocka_unit_test(an_unused_pool_closes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

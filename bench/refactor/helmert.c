@@ -6,7 +6,7 @@
 
 #include "contender.h"
 
-static const hlm_options *options_of(const problem *p) {
+static hlm_options *options_of(const problem *p) {
     static hlm_options *options;
     if (options) return options;
     MUST(hlm_options_create(&options));

@@ -1,5 +1,6 @@
-/* Where a solve runs. The choice rests on the problem alone, never on threads or timings, so that
- * it cannot change the answer's bits from one run to the next. */
+/* Where a solve runs. The choice rests on the problem and the machine, never on the threads that
+ * were asked for or on timings, so that it cannot change the answer's bits from one run to the
+ * next. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -7,12 +8,16 @@
 #include "api/solver.h"
 #include "base/clock.h"
 #include "cpu/backend.h"
+#include "problem/reprojections.h"
 
-/* A model of a typical solve on the CPU, against the time that a GPU takes to start. */
-static const double ITERATIONS = 8, SECONDS_PER_TERM = 4e-9, SECONDS_PER_FLOP = 2e-11;
-static const double GPU_PAYS_FROM_SECONDS = 0.5;
-/* Below this many terms a thread, starting it costs more than it saves. */
-static const double TERMS_PER_THREAD = 15000;
+/* A model of a typical solve's iterations on the CPU, against the time that a GPU takes to start.
+ */
+static const double GRAPH_ITERATIONS = 2.5, BUNDLE_ITERATIONS = 8;
+static const double SECONDS_PER_TERM = 7e-9, SECONDS_PER_FLOP = 2e-11, SERIAL_PART = 0.04;
+static const double GPU_PAYS_FROM_SECONDS = 0.35;
+/* Below this many terms a thread, starting it costs more than it saves. Beside a GPU, threads have
+ * only the analysis to share. */
+static const double TERMS_PER_THREAD = 15000, TERMS_PER_ANALYSING_THREAD = 75000;
 
 static double term_count(const hlm_problem *problem) {
     double terms = 0;
@@ -25,13 +30,21 @@ static double term_count(const hlm_problem *problem) {
 }
 
 static bool gpu_pays(const hlm_problem *problem, double flops) {
-    return ITERATIONS * (SECONDS_PER_TERM * term_count(problem) + SECONDS_PER_FLOP * flops) >
-           GPU_PAYS_FROM_SECONDS;
+    const double iterations = hlm_is_bundle(problem) ? BUNDLE_ITERATIONS : GRAPH_ITERATIONS;
+    const double alone =
+        iterations * (SECONDS_PER_TERM * term_count(problem) + SECONDS_PER_FLOP * flops);
+    if (alone <= GPU_PAYS_FROM_SECONDS) return false; /* counting the processors reads a file */
+    const long sharers = problem->company ? problem->company->ranks.local_count : 1;
+    const double processors = fmax((double)sysconf(_SC_NPROCESSORS_ONLN) / (double)sharers, 1);
+    return alone * (SERIAL_PART + (1 - SERIAL_PART) / processors) > GPU_PAYS_FROM_SECONDS;
 }
 
 int32_t hlm_solver_threads(const hlm_solver *solver) {
     if (solver->options.threads > 0) return solver->options.threads;
-    const double useful = 1 + term_count(solver->problem) / TERMS_PER_THREAD;
+    const bool only_analyse = solver->options.device.kind == HLM_DEVICE_CUDA &&
+                              !hlm_problem_has_callbacks(solver->problem);
+    const double useful = 1 + term_count(solver->problem) /
+                                  (only_analyse ? TERMS_PER_ANALYSING_THREAD : TERMS_PER_THREAD);
     if (useful < 2) return 1;
     long most = hlm_processor_count();
     const hlm_company *company = solver->problem->company;

@@ -10,7 +10,9 @@
 enum { SLOTS = 32, MOST_KEPT = 48 << 20, LARGEST_KEPT = MOST_KEPT / 3 };
 
 static hlm_chunk *_Atomic slots[SLOTS];
+static atomic_size_t slot_sizes[SLOTS]; /* hints, since another thread may change a slot */
 static atomic_size_t kept_bytes, next_victim;
+static atomic_bool keeps_chunks = HLM_SHARE_CHUNKS;
 
 static bool is_mapped(size_t size) {
     return HLM_SHARE_CHUNKS && size >= HLM_HUGE_PAGE;
@@ -56,11 +58,12 @@ __attribute__((destructor)) static void release_all(void) {
     for (size_t slot = 0; slot < SLOTS; slot++) release(empty_slot(slot));
 }
 
-/* The sizes are hints, since another thread may change a slot at any time. */
-static atomic_size_t slot_sizes[SLOTS];
+void hlm_keep_no_chunks(void) {
+    keeps_chunks = false;
+}
 
 hlm_chunk *hlm_chunk_take(size_t size) {
-    for (size_t slot = 0; slot < SLOTS && HLM_SHARE_CHUNKS; slot++) {
+    for (size_t slot = 0; slot < SLOTS && keeps_chunks; slot++) {
         hlm_chunk *chunk = slot_sizes[slot] == size ? empty_slot(slot) : NULL;
         if (chunk && chunk->size == size) return chunk;
         release(chunk);
@@ -73,7 +76,7 @@ hlm_chunk *hlm_chunk_take(size_t size) {
 
 void hlm_chunk_give_back(hlm_chunk *chunk) {
     const size_t size = chunk->size;
-    if (!HLM_SHARE_CHUNKS || size > LARGEST_KEPT) {
+    if (!keeps_chunks || size > LARGEST_KEPT) {
         release(chunk);
         return;
     }

@@ -24,4 +24,7 @@ typedef struct hlm_chunk {
 hlm_chunk *hlm_chunk_take(size_t size);
 void hlm_chunk_give_back(hlm_chunk *chunk);
 
+/* Call it before any chunk is taken. */
+void hlm_keep_no_chunks(void);
+
 #endif

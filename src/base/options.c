@@ -274,7 +274,7 @@ static const option TABLE[] = {
      "An iterative linear solve stops at a residual of this much of b."},
     {"linear-absolute-tolerance", "auto|X", "auto", FOR_SOLVERS, &LENGTH,
      FIELD(linear.absolute_tolerance), "It also stops at a residual of this length."},
-    {"restart", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.restart),
+    {"restart", "auto|N", "auto", HLM_FOR_LINEAR, &SIZE, FIELD(linear.restart),
      "The directions that fgmres keeps before it starts again."},
     {"poll-every", "auto|N", "auto", FOR_SOLVERS, &SIZE, FIELD(linear.poll_every),
      "The iterations that a GPU does between two looks from the host."},

@@ -6,6 +6,10 @@
 #include "cuda/queue.cuh"
 #include "cuda/work.cuh"
 
+extern "C" {
+#include "base/chunks.h"
+}
+
 static_assert(4 * HLM_BUILT_IN_TYPES + 16 <= hlm_slab::ARRAYS, "the problem's arrays fit a slab");
 
 hlm_status hlm_fetch_results(hlm_work *work, hlm_scalars *results) {
@@ -433,5 +437,6 @@ const hlm_backend BACKEND = {HLM_FOR_TILES,
 } // namespace
 
 extern "C" HLM_API const hlm_backend *hlm_backend_entry(const char *version) {
+    hlm_keep_no_chunks(); /* the library keeps enough */
     return strcmp(version, HLM_VERSION) == 0 ? &BACKEND : nullptr;
 }

@@ -79,7 +79,8 @@ hlm_status hlm_prepare_levelling(hlm_levelling *l) {
         const int32_t column = l->engine->layout.column_of[v];
         l->node_of[v] = column == HLM_NONE ? ground : node_of_column[column];
     }
-    l->is_usable = hlm_network_factor(tree, l->ties, list_ties(l, ground), &l->arena, &l->network);
+    l->is_usable = hlm_network_factor(tree, l->ties, list_ties(l, ground), l->engine->context.pool,
+                                      &l->arena, &l->network);
     return l->arena.failed ? HLM_FAIL_MEMORY(l->engine->context.error) : HLM_OK;
 }
 

@@ -3,7 +3,7 @@
  * numbers lie by rows. Its own rows come first, and hold D on their diagonal. */
 #include "minimize/network.h"
 
-enum { WIDEST = 4 };
+enum { WIDEST = 4, ROWS_PER_SHARE = 80 };
 /* A pivot that is less than this much of its diagonal is mostly rounding. */
 static const double LEAST_PIVOT = 1e-10;
 
@@ -21,6 +21,9 @@ typedef struct {
     int32_t *strip_of;  /* per node */
     int32_t *place;     /* per node: where its row lies in the strip at hand */
     hlm_pair *diagonal; /* of the Laplacians */
+    hlm_pool *pool;
+    const strip *target; /* the strip at hand */
+    int32_t shares;      /* of its rows */
 } factoring;
 
 static bool continues(const hlm_elimination *tree, int32_t j) {
@@ -83,23 +86,40 @@ static void assemble(const factoring *f, const hlm_tie *ties, int64_t count, hlm
         list_row(f, i, ties, by_row + start[i], start[i + 1] - start[i]);
 }
 
-HLM_INLINE void subtract(strip *source, int32_t width, const int32_t *place, const strip *target) {
-    const int32_t *rows = source->rows, height = source->height;
+/* The first of a source's unused rows that is `node` or later. */
+static int32_t find_row(const strip *source, int32_t node) {
+    int32_t low = source->used, high = source->height;
+    while (low < high) {
+        const int32_t middle = (low + high) / 2;
+        if (source->rows[middle] < node)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool reaches(const strip *source, int32_t row, const strip *target) {
+    return row < source->height && source->rows[row] < target->first + target->width;
+}
+
+/* Updates the strip at hand by the source's rows from `first` to before `end`. */
+HLM_INLINE void subtract(const strip *source, int32_t width, const factoring *f, int32_t first,
+                         int32_t end) {
+    const int32_t *rows = source->rows, *place = f->place;
     const hlm_pair *values = source->values;
-    int32_t top = source->used;
-    for (; top < height && rows[top] < target->first + target->width; top++) {
-        hlm_pair *column = target->values + (rows[top] - target->first), scaled[WIDEST];
-        const hlm_pair *row = values + (int64_t)top * width;
+    for (int32_t top = source->used; reaches(source, top, f->target); top++) {
+        hlm_pair *column = f->target->values + (rows[top] - f->target->first), scaled[WIDEST];
         HLM_UNROLL
-        for (int32_t k = 0; k < width; k++) scaled[k] = row[k] * values[k * (width + 1)];
-        for (int32_t i = top; i < height; i++, row += width) {
-            hlm_pair sum = row[0] * scaled[0];
+        for (int32_t k = 0; k < width; k++)
+            scaled[k] = values[(int64_t)top * width + k] * values[k * (width + 1)];
+        for (int64_t i = HLM_MAX(top, first); i < end; i++) {
+            hlm_pair sum = values[i * width] * scaled[0];
             HLM_UNROLL
-            for (int32_t k = 1; k < width; k++) sum += row[k] * scaled[k];
+            for (int32_t k = 1; k < width; k++) sum += values[i * width + k] * scaled[k];
             column[place[rows[i]]] -= sum;
         }
     }
-    source->used = top;
 }
 
 HLM_INLINE bool factor_strip(const strip *s, int32_t width, const hlm_pair *diagonal) {
@@ -137,17 +157,39 @@ static void pass_on(const factoring *f, int32_t index) {
     target->waiting = index;
 }
 
-static bool factor_strips(const factoring *f) {
+/* Each share adds up in the same order as the whole would. */
+static void update_share(void *context, int32_t share, int32_t thread) {
+    (void)thread;
+    const factoring *f = context;
+    const strip *strips = f->network->strips, *target = f->target;
+    const int32_t each = target->height / f->shares;
+    for (int32_t s = target->waiting; s != HLM_NONE; s = strips[s].next) {
+        const strip *source = &strips[s];
+        const int32_t first = share == 0 ? 0 : find_row(source, target->rows[share * each]);
+        const int32_t end = share + 1 == f->shares
+                                ? source->height
+                                : find_row(source, target->rows[(share + 1) * each]);
+        BY_WIDTH(subtract, source, f, first, end);
+    }
+}
+
+static void update(factoring *f, const strip *target) {
     strip *strips = f->network->strips;
+    for (int32_t i = 0; i < target->height; i++) f->place[target->rows[i]] = i * target->width;
+    f->target = target;
+    f->shares = HLM_MIN(hlm_pool_size(f->pool), target->height / ROWS_PER_SHARE + 1);
+    hlm_pool_run(f->pool, f->shares, update_share, f);
+    for (int32_t s = target->waiting, next = 0; s != HLM_NONE; s = next) {
+        next = strips[s].next;
+        while (reaches(&strips[s], strips[s].used, target)) strips[s].used++;
+        pass_on(f, s);
+    }
+}
+
+static bool factor_strips(factoring *f) {
     for (int32_t t = 0; t < f->network->strip_count; t++) {
-        strip *target = &strips[t];
-        for (int32_t i = 0; i < target->height; i++) f->place[target->rows[i]] = i * target->width;
-        while (target->waiting != HLM_NONE) {
-            const int32_t source = target->waiting;
-            target->waiting = strips[source].next;
-            BY_WIDTH(subtract, &strips[source], f->place, target);
-            pass_on(f, source);
-        }
+        strip *target = &f->network->strips[t];
+        if (target->waiting != HLM_NONE) update(f, target);
         if (!BY_WIDTH(factor_strip, target, f->diagonal + target->first)) return false;
         target->used = target->width;
         pass_on(f, t);
@@ -156,11 +198,14 @@ static bool factor_strips(const factoring *f) {
 }
 
 bool hlm_network_factor(const hlm_elimination *elimination, const hlm_tie *ties, int64_t count,
-                        hlm_arena *arena, hlm_network *network) {
+                        hlm_pool *pool, hlm_arena *arena, hlm_network *network) {
     const int32_t nodes = elimination->count;
     *network = (hlm_network){.count = nodes, .strips = HLM_NEW(arena, strip, nodes)};
-    factoring f = {network, HLM_NEW(arena, int32_t, nodes), HLM_NEW(arena, int32_t, nodes),
-                   HLM_NEW_ZEROED(arena, hlm_pair, nodes + 1)};
+    factoring f = {.network = network,
+                   .strip_of = HLM_NEW(arena, int32_t, nodes),
+                   .place = HLM_NEW(arena, int32_t, nodes),
+                   .diagonal = HLM_NEW_ZEROED(arena, hlm_pair, nodes + 1),
+                   .pool = pool};
     if (!arena->failed) form_strips(elimination, arena, &f);
     if (!arena->failed) assemble(&f, ties, count, arena);
     return !arena->failed && factor_strips(&f);

@@ -3,6 +3,7 @@
 #ifndef HLM_MINIMIZE_NETWORK_H
 #define HLM_MINIMIZE_NETWORK_H
 
+#include "base/pool.h"
 #include "plan/elimination.h"
 
 typedef double hlm_pair __attribute__((vector_size(2 * sizeof(double))));
@@ -21,7 +22,7 @@ typedef struct {
 /* The ties between nodes must be the edges of the graph that was eliminated. False if memory ran
  * out, or if either weight leaves a node adrift from the ground. */
 bool hlm_network_factor(const hlm_elimination *elimination, const hlm_tie *ties, int64_t count,
-                        hlm_arena *arena, hlm_network *network);
+                        hlm_pool *pool, hlm_arena *arena, hlm_network *network);
 
 /* Turns each node's `pairs` (1 or 2) of right-hand sides into heights, for weight 0 or 1. */
 void hlm_network_solve(const hlm_network *network, int32_t weight, int32_t pairs, hlm_pair *x);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/chunks.h"
 #include "helmert/helmert.h"
 
 #if defined(__has_feature)
@@ -22,6 +23,10 @@ void *__libc_calloc(size_t nmemb, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *ptr);
 static _Atomic int64_t until_failure = -1, live;
+
+__attribute__((constructor)) static void see_every_chunk(void) {
+    hlm_keep_no_chunks();
+}
 
 static void *count_new(void *memory, const void *old) {
     if (memory && !old) live++;
