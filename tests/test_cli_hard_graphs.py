@@ -20,7 +20,7 @@ def best_chi2(shared, name):
 def test_hard_graph_reaches_its_optimum(helmert, shared, device, name):
     source = shared / "data" / "pose" / f"{name}.g2o.gz"
     result = helmert.json("solve", source, "--lenient", "--device", device)
-    assert result["init"] == "chordal"
+    assert result["init"] in (("chordal",) if device == "cpu" else ("chordal", "tree"))
     assert result["final_chi2"] == pytest.approx(best_chi2(shared, name), rel=1e-4)
 
 

@@ -188,7 +188,8 @@ def test_a_problems_matrices_give_its_step(helmert, cases, tmp_path, x):
     def poses(text):
         return [float(v) for line in re.findall("VERTEX_SE2 \\S+ (.*)", text) for v in line.split()]
 
-    moved = helmert("solve", graph, "--method=gn", "--max-iterations=1", "-o", "-", status=1).stdout
+    one_step = ("--init=file", "--method=gn", "--max-iterations=1")
+    moved = helmert("solve", graph, *one_step, "-o", "-", status=1).stdout
     step = [new - old for new, old in zip(poses(moved), poses(graph.read_text()), strict=True)]
     helmert("linsolve", h, g, "-o", x)
     for found, taken in zip(column(x), step[-columns:], strict=True):

@@ -93,7 +93,7 @@ def test_json_summary(helmert, graph):
         "gn",
         "cholesky",
         "double",
-        "file",
+        "chordal",
     ]
     assert result["final_cost"] == result["final_chi2"]
     assert result["unknowns"] == 9
