@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/chunks.h"
 #include "helmert/helmert.h"
 #include "support/near.h"
 
@@ -24,6 +25,10 @@ void *__libc_realloc(void *ptr, size_t size);
 void *__libc_calloc(size_t nmemb, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *ptr);
+
+__attribute__((constructor)) static void see_every_chunk(void) {
+    hlm_keep_no_chunks();
+}
 
 static void *count_new(void *memory, const void *old) {
     if (memory && !old) live++;
