@@ -1,10 +1,10 @@
 /* helmert solve */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "console.h"
+#include "head_start.h"
 #include "order.h"
 #include "summary.h"
 
@@ -94,17 +94,6 @@ static hlm_status read_and_solve(const invocation *call, hlm_problem *problem) {
     return status;
 }
 
-/* Solving nothing starts the device. If that fails, so will the real solve, and it says why. */
-static void *start_device(void *options) {
-    hlm_problem *nothing = NULL;
-    hlm_solver *solver = NULL;
-    if (hlm_problem_create(&nothing) == HLM_OK && hlm_solver_create(nothing, &solver) == HLM_OK)
-        hlm_solver_solve(solver, options);
-    hlm_solver_destroy(solver);
-    hlm_problem_destroy(nothing);
-    return NULL;
-}
-
 static hlm_status check_loss_flags(const invocation *call) {
     const char *factors = setting(call, "loss-on");
     if (factors && !setting(call, "loss"))
@@ -125,10 +114,8 @@ hlm_status run_solve(const invocation *call, hlm_problem *problem) {
         return fail(HLM_BAD_INPUT,
                     "--relinearize-above is for --incremental; add that, or drop it");
     TRY(check_loss_flags(call));
-    const char *device = setting(call, "device");
-    pthread_t starter; /* a GPU starts while the file is read */
-    const bool starting = !call->is_share && device && strncmp(device, "cuda", 4) == 0 &&
-                          pthread_create(&starter, NULL, start_device, call->options) == 0;
+    pthread_t starter;
+    const bool starting = give_gpu_a_head_start(call, &starter);
     const hlm_status status = read_and_solve(call, problem);
     if (starting) pthread_join(starter, NULL);
     return status;

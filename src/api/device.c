@@ -14,7 +14,7 @@
  */
 static const double GRAPH_ITERATIONS = 2.5, BUNDLE_ITERATIONS = 8;
 static const double SECONDS_PER_TERM = 7e-9, SECONDS_PER_FLOP = 2e-11, SERIAL_PART = 0.04;
-static const double GPU_PAYS_FROM_SECONDS = 0.35;
+static const double GPU_PAYS_FROM_SECONDS = 0.35, VAST_TERMS = 1e7;
 /* Below this many terms a thread, starting it costs more than it saves. Beside a GPU, threads have
  * only the analysis to share. */
 static const double TERMS_PER_THREAD = 15000, TERMS_PER_ANALYSING_THREAD = 75000;
@@ -37,6 +37,14 @@ static bool gpu_pays(const hlm_problem *problem, double flops) {
     const long sharers = problem->company ? problem->company->ranks.local_count : 1;
     const double processors = fmax((double)sysconf(_SC_NPROCESSORS_ONLN) / (double)sharers, 1);
     return alone * (SERIAL_PART + (1 - SERIAL_PART) / processors) > GPU_PAYS_FROM_SECONDS;
+}
+
+/* A mesh of poses has between a tenth of terms^1.5 flops and all of that. On a graph so large that
+ * reading it hides the GPU's start, a second analysis would cost more than a wrong guess. */
+static bool is_vast(const hlm_problem *problem) {
+    const double terms = term_count(problem);
+    return terms > VAST_TERMS && !hlm_problem_has_callbacks(problem) &&
+           gpu_pays(problem, pow(terms, 1.5));
 }
 
 int32_t hlm_solver_threads(const hlm_solver *solver) {
@@ -123,7 +131,7 @@ hlm_status hlm_solver_build_engine(hlm_solver *solver, hlm_score *score) {
     }
     /* Unless the size settles it, the CPU's analysis gives the flops that do. */
     const bool may_choose = solver->options.device.kind == HLM_DEVICE_AUTO;
-    if (!may_choose || !gpu_pays(solver->problem, 0)) {
+    if (!may_choose || !(gpu_pays(solver->problem, 0) || is_vast(solver->problem))) {
         HLM_TRY(build_on(solver, &hlm_cpu_backend, score));
         if (!may_choose || !gpu_pays(solver->problem, hlm_engine_plan(&solver->engine).flops))
             return HLM_OK;
