@@ -46,6 +46,43 @@ def test_loops_that_only_landmarks_close(helmert, device, planar):
     assert result["final_chi2"] < 3 * lap * 1e4 * (turn - measured) ** 2  # as at the truth
 
 
+@pytest.mark.parametrize("planar", [True, False])
+@pytest.mark.parametrize("init", ["auto", "chordal"])
+def test_priors_half_a_turn_from_the_values(helmert, device, planar, init):
+    """A straight run east, whose priors say west: one a little to the left, one to the right."""
+
+    def pose(x, angle):
+        return (
+            f"{x} 0 {angle}"
+            if planar
+            else f"{x} 0 0 0 0 {math.sin(angle / 2)} {math.cos(angle / 2)}"
+        )
+
+    size, kind = (3, "SE2") if planar else (6, "SE3:QUAT")
+    weights = " ".join(str(100 * (r == c)) for r in range(size) for c in range(r, size))
+    lines = ["PARAMS_SE3OFFSET 0 0 0 0 0 0 0 1"]
+    lines += [f"VERTEX_{kind} {i} {pose(i / 100, 0)}" for i in range(41)]
+    lines += [f"EDGE_{kind} {i} {i + 1} {pose(0.01, 0)} {weights}" for i in range(40)]
+    for i, error in ((0, 0.01), (40, -0.01)):
+        prior = f"EDGE_PRIOR_SE2 {i}" if planar else f"EDGE_SE3_PRIOR {i} 0"
+        lines.append(f"{prior} {pose(-i / 100, math.pi + error)} {weights}")
+    result = helmert.json("solve", "-", "--device", device, "--init", init, input="\n".join(lines))
+    assert result["final_chi2"] < 2 * 100 * 0.01**2  # as at the truth
+
+
+@pytest.mark.parametrize(
+    ("world", "unused"),
+    [("manhattan", "SE3:QUAT 9999 0 0 0 0 0 0 1"), ("sphere", "SE2 9999 0 0 0")],
+)
+def test_an_unused_pose_of_another_kind_changes_no_step(helmert, tmp_path, world, unused):
+    path = tmp_path / "world.g2o"
+    helmert("generate", world, "--poses", "400", "--rotation-noise", "0.01", "-o", path)
+    flags = ("solve", "-", "--device", "cpu", "--init", "file", "--max-iterations", "1")
+    plain = helmert.json(*flags, status=1, input=path.read_text())
+    beside = helmert.json(*flags, status=1, input=f"{path.read_text()}VERTEX_{unused}\n")
+    assert beside["final_chi2"] == pytest.approx(plain["final_chi2"], rel=1e-9)
+
+
 def test_victoria_park_ends_where_its_replay_does(helmert, shared, device):
     source = shared / "data" / "dialects" / "isam_victoriaPark.txt.gz"
     assert helmert.json("solve", source, "--device", device)["final_chi2"] == pytest.approx(6183.93)

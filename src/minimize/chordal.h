@@ -11,7 +11,7 @@ typedef struct {
     hlm_engine *engine;
     const hlm_hold *holds;
     hlm_levelling *levelling;
-    const double *tame_tree; /* a start that leaves no edge in doubt and suits levelling, or NULL */
+    const double *tame_tree; /* a start that suits levelling and leaves no turn in doubt, or NULL */
     int64_t factorizations;  /* that the start took */
 } hlm_chordal;
 

@@ -225,10 +225,11 @@ static void measure_swings(const hlm_levelling *l, const double *state, const do
         const hlm_variable *variable = &problem->variables[v];
         const double *before = state + variable->offset, *after = trial + variable->offset;
         swing *s = &l->swings[l->node_of[v]];
-        if (variable->manifold == HLM_SE2) {
+        if (variable->manifold != l->manifold) continue; /* unused poses share the ground's swing */
+        if (l->manifold == HLM_SE2) {
             s->step[2] = hlm_wrap_angle(after[2] - before[2]);
             hlm_sincos(s->step[2], &s->turn[1], &s->turn[0]);
-        } else if (variable->manifold == HLM_SE3) {
+        } else {
             turn_between(before + 3, after + 3, s->turn);
             if (with_steps) step_for(s->turn, s->step);
         }

@@ -4,11 +4,9 @@
 #include "minimize/turns.h"
 #include "problem/start.h"
 
-/* Gauss-Newton mends an edge's error of this many radians about as soon as a chordal start would.
- */
+/* Gauss-Newton mends an error of this many radians about as soon as a chordal start would. */
 static const double SMALL_TURN = 0.2;
-/* A loop that is wound wrongly has a pose turned half round from the tree's, less the loop's noise.
- */
+/* A wrongly wound loop has a pose turned half round from the tree's, less the loop's noise. */
 static const double UNWOUND_TURN = 1.2;
 /* At an optimum, a step along the gradient promises less than this much of the cost. */
 static const double FLAT_SLOPE = 1e-3;
@@ -24,7 +22,8 @@ static hlm_status grow_tree(hlm_opening *opening, hlm_error *error) {
     HLM_TRY(hlm_start(engine->problem, HLM_INIT_TREE, tree, error));
     opening->tree = tree;
     if (hlm_suits_levelling(engine->problem, &engine->layout) &&
-        hlm_edges_turn_little(engine->problem, tree, HLM_DOUBTFUL_TURN))
+        hlm_edges_turn_little(engine->problem, tree, HLM_DOUBTFUL_TURN) &&
+        hlm_priors_turn_little(engine->problem, tree, HLM_DOUBTFUL_TURN))
         opening->chordal.tame_tree = tree;
     return HLM_OK;
 }
@@ -48,6 +47,7 @@ static hlm_status judge_by_itself(hlm_opening *opening, bool *is_settled) {
     const hlm_engine *engine = opening->chordal.engine;
     const hlm_problem *problem = engine->problem;
     if (has_measured_positions(problem) ||
+        !hlm_priors_turn_little(problem, opening->state, HLM_DOUBTFUL_TURN) ||
         !hlm_factors_turn_little(problem, opening->state, SMALL_TURN)) {
         double sums[HLM_DESCENT_SUM_COUNT];
         HLM_TRY(engine->backend->linearize(engine->work));

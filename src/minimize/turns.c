@@ -1,6 +1,7 @@
 #include "minimize/turns.h"
 
 #include "minimize/relaxation.h"
+#include "minimize/weights.h"
 #include "problem/placement.h"
 
 static bool are_within(hlm_manifold manifold, const double *a, const double *b, double angle) {
@@ -45,6 +46,21 @@ bool hlm_edges_turn_little(const hlm_problem *problem, const double *state, doub
             hlm_orient_second(manifold, state + problem->variables[ends[0]].offset,
                               edges->measurements + f * edges->measurement_size, placed);
             if (!are_within(manifold, placed, state + problem->variables[ends[1]].offset, angle))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool hlm_priors_turn_little(const hlm_problem *problem, const double *state, double angle) {
+    for (hlm_manifold manifold = HLM_SE2; manifold < HLM_MANIFOLDS; manifold++) {
+        const hlm_batch *priors = &problem->batches[hlm_prior_type(manifold)];
+        for (int64_t f = 0; f < priors->count && hlm_can_relax(manifold); f++) {
+            const double *pose = state + problem->variables[priors->variables[f]].offset;
+            double placed[HLM_MAX_POSE_VALUES];
+            hlm_place_at_prior(priors->type, priors->measurements + f * priors->measurement_size,
+                               placed);
+            if (hlm_rotation_weight(priors, f) > 0 && !are_within(manifold, placed, pose, angle))
                 return false;
         }
     }

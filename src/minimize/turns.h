@@ -1,4 +1,4 @@
-/* How far a start is turned from what its edges say, or from another start. */
+/* How far a start is turned from what its factors say, or from another start. */
 #ifndef HLM_MINIMIZE_TURNS_H
 #define HLM_MINIMIZE_TURNS_H
 
@@ -9,6 +9,10 @@ bool hlm_edges_turn_little(const hlm_problem *problem, const double *state, doub
 /* Where landmarks alone close the loops, drift shows only in them. */
 bool hlm_sightings_turn_little(const hlm_problem *problem, const double *state, double angle);
 
+/* Priors close loops by way of the world. Those that leave an orientation open do not count. */
+bool hlm_priors_turn_little(const hlm_problem *problem, const double *state, double angle);
+
+/* Edges and sightings, which no motion of the whole changes. */
 static inline bool hlm_factors_turn_little(const hlm_problem *problem, const double *state,
                                            double angle) {
     return hlm_edges_turn_little(problem, state, angle) &&
