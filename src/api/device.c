@@ -10,8 +10,7 @@
 #include "cpu/backend.h"
 #include "problem/reprojections.h"
 
-/* A model of a typical solve's iterations on the CPU, against the time that a GPU takes to start.
- */
+/* A model of a typical solve on the CPU, against the time that a GPU takes to start. */
 static const double GRAPH_ITERATIONS = 2.5, BUNDLE_ITERATIONS = 8;
 static const double SECONDS_PER_TERM = 7e-9, SECONDS_PER_FLOP = 2e-11, SERIAL_PART = 0.04;
 static const double GPU_PAYS_FROM_SECONDS = 0.35, VAST_TERMS = 1e7;

@@ -8,8 +8,6 @@
 #include "problem/placement.h"
 #include "problem/problem.h"
 
-enum { MAX_POSE_SIZE = 7 };
-
 static const struct {
     const char *name;
     hlm_factor_type type;
@@ -44,7 +42,7 @@ static void set_noise(generator *g) {
 /* pose N^-1, where N has `scale` times the noise of a measurement. */
 static void disturb(const generator *g, hlm_random *random, double scale, const double *pose,
                     double *disturbed) {
-    double noise[MAX_POSE_SIZE] = {0};
+    double noise[HLM_MAX_POSE_VALUES] = {0};
     for (int32_t i = 0; i < hlm_space_steps(g->space); i++)
         noise[i] = scale * g->deviations[i] * hlm_random_normal(random);
     if (g->space.manifold == HLM_SE3) {
@@ -59,8 +57,8 @@ static const double *true_pose(const generator *g, int64_t index) {
 }
 
 static void measure(generator *g, int32_t from, int32_t to, double *measurement) {
-    static const double origin[MAX_POSE_SIZE] = {0, 0, 0, 0, 0, 0, 1};
-    double inverse[MAX_POSE_SIZE], between[MAX_POSE_SIZE];
+    static const double origin[HLM_MAX_POSE_VALUES] = {0, 0, 0, 0, 0, 0, 1};
+    double inverse[HLM_MAX_POSE_VALUES], between[HLM_MAX_POSE_VALUES];
     hlm_place_first(g->type, origin, true_pose(g, from), inverse);
     hlm_place_second(g->type, inverse, true_pose(g, to), between);
     disturb(g, &g->measurement_random, 1, between, measurement);
@@ -94,7 +92,7 @@ static hlm_status walk(generator *g) {
     const hlm_problem *problem = g->problem;
     HLM_TRY(add_pose(g, 0, true_pose(g, 0)));
     for (int32_t i = 1; i < g->world.count; i++) {
-        double measurement[MAX_POSE_SIZE], start[MAX_POSE_SIZE];
+        double measurement[HLM_MAX_POSE_VALUES], start[HLM_MAX_POSE_VALUES];
         measure(g, i - 1, i, measurement);
         if (g->options->start == HLM_START_TRUTH)
             disturb(g, &g->start_random, g->options->start_noise, true_pose(g, i), start);

@@ -70,8 +70,7 @@ static void analysis_job(void *context) {
     both->analysis_seconds = hlm_lap(&mark);
 }
 
-/* Stages add up to the time that passed, so the job aside counts only as far as it was not hidden.
- */
+/* Stages add up to the time that passed, so the job aside counts only where it was not hidden. */
 static void run_analysis_first(jobs *both) {
     hlm_context *context = &both->engine->context;
     double *stages = context->stage_seconds, before[HLM_STAGE_COUNT], mark = hlm_now();

@@ -160,7 +160,7 @@ static void add_turn_gaps(const hlm_levelling *l, const hlm_batch *batch, const 
         const int32_t *ends = batch->variables + f * batch->arity;
         const double *measurement = batch->measurements + f * batch->measurement_size;
         const double *pose = value_of(l, state, ends[batch->arity - 1]);
-        double placed[HLM_MAX_POSE_VALUES], turn[4];
+        double placed[HLM_MAX_POSE_VALUES] = {0}, turn[4];
         if (batch->arity == 1)
             hlm_place_at_prior(batch->type, measurement, placed);
         else

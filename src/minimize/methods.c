@@ -258,8 +258,7 @@ static hlm_status bundle_levenberg_marquardt(hlm_minimizer *run, hlm_method_stat
     if (method->damping == 0) method->damping = BUNDLE_FIRST_DAMPING;
     HLM_TRY(solve(run, method, method->damping));
     const double quality = judge_solution(run, method, step), swing = 2 * quality - 1;
-    /* A lifted step promises gains beyond infinity that no point can take, so it gets some slack.
-     */
+    /* A lifted step promises gains beyond infinity that no point can take, so it gets slack. */
     const bool was_settled = method->settled;
     const double promise = predicted_fall(method, (hlm_mix){1, 0}) / (was_settled ? 100 : 1);
     method->settled =
@@ -337,8 +336,7 @@ static hlm_status find_unit(hlm_minimizer *run, hlm_method_state *method) {
     return HLM_OK;
 }
 
-/* Rounded Jacobians give the gradient a part along the free gauge, which only damping holds back.
- */
+/* Rounded Jacobians give the gradient a part along the free gauge, which only damping curbs. */
 static double least_bundle_damping(const hlm_context *context) {
     const bool is_rounded = context->schur && context->options->precision != HLM_PRECISION_DOUBLE;
     return is_rounded ? NEGLIGIBLE_DAMPING : BUNDLE_LEAST_DAMPING;

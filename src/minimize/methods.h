@@ -21,29 +21,27 @@ typedef struct {
 
 /* What a method remembers. It starts zeroed. */
 typedef struct {
-    bool moved;            /* since the last proposal; the loop sets it */
     double damping;        /* Levenberg-Marquardt's */
     double lifted_damping; /* to come back to, if the undamped step that is on trial fails */
     double first_cost;     /* the loop sets it */
     double least_damping;  /* that a singular system has needed */
     double radius;         /* dogleg's, in the norm of D; 0 for none yet */
+    bool moved;            /* since the last proposal; the loop sets it */
     bool undamped_tried;   /* at this estimate */
+    bool levelling_failed; /* it is of no use here, or has once won back little */
 
     /* Levenberg-Marquardt's look ahead. */
     int64_t next_look;   /* the iteration from which it may; the loop sets the first */
     int32_t steps_ahead; /* undamped steps that have stayed above the best cost */
     double best_cost;
 
-    bool levelling_failed;
-
     double unit;   /* D is this multiple of the back end's; 0 until it is known */
     double growth; /* of a bundle's damping at the next failed step */
     bool settled;  /* a bundle's last step gained less than the tolerance */
 
     /* Of the last solve. */
-    bool unfinished;
+    bool unfinished, has_descent;
     double solved_damping, sums[HLM_SUM_COUNT];
-    bool has_descent;
     double descent[HLM_DESCENT_SUM_COUNT];
 } hlm_method_state;
 

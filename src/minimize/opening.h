@@ -15,10 +15,11 @@ typedef struct {
     double *tree;    /* once it has been grown */
 } hlm_opening;
 
-/* Does ahead of time what needs no analysis. It suits an engine's `meanwhile`. */
-hlm_status hlm_prepare_opening(void *opening, hlm_error *error);
+/* Does ahead of time what needs no analysis. It suits an engine's `meanwhile`, with an
+ * opening as the `user`. */
+hlm_status hlm_prepare_opening(void *user, hlm_error *error);
 
-/* Whatever it costs. */
+/* Takes the chordal start, even if `state` costs less. */
 hlm_status hlm_open_chordally(hlm_opening *opening);
 
 /* Keeps `state` if it is good enough, or turns out to be best. */
