@@ -4,7 +4,7 @@
 
 #include "math/cameras.h"
 
-enum { HLM_FIRST_REPROJECTION = HLM_REPROJECTION(0), HLM_CAMERA_MODEL_ROOM = 256 };
+enum { HLM_CAMERA_MODEL_ROOM = 256 };
 
 HLM_INLINE bool hlm_is_reprojection(hlm_factor_type type) {
     return type >= HLM_REPROJECTION(0) && type < HLM_RIG_REPROJECTION(HLM_CAMERA_MODEL_ROOM);

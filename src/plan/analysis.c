@@ -45,6 +45,31 @@ static hlm_status follow_choice(const hlm_block_graph *graph, hlm_order_choice c
     return hlm_eliminate(graph, order, scratch, elimination) ? HLM_OK : HLM_FAIL_MEMORY(error);
 }
 
+/* The schedule and the places of the matrix's entries do not depend on each other. */
+typedef struct {
+    const hlm_pattern *pattern;
+    const hlm_block_graph *graph;
+    hlm_factor_style style;
+    hlm_status status;
+    hlm_entry_places places;
+    hlm_arena *arena, *scratch;
+    hlm_analysis *analysis;
+    hlm_error *error;
+} last_steps;
+
+static void take_last_step(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    last_steps *last = context;
+    hlm_supernodes *supernodes = &last->analysis->supernodes;
+    if (index == 0)
+        hlm_supernodes_place_entries(last->pattern, last->graph, last->places, supernodes);
+    else if (last->style == HLM_FOR_TILES)
+        last->status = hlm_tiles_build(supernodes, last->arena, last->scratch,
+                                       &last->analysis->tiles, last->error);
+    else if (!hlm_panels_build(supernodes, last->arena, last->scratch, &last->analysis->panels))
+        last->status = HLM_FAIL_MEMORY(last->error);
+}
+
 static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,
                           hlm_order_choice choice, hlm_pool *pool, hlm_arena *arena,
                           hlm_arena *scratch, hlm_analysis *analysis, hlm_error *error) {
@@ -70,13 +95,17 @@ static hlm_status analyse(const hlm_pattern *pattern, hlm_factor_style style,
                                     &analysis->simplicial)
                    ? HLM_OK
                    : HLM_FAIL_MEMORY(error);
-    hlm_supernodes *supernodes = &analysis->supernodes;
+    last_steps last = {.pattern = pattern,
+                       .graph = &graph,
+                       .style = style,
+                       .arena = arena,
+                       .scratch = scratch,
+                       .analysis = analysis,
+                       .error = error};
     HLM_TRY(hlm_supernodes_build(pattern, &graph, &elimination, style, choice.for_qr, arena,
-                                 scratch, supernodes, error));
-    if (style == HLM_FOR_TILES)
-        return hlm_tiles_build(supernodes, arena, scratch, &analysis->tiles, error);
-    if (hlm_panels_build(supernodes, arena, scratch, &analysis->panels)) return HLM_OK;
-    return HLM_FAIL_MEMORY(error);
+                                 scratch, &analysis->supernodes, &last.places, error));
+    hlm_pool_run(pool, 2, take_last_step, &last);
+    return last.status;
 }
 
 hlm_status hlm_analyse(const hlm_pattern *pattern, hlm_factor_style style, hlm_order_choice choice,

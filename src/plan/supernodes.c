@@ -139,45 +139,11 @@ static bool pack_runs(hlm_supernodes *result, hlm_arena *arena) {
     return true;
 }
 
-static void place_entries(builder *b, const hlm_pattern *pattern, int32_t *start, int32_t *local) {
-    hlm_supernodes *result = b->result;
-    for (int32_t j = 0; j < pattern->columns; j++)
-        for (int32_t e = pattern->start[j]; e < pattern->start[j + 1]; e++)
-            start[HLM_MIN(b->node_of[j], b->node_of[pattern->row[e]]) + 2]++;
-    hlm_open_buckets(start, result->count);
-    for (int32_t j = 0; j < pattern->columns; j++) {
-        for (int32_t i = 0; i < b->graph->weight[j]; i++)
-            result->origin[b->column_of[j] + i] = pattern->offset[j] + i;
-        for (int32_t e = pattern->start[j]; e < pattern->start[j + 1]; e++) {
-            const int32_t i = pattern->row[e];
-            const bool transposed = b->column_of[i] < b->column_of[j];
-            const int32_t row = transposed ? j : i, column = transposed ? i : j;
-            result->entries[start[b->node_of[column] + 1]++] =
-                (hlm_entry){.value = pattern->value[e],
-                            .supernode = b->node_of[column],
-                            .row = b->column_of[row],
-                            .column = b->column_of[column],
-                            .rows = (uint32_t)b->graph->weight[row],
-                            .columns = (uint32_t)b->graph->weight[column],
-                            .transposed = transposed};
-        }
-    }
-    for (int32_t s = 0; s < result->count; s++) {
-        hlm_supernode *node = &result->nodes[s];
-        node->first_entry = start[s];
-        node->end_entry = start[s + 1];
-        hlm_map_rows(result, node, local);
-        for (hlm_entry *e = result->entries + start[s]; e < result->entries + start[s + 1]; e++) {
-            e->row = local[e->row];
-            e->column -= node->column;
-        }
-    }
-}
-
 hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_graph *graph,
                                 const hlm_elimination *elimination, hlm_factor_style style,
                                 bool for_qr, hlm_arena *arena, hlm_arena *scratch,
-                                hlm_supernodes *result, hlm_error *error) {
+                                hlm_supernodes *result, hlm_entry_places *places,
+                                hlm_error *error) {
     const int32_t count = graph->count, order = hlm_pattern_order(pattern);
     builder b = {.graph = graph,
                  .elimination = elimination,
@@ -210,11 +176,47 @@ hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_grap
 
     result->runs = HLM_NEW(scratch, hlm_run, b.run_room);
     int32_t *last_row = HLM_NEW_UNSET(scratch, result->count);
-    int32_t *entry_start = HLM_NEW_ZEROED(scratch, int32_t, result->count + 2);
-    int32_t *local = HLM_NEW(scratch, int32_t, order + 1);
+    *places = (hlm_entry_places){b.column_of, b.node_of,
+                                 HLM_NEW_ZEROED(scratch, int32_t, result->count + 2),
+                                 HLM_NEW(scratch, int32_t, order + 1)};
     if (scratch->failed) return HLM_FAIL_MEMORY(error);
     find_rows(&b, last_row);
-    if (!pack_runs(result, arena)) return HLM_FAIL_MEMORY(error);
-    place_entries(&b, pattern, entry_start, local);
-    return HLM_OK;
+    return pack_runs(result, arena) ? HLM_OK : HLM_FAIL_MEMORY(error);
+}
+
+void hlm_supernodes_place_entries(const hlm_pattern *pattern, const hlm_block_graph *graph,
+                                  hlm_entry_places places, hlm_supernodes *result) {
+    const int32_t *column_of = places.column_of, *node_of = places.node_of;
+    int32_t *start = places.start, *local = places.local;
+    for (int32_t j = 0; j < pattern->columns; j++)
+        for (int32_t e = pattern->start[j]; e < pattern->start[j + 1]; e++)
+            start[HLM_MIN(node_of[j], node_of[pattern->row[e]]) + 2]++;
+    hlm_open_buckets(start, result->count);
+    for (int32_t j = 0; j < pattern->columns; j++) {
+        for (int32_t i = 0; i < graph->weight[j]; i++)
+            result->origin[column_of[j] + i] = pattern->offset[j] + i;
+        for (int32_t e = pattern->start[j]; e < pattern->start[j + 1]; e++) {
+            const int32_t i = pattern->row[e];
+            const bool transposed = column_of[i] < column_of[j];
+            const int32_t row = transposed ? j : i, column = transposed ? i : j;
+            result->entries[start[node_of[column] + 1]++] =
+                (hlm_entry){.value = pattern->value[e],
+                            .supernode = node_of[column],
+                            .row = column_of[row],
+                            .column = column_of[column],
+                            .rows = (uint32_t)graph->weight[row],
+                            .columns = (uint32_t)graph->weight[column],
+                            .transposed = transposed};
+        }
+    }
+    for (int32_t s = 0; s < result->count; s++) {
+        hlm_supernode *node = &result->nodes[s];
+        node->first_entry = start[s];
+        node->end_entry = start[s + 1];
+        hlm_map_rows(result, node, local);
+        for (hlm_entry *e = result->entries + start[s]; e < result->entries + start[s + 1]; e++) {
+            e->row = local[e->row];
+            e->column -= node->column;
+        }
+    }
 }

@@ -41,10 +41,21 @@ typedef struct {
     int32_t *origin; /* per column of the factor: its column in the matrix */
 } hlm_supernodes;
 
+/* What placing the entries needs, in the scratch arena. */
+typedef struct {
+    const int32_t *column_of, *node_of; /* per vertex */
+    int32_t *start, *local;
+} hlm_entry_places;
+
+/* All but `entries` and `origin`. */
 hlm_status hlm_supernodes_build(const hlm_pattern *pattern, const hlm_block_graph *graph,
                                 const hlm_elimination *elimination, hlm_factor_style style,
                                 bool for_qr, hlm_arena *arena, hlm_arena *scratch,
-                                hlm_supernodes *result, hlm_error *error);
+                                hlm_supernodes *result, hlm_entry_places *places, hlm_error *error);
+
+/* Those two. It allocates nothing, and may run beside the making of a schedule. */
+void hlm_supernodes_place_entries(const hlm_pattern *pattern, const hlm_block_graph *graph,
+                                  hlm_entry_places places, hlm_supernodes *result);
 
 /* For each row of the factor that the supernode has, notes which of its rows that is.
  * `local` has order + 1 entries. */
