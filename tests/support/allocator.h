@@ -10,7 +10,7 @@
 #include "helmert/helmert.h"
 #include "support/near.h"
 
-static _Atomic int64_t until_failure = -1, live;
+static _Atomic int64_t until_failure = -1, live __attribute__((unused));
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
