@@ -160,7 +160,7 @@ static void add_turn_gaps(const hlm_levelling *l, const hlm_batch *batch, const 
         const int32_t *ends = batch->variables + f * batch->arity;
         const double *measurement = batch->measurements + f * batch->measurement_size;
         const double *pose = value_of(l, state, ends[batch->arity - 1]);
-        double placed[HLM_MAX_POSE_VALUES], turn[4];
+        double placed[HLM_MAX_POSE_VALUES] = {0}, turn[4];
         if (batch->arity == 1)
             hlm_place_at_prior(batch->type, measurement, placed);
         else
@@ -225,10 +225,11 @@ static void measure_swings(const hlm_levelling *l, const double *state, const do
         const hlm_variable *variable = &problem->variables[v];
         const double *before = state + variable->offset, *after = trial + variable->offset;
         swing *s = &l->swings[l->node_of[v]];
-        if (variable->manifold == HLM_SE2) {
+        if (variable->manifold != l->manifold) continue; /* unused poses share the ground's swing */
+        if (l->manifold == HLM_SE2) {
             s->step[2] = hlm_wrap_angle(after[2] - before[2]);
             hlm_sincos(s->step[2], &s->turn[1], &s->turn[0]);
-        } else if (variable->manifold == HLM_SE3) {
+        } else {
             turn_between(before + 3, after + 3, s->turn);
             if (with_steps) step_for(s->turn, s->step);
         }
