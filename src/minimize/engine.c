@@ -134,22 +134,6 @@ static hlm_status build_driven(hlm_engine *engine, const double *state, hlm_scor
     return hlm_engine_load(engine, state, score);
 }
 
-/* From the caller's variables to block columns. */
-static bool order_columns(hlm_engine *engine) {
-    const int32_t columns = engine->layout.pattern.columns;
-    int32_t *order = HLM_NEW(&engine->arena, int32_t, columns), count = 0;
-    bool *named = HLM_NEW_ZEROED(&engine->arena, bool, columns);
-    if (engine->arena.failed) return false;
-    for (int64_t i = 0; i < engine->order_count; i++) {
-        const int32_t column = engine->layout.column_of[engine->order[i]];
-        if (column != HLM_NONE) order[count++] = column, named[column] = true;
-    }
-    for (int32_t column = 0; column < columns; column++)
-        if (!named[column]) order[count++] = column;
-    engine->driver.system.given_order = order;
-    return true;
-}
-
 static hlm_status check_options(const hlm_engine *engine, hlm_linear_solver solver) {
     if (hlm_is_unsymmetric(solver))
         return HLM_FAIL(engine->context.error, HLM_BAD_INPUT,
@@ -206,7 +190,11 @@ hlm_status hlm_engine_build(hlm_engine *engine, const hlm_backend *backend, cons
     HLM_TRY(check_options(engine, engine->solver));
     HLM_TRY(hlm_layout_build(context->problem, holds, NULL, &engine->arena, &engine->layout,
                              context->error));
-    if (engine->order_count > 0 && !order_columns(engine)) return HLM_FAIL_MEMORY(context->error);
+    if (engine->order_count > 0) {
+        engine->driver.system.given_order = hlm_order_named_first(
+            &engine->layout, engine->order, engine->order_count, &engine->arena);
+        if (engine->arena.failed) return HLM_FAIL_MEMORY(context->error);
+    }
     context->stage_seconds[HLM_STAGE_ANALYSIS] += hlm_lap(&mark);
     /* The back ends can factor H where they assemble it. */
     if (engine->solver == HLM_SOLVER_CHOLESKY && options->precision == HLM_PRECISION_DOUBLE)

@@ -150,3 +150,18 @@ hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds,
     number_unknowns(problem, holds, sequence, layout);
     return find_blocks(problem, pairs, pair_blocks, layout, error);
 }
+
+int32_t *hlm_order_named_first(const hlm_layout *layout, const int32_t *variables, int64_t count,
+                               hlm_arena *arena) {
+    const int32_t columns = layout->pattern.columns;
+    int32_t *order = HLM_NEW(arena, int32_t, columns), placed = 0;
+    bool *named = HLM_NEW_ZEROED(arena, bool, columns);
+    if (arena->failed) return NULL;
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t column = layout->column_of[variables[i]];
+        if (column != HLM_NONE) order[placed++] = column, named[column] = true;
+    }
+    for (int32_t column = 0; column < columns; column++)
+        if (!named[column]) order[placed++] = column;
+    return order;
+}

@@ -35,4 +35,8 @@ hlm_status hlm_layout_build(const hlm_problem *problem, const hlm_hold *holds,
                             const hlm_sequence *sequence, hlm_arena *arena, hlm_layout *layout,
                             hlm_error *error);
 
+/* The block columns of these distinct variables, and then all others. NULL if memory ran out. */
+int32_t *hlm_order_named_first(const hlm_layout *layout, const int32_t *variables, int64_t count,
+                               hlm_arena *arena);
+
 #endif

@@ -145,18 +145,6 @@ static int32_t *order_bundle(survey *s) {
     return hlm_sort_by_key(kind, graph->count, KINDS, &s->arena);
 }
 
-static int32_t *order_as_given(survey *s) {
-    const int32_t named = (int32_t)s->structure->first_count;
-    int32_t *turn = HLM_NEW(&s->arena, int32_t, s->graph.count);
-    if (!turn) return NULL;
-    for (int32_t v = 0; v < s->graph.count; v++) turn[v] = named;
-    for (int32_t i = 0; i < named; i++) {
-        const int32_t column = s->layout.column_of[s->structure->first[i]];
-        if (column != HLM_NONE) turn[column] = i;
-    }
-    return hlm_sort_by_key(turn, s->graph.count, named + 1, &s->arena);
-}
-
 /* The solvers then take each subtree's columns together, which changes no fill. */
 static hlm_status order_by_method(survey *s, hlm_ordering ordering, int32_t **order) {
     hlm_elimination tree;
@@ -171,7 +159,9 @@ static hlm_status order_by_method(survey *s, hlm_ordering ordering, int32_t **or
 static hlm_status choose_order(survey *s, int32_t **order, const char **name) {
     hlm_ordering ordering = s->structure->ordering;
     if (s->structure->first_count > 0) {
-        *order = order_as_given(s), *name = "given";
+        *order = hlm_order_named_first(&s->layout, s->structure->first, s->structure->first_count,
+                                       &s->arena);
+        *name = "given";
     } else if (ordering == HLM_ORDERING_AUTO && hlm_is_bundle(s->structure->problem)) {
         *order = order_bundle(s), *name = "points first";
     } else {
