@@ -64,6 +64,11 @@ void *hlm_arena_take_filled(hlm_arena *arena, int64_t count, size_t element_size
     return memory ? memset(memory, byte, (size_t)count * element_size) : NULL;
 }
 
+void *hlm_arena_copy(hlm_arena *arena, const void *array, int64_t count, size_t element_size) {
+    void *copy = hlm_arena_take(arena, count, element_size);
+    return copy && count > 0 ? memcpy(copy, array, (size_t)count * element_size) : copy;
+}
+
 void hlm_arena_release(hlm_arena *arena) {
     while (arena->chunks) {
         hlm_chunk *chunk = arena->chunks;

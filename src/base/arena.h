@@ -17,6 +17,7 @@ typedef struct {
 /* Aligned to a cache line. NULL on failure; never NULL otherwise, even for no elements. */
 void *hlm_arena_take(hlm_arena *arena, int64_t count, size_t element_size);
 void *hlm_arena_take_filled(hlm_arena *arena, int64_t count, size_t element_size, int byte);
+void *hlm_arena_copy(hlm_arena *arena, const void *array, int64_t count, size_t element_size);
 void hlm_arena_release(hlm_arena *arena);
 
 /* For an arena that outlives a public call, so that one call's failure is not the next one's too.

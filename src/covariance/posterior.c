@@ -14,11 +14,7 @@ static const double COLUMN_ERROR = 64 * DBL_EPSILON;
 
 /* ---- The analysis ---- */
 
-static void *copy_of(hlm_arena *arena, const void *array, int64_t count, size_t element_size) {
-    void *copy = hlm_arena_take(arena, count, element_size);
-    return copy ? memcpy(copy, array, (size_t)count * element_size) : NULL;
-}
-#define KEEP(array, count) ((array) = copy_of(arena, (array), (count), sizeof *(array)))
+#define KEEP(array, count) ((array) = hlm_arena_copy(arena, (array), (count), sizeof *(array)))
 
 /* The lender may solve again or go, so nothing of its own is kept. */
 static bool copy_analysis(const hlm_analysis *from, hlm_arena *arena, hlm_analysis *to) {

@@ -126,10 +126,7 @@ bool hlm_elimination_copy(const hlm_elimination *elimination, hlm_arena *arena,
                           hlm_elimination *copy) {
     *copy = *elimination;
     int32_t **arrays[] = {&copy->vertex, &copy->parent, &copy->below, &copy->blocks_below};
-    for (int32_t i = 0; i < HLM_COUNT_OF(arrays); i++) {
-        int32_t *room = HLM_NEW(arena, int32_t, copy->count);
-        if (!room) return false;
-        *arrays[i] = memcpy(room, *arrays[i], (size_t)copy->count * sizeof *room);
-    }
-    return true;
+    for (int32_t i = 0; i < HLM_COUNT_OF(arrays); i++)
+        *arrays[i] = hlm_arena_copy(arena, *arrays[i], copy->count, sizeof(int32_t));
+    return !arena->failed;
 }

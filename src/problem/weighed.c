@@ -9,11 +9,6 @@ static int64_t count_doubts(const hlm_problem *problem, const hlm_batch *batch) 
     return count;
 }
 
-static void *copy_of(const void *array, int64_t count, size_t size, hlm_arena *arena) {
-    void *copy = hlm_arena_take(arena, count, size);
-    return copy && count > 0 ? memcpy(copy, array, (size_t)count * size) : copy;
-}
-
 static void make_room(hlm_batch *batch, hlm_arena *arena) {
     const int64_t count = batch->count;
     batch->variables = HLM_NEW(arena, int32_t, count * batch->arity);
@@ -26,9 +21,10 @@ static void make_room(hlm_batch *batch, hlm_arena *arena) {
 bool hlm_weighed_create(const hlm_problem *whole, hlm_arena *arena, hlm_weighed *weighed) {
     *weighed = (hlm_weighed){whole, .problem = *whole};
     hlm_problem *own = &weighed->problem;
-    own->variables = copy_of(whole->variables, whole->variable_count, sizeof(hlm_variable), arena);
-    own->values = copy_of(whole->values, whole->value_count, sizeof(double), arena);
-    own->batches = copy_of(whole->batches, whole->batch_count, sizeof(hlm_batch), arena);
+    own->variables =
+        hlm_arena_copy(arena, whole->variables, whole->variable_count, sizeof(hlm_variable));
+    own->values = hlm_arena_copy(arena, whole->values, whole->value_count, sizeof(double));
+    own->batches = hlm_arena_copy(arena, whole->batches, whole->batch_count, sizeof(hlm_batch));
     own->solving = own->spares_factors = false;
     own->on_warning = NULL;
     int64_t total = 0;

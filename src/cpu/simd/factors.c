@@ -5,14 +5,14 @@
 #include "cpu/kernels.h"
 
 /* A vector's gathers are too far apart in the code for the processor to run ahead to the next. */
-HLM_INLINE void prefetch_rows(const double *table, int32_t size, int32_t first) {
-    enum { FACTORS_AHEAD = 32, LINE = 8 };
-    const uintptr_t ahead =
-        (uintptr_t)table + sizeof *table * size * ((size_t)first + FACTORS_AHEAD);
+HLM_INLINE void prefetch_rows(const double *table, int32_t size, int64_t first) {
+    enum { LINE = 8 };
     HLM_UNROLL
     for (int32_t i = 0; i < size * HLM_LANES; i += LINE)
-        __builtin_prefetch((const void *)(ahead + i * sizeof *table));
+        __builtin_prefetch(table + first * size + i);
 }
+
+enum { AHEAD = 32 };
 
 HLM_INLINE void prefetch(hlm_factor_type type, hlm_batch_view view, int32_t first) {
     const hlm_factor_shape shape = hlm_shape_of(type);
@@ -28,7 +28,7 @@ HLM_INLINE hlm_score sum_score(hlm_factor_type type, hlm_batch_view view, int32_
         int32_t factors[HLM_LANES];
         HLM_UNROLL
         for (int32_t i = 0; i < HLM_LANES; i++) factors[i] = HLM_MIN(first + i, end - 1);
-        prefetch(type, view, first);
+        if (first + AHEAD + HLM_LANES <= end) prefetch(type, view, first + AHEAD);
         const hlm_mask wanted = number < (hlm_real)(end - first);
         const hlm_lane chi2 = hlm_batch_chi2(type, view, factors);
         hlm_lane cost, weight;
@@ -49,7 +49,8 @@ HLM_INLINE void assemble(hlm_factor_type type, hlm_batch_view view, const int32_
             const int32_t index = HLM_MIN(first + i, count - 1);
             factors[i] = listed ? listed[index] : index;
         }
-        prefetch(type, view, factors[0]);
+        if (first + AHEAD + HLM_LANES <= count)
+            prefetch(type, view, listed ? listed[first + AHEAD] : first + AHEAD);
         hlm_lane terms[HLM_TERM_COUNT(HLM_MAX_STEPS)];
         hlm_batch_terms(type, view, factors, terms);
         for (int32_t i = 0; i < HLM_MIN(HLM_LANES, count - first); i++)

@@ -11,8 +11,36 @@ typedef hlm_product vector __attribute__((vector_size(HLM_REGISTER_BYTES)));
      : (columns) == 12 ? function(12, __VA_ARGS__)                                                 \
                        : function(columns, __VA_ARGS__))
 
+/* Observations lie by view, so their points are all over a memory that may be far larger than the
+ * caches. Each loop asks for the point that it will need this many observations later. */
+enum { AHEAD = 24, MANY_POINTS = 30000 /* fewer stay in the caches */ };
+
+HLM_INLINE void prefetch_point(const double *point) {
+    __builtin_prefetch(point);
+    __builtin_prefetch(point + 2);
+}
+
+HLM_INLINE void prefetch_track(const hlm_schur_data *d, int64_t point) {
+    for (int32_t i = d->track_start[point]; i < d->track_start[point + 1]; i++) {
+        const int64_t o = d->tracks[i];
+        __builtin_prefetch(hlm_e_of(d, o)), __builtin_prefetch(hlm_e_of(d, o) + 5);
+        __builtin_prefetch(d->residuals + 2 * o);
+    }
+}
+
+HLM_INLINE void look_ahead(hlm_schur_kernel kernel, const hlm_schur_data *d, int64_t item,
+                           int64_t end) {
+    if (d->free_points < MANY_POINTS || item + 2 * AHEAD >= end) return;
+    if (kernel == HLM_KERNEL_linearize || kernel == HLM_KERNEL_score) {
+        __builtin_prefetch(d->point_value + d->point_of[item + 2 * AHEAD]);
+        prefetch_point(d->state + d->point_value[d->point_of[item + AHEAD]]);
+    } else if (kernel == HLM_KERNEL_point_block) {
+        prefetch_track(d, item + AHEAD / 2);
+    }
+}
+
 HLM_INLINE void sum_segment(int32_t columns, const hlm_schur_data *d, int64_t index) {
-    const hlm_segment segment = d->segments[index];
+    const hlm_segment segment = d->segments[index], last = d->segments[d->own_segments - 1];
     double sums[HLM_MAX_VIEW_COLUMNS] = {0};
     for (int64_t o = segment.first; o < segment.first + segment.count; o++) {
         const hlm_stored *f = hlm_f_of(d, o), *g = f + columns;
@@ -21,6 +49,9 @@ HLM_INLINE void sum_segment(int32_t columns, const hlm_schur_data *d, int64_t in
                 sums[c] += (double)f[c] * (double)f[c] + (double)g[c] * (double)g[c];
             continue;
         }
+        if (d->free_points >= MANY_POINTS && o + AHEAD < last.first + last.count &&
+            d->point_of[o + AHEAD] < d->free_points)
+            prefetch_point(d->system.newton + d->order + 3 * (int64_t)d->point_of[o + AHEAD]);
         double t[2];
         hlm_pass_vector(d, o, t);
         for (int32_t c = 0; c < columns; c++) sums[c] += (double)f[c] * t[0] + (double)g[c] * t[1];
@@ -127,6 +158,7 @@ HLM_INLINE void hlm_multiply_segment(const hlm_schur_data *d, int64_t index) {
         const hlm_schur_data copy = *data, *d = &copy;                                             \
         double sums[HLM_SUM_COUNT] = {0};                                                          \
         for (int64_t item = first; item < end; item++) {                                           \
+            look_ahead(HLM_KERNEL_##name, d, item, end);                                           \
             statement;                                                                             \
         }                                                                                          \
         memcpy(total, sums, sizeof sums);                                                          \
