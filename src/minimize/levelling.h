@@ -12,8 +12,9 @@ typedef struct {
     hlm_arena arena;
     bool is_prepared, is_usable;
     hlm_manifold manifold;
-    int32_t *node_of; /* per variable */
-    hlm_tie *ties;    /* of edges, sightings and priors, in that order */
+    int32_t *node_of;  /* per variable */
+    hlm_tie *ties;     /* of edges, sightings and priors, in that order */
+    double (*gaps)[3]; /* per tie of a batch: how much more its end is to move than its start */
     hlm_network network;
     double *heights;          /* per node, and the ground */
     struct hlm_swing *swings; /* likewise */

@@ -3,7 +3,10 @@
  * numbers lie by rows. Its own rows come first, and hold D on their diagonal. */
 #include "minimize/network.h"
 
-enum { WIDEST = 4, ROWS_PER_SHARE = 80 };
+#include <stdatomic.h>
+#include <string.h>
+
+enum { WIDEST = 4, TASKS_PER_THREAD = 8, PAIRS_PER_CLEARING = 1 << 17 };
 /* A pivot that is less than this much of its diagonal is mostly rounding. */
 static const double LEAST_PIVOT = 1e-10;
 
@@ -11,46 +14,69 @@ typedef struct hlm_strip {
     hlm_pair *values;
     int32_t *rows; /* rising */
     int32_t first, width, height;
-    int32_t used;          /* rows that have been listed, or later have updated their strips */
-    int32_t parent;        /* while rows are listed */
-    int32_t waiting, next; /* the list of strips that are to update this one */
+    int32_t listed; /* of its rows, so far */
+    int32_t parent;
+    atomic_bool is_done;
 } strip;
+
+/* An earlier strip, and the first of its rows that are columns of a later one. */
+typedef struct {
+    int32_t strip, row;
+} update;
+
+typedef struct {
+    int32_t first, end;
+} run;
 
 typedef struct {
     hlm_network *network;
-    int32_t *strip_of;  /* per node */
-    int32_t *place;     /* per node: where its row lies in the strip at hand */
-    hlm_pair *diagonal; /* of the Laplacians */
     hlm_pool *pool;
-    const strip *target; /* the strip at hand */
-    int32_t shares;      /* of its rows */
+    hlm_pair *values;
+    int64_t value_count;
+    int32_t *strip_of;     /* per node */
+    hlm_pair *diagonal;    /* of the Laplacians */
+    int32_t *update_start; /* per strip */
+    update *updates;
+    run *tasks;      /* of strips */
+    int32_t *places; /* per thread and node: where its row lies in the strip at hand */
+    atomic_bool is_adrift;
 } factoring;
 
 static bool continues(const hlm_elimination *tree, int32_t j) {
     return tree->parent[j - 1] == j && tree->blocks_below[j - 1] == tree->blocks_below[j] + 1;
 }
 
+static void clear_values(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    const factoring *f = context;
+    const int64_t first = (int64_t)index * PAIRS_PER_CLEARING;
+    memset(f->values + first, 0,
+           (size_t)HLM_MIN(f->value_count - first, PAIRS_PER_CLEARING) * sizeof *f->values);
+}
+
 static void form_strips(const hlm_elimination *tree, hlm_arena *arena, factoring *f) {
     hlm_network *network = f->network;
-    int64_t row_count = 0, value_count = 0;
+    int64_t row_count = 0;
     for (int32_t j = 0; j < tree->count;) {
         strip *s = &network->strips[network->strip_count];
-        *s = (strip){.first = j, .height = tree->blocks_below[j] + 1, .waiting = HLM_NONE};
+        *s = (strip){.first = j, .height = tree->blocks_below[j] + 1};
         do f->strip_of[j++] = network->strip_count;
         while (++s->width < WIDEST && j < tree->count && continues(tree, j));
         network->strip_count++;
         row_count += s->height;
-        value_count += (int64_t)s->height * s->width;
+        f->value_count += (int64_t)s->height * s->width;
     }
     int32_t *rows = HLM_NEW(arena, int32_t, row_count);
-    hlm_pair *values = HLM_NEW_ZEROED(arena, hlm_pair, value_count);
+    hlm_pair *values = f->values = HLM_NEW(arena, hlm_pair, f->value_count);
     if (arena->failed) return;
+    hlm_pool_run(f->pool, (int32_t)HLM_CEIL_DIV(f->value_count, PAIRS_PER_CLEARING), clear_values,
+                 f);
     for (strip *s = network->strips; s < network->strips + network->strip_count; s++) {
         const int32_t parent = tree->parent[s->first + s->width - 1];
         s->parent = parent == HLM_NONE ? HLM_NONE : f->strip_of[parent];
         s->rows = rows, rows += s->height;
         s->values = values, values += (int64_t)s->height * s->width;
-        s->rows[s->used++] = s->first;
+        s->rows[s->listed++] = s->first;
     }
 }
 
@@ -58,15 +84,16 @@ static void form_strips(const hlm_elimination *tree, hlm_arena *arena, factoring
 static void list_row(const factoring *f, int32_t i, const hlm_tie *ties, const int32_t *own,
                      int32_t count) {
     strip *strips = f->network->strips, *home = &strips[f->strip_of[i]];
-    if (i > home->first) home->rows[home->used++] = i;
+    if (i > home->first) home->rows[home->listed++] = i;
     home->values[(i - home->first) * (home->width + 1)] = f->diagonal[i];
     for (int32_t l = 0; l < count; l++) {
         const hlm_tie *tie = &ties[own[l]];
         const int32_t j = HLM_MIN(tie->from, tie->to);
         strip *start = &strips[f->strip_of[j]];
-        for (strip *s = start; s->rows[s->used - 1] != i; s = &strips[s->parent])
-            s->rows[s->used++] = i;
-        start->values[(int64_t)(start->used - 1) * start->width + j - start->first] -= tie->weights;
+        for (strip *s = start; s->rows[s->listed - 1] != i; s = &strips[s->parent])
+            s->rows[s->listed++] = i;
+        start->values[(int64_t)(start->listed - 1) * start->width + j - start->first] -=
+            tie->weights;
     }
 }
 
@@ -86,34 +113,56 @@ static void assemble(const factoring *f, const hlm_tie *ties, int64_t count, hlm
         list_row(f, i, ties, by_row + start[i], start[i + 1] - start[i]);
 }
 
-/* The first of a source's unused rows that is `node` or later. */
-static int32_t find_row(const strip *source, int32_t node) {
-    int32_t low = source->used, high = source->height;
-    while (low < high) {
-        const int32_t middle = (low + high) / 2;
-        if (source->rows[middle] < node)
-            low = middle + 1;
-        else
-            high = middle;
+/* Counts each strip's updates, or once there is room for them lists them. */
+static void bucket_updates(const factoring *f) {
+    for (int32_t s = 0; s < f->network->strip_count; s++) {
+        const strip *source = &f->network->strips[s];
+        for (int32_t i = source->width, last = HLM_NONE; i < source->height; i++) {
+            const int32_t target = f->strip_of[source->rows[i]];
+            if (target == last) continue;
+            last = target;
+            if (f->updates)
+                f->updates[f->update_start[target + 1]++] = (update){s, i};
+            else
+                f->update_start[target + 2]++;
+        }
     }
-    return low;
 }
 
-static bool reaches(const strip *source, int32_t row, const strip *target) {
-    return row < source->height && source->rows[row] < target->first + target->width;
+/* Small subtrees come first, and then each strip above them. Returns the number of tasks. */
+static int32_t list_tasks(const factoring *f, hlm_arena *arena) {
+    const strip *strips = f->network->strips;
+    const int32_t count = f->network->strip_count, threads = hlm_pool_size(f->pool);
+    f->tasks[0] = (run){0, count};
+    if (threads == 1) return 1;
+    double *work = HLM_NEW_ZEROED(arena, double, count), total = 0;
+    if (!work) return 0;
+    for (int32_t s = 0; s < count; s++) {
+        work[s] += (double)strips[s].height * strips[s].height * strips[s].width;
+        *(strips[s].parent == HLM_NONE ? &total : &work[strips[s].parent]) += work[s];
+    }
+    const double limit = total / threads / TASKS_PER_THREAD;
+    int32_t tasks = 0;
+    for (int32_t s = 0, first = 0; s < count; s++) {
+        if (strips[s].parent != HLM_NONE && work[strips[s].parent] <= limit) continue;
+        if (work[s] <= limit) f->tasks[tasks++] = (run){first, s + 1};
+        first = s + 1;
+    }
+    for (int32_t s = 0; s < count; s++)
+        if (work[s] > limit) f->tasks[tasks++] = (run){s, s + 1};
+    return tasks;
 }
 
-/* Updates the strip at hand by the source's rows from `first` to before `end`. */
-HLM_INLINE void subtract(const strip *source, int32_t width, const factoring *f, int32_t first,
-                         int32_t end) {
-    const int32_t *rows = source->rows, *place = f->place;
+HLM_INLINE void subtract(const strip *source, int32_t width, int32_t top, const int32_t *place,
+                         const strip *target) {
+    const int32_t *rows = source->rows, height = source->height;
     const hlm_pair *values = source->values;
-    for (int32_t top = source->used; reaches(source, top, f->target); top++) {
-        hlm_pair *column = f->target->values + (rows[top] - f->target->first), scaled[WIDEST];
+    for (; top < height && rows[top] < target->first + target->width; top++) {
+        hlm_pair *column = target->values + (rows[top] - target->first), scaled[WIDEST];
         HLM_UNROLL
         for (int32_t k = 0; k < width; k++)
             scaled[k] = values[(int64_t)top * width + k] * values[k * (width + 1)];
-        for (int64_t i = HLM_MAX(top, first); i < end; i++) {
+        for (int64_t i = top; i < height; i++) {
             hlm_pair sum = values[i * width] * scaled[0];
             HLM_UNROLL
             for (int32_t k = 1; k < width; k++) sum += values[i * width + k] * scaled[k];
@@ -149,52 +198,21 @@ HLM_INLINE bool factor_strip(const strip *s, int32_t width, const hlm_pair *diag
      : (s)->width == 3 ? function(s, 3, __VA_ARGS__)                                               \
                        : function(s, WIDEST, __VA_ARGS__))
 
-static void pass_on(const factoring *f, int32_t index) {
-    strip *strips = f->network->strips, *s = &strips[index];
-    if (s->used == s->height) return;
-    strip *target = &strips[f->strip_of[s->rows[s->used]]];
-    s->next = target->waiting;
-    target->waiting = index;
-}
-
-/* Each share adds up in the same order as the whole would. */
-static void update_share(void *context, int32_t share, int32_t thread) {
-    (void)thread;
-    const factoring *f = context;
-    const strip *strips = f->network->strips, *target = f->target;
-    const int32_t each = target->height / f->shares;
-    for (int32_t s = target->waiting; s != HLM_NONE; s = strips[s].next) {
-        const strip *source = &strips[s];
-        const int32_t first = share == 0 ? 0 : find_row(source, target->rows[share * each]);
-        const int32_t end = share + 1 == f->shares
-                                ? source->height
-                                : find_row(source, target->rows[(share + 1) * each]);
-        BY_WIDTH(subtract, source, f, first, end);
-    }
-}
-
-static void update(factoring *f, const strip *target) {
+static void factor_run(void *context, int32_t index, int32_t thread) {
+    factoring *f = context;
     strip *strips = f->network->strips;
-    for (int32_t i = 0; i < target->height; i++) f->place[target->rows[i]] = i * target->width;
-    f->target = target;
-    f->shares = HLM_MIN(hlm_pool_size(f->pool), target->height / ROWS_PER_SHARE + 1);
-    hlm_pool_run(f->pool, f->shares, update_share, f);
-    for (int32_t s = target->waiting, next = 0; s != HLM_NONE; s = next) {
-        next = strips[s].next;
-        while (reaches(&strips[s], strips[s].used, target)) strips[s].used++;
-        pass_on(f, s);
+    int32_t *place = f->places + (int64_t)thread * f->network->count;
+    for (int32_t t = f->tasks[index].first; t < f->tasks[index].end; t++) {
+        strip *target = &strips[t];
+        for (int32_t i = 0; i < target->height; i++) place[target->rows[i]] = i * target->width;
+        for (int32_t u = f->update_start[t]; u < f->update_start[t + 1]; u++) {
+            const strip *source = &strips[f->updates[u].strip];
+            for (uint32_t turns = 0; !source->is_done;) hlm_pause(&turns);
+            BY_WIDTH(subtract, source, f->updates[u].row, place, target);
+        }
+        if (!BY_WIDTH(factor_strip, target, f->diagonal + target->first)) f->is_adrift = true;
+        atomic_store_explicit(&target->is_done, true, memory_order_release);
     }
-}
-
-static bool factor_strips(factoring *f) {
-    for (int32_t t = 0; t < f->network->strip_count; t++) {
-        strip *target = &f->network->strips[t];
-        if (target->waiting != HLM_NONE) update(f, target);
-        if (!BY_WIDTH(factor_strip, target, f->diagonal + target->first)) return false;
-        target->used = target->width;
-        pass_on(f, t);
-    }
-    return true;
 }
 
 bool hlm_network_factor(const hlm_elimination *elimination, const hlm_tie *ties, int64_t count,
@@ -202,13 +220,23 @@ bool hlm_network_factor(const hlm_elimination *elimination, const hlm_tie *ties,
     const int32_t nodes = elimination->count;
     *network = (hlm_network){.count = nodes, .strips = HLM_NEW(arena, strip, nodes)};
     factoring f = {.network = network,
+                   .pool = pool,
                    .strip_of = HLM_NEW(arena, int32_t, nodes),
-                   .place = HLM_NEW(arena, int32_t, nodes),
                    .diagonal = HLM_NEW_ZEROED(arena, hlm_pair, nodes + 1),
-                   .pool = pool};
+                   .update_start = HLM_NEW_ZEROED(arena, int32_t, nodes + 2),
+                   .tasks = HLM_NEW(arena, run, nodes + 1),
+                   .places = HLM_NEW(arena, int32_t, (int64_t)nodes * hlm_pool_size(pool))};
     if (!arena->failed) form_strips(elimination, arena, &f);
     if (!arena->failed) assemble(&f, ties, count, arena);
-    return !arena->failed && factor_strips(&f);
+    if (arena->failed) return false;
+    bucket_updates(&f);
+    hlm_open_buckets(f.update_start, network->strip_count);
+    f.updates = HLM_NEW(arena, update, f.update_start[network->strip_count + 1]);
+    const int32_t tasks = list_tasks(&f, arena);
+    if (arena->failed) return false;
+    bucket_updates(&f);
+    hlm_pool_run(pool, tasks, factor_run, &f);
+    return !f.is_adrift;
 }
 
 HLM_INLINE void forward(const strip *s, int32_t width, int32_t weight, int32_t pairs, hlm_pair *x) {
