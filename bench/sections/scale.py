@@ -23,7 +23,7 @@ STARTS = {
 def solve(solvers: Solvers, world: Path, device: str) -> Json:
     """One whole process. Its estimate is left beside the world, to be scored later."""
     estimate = world.with_name(f"{device}.g2o")
-    command: Command = [solvers.tools.helmert, "solve", world, "-o", estimate]
+    command: Command = [solvers.tools.helmert, "solve", world, "-o", estimate, "--init", "file"]
     finished = run([*command, "--device", device, "--json", "--quiet"], statuses=(0, 1))
     return finished.json() | {"peak_bytes": finished.peak_bytes, "estimate": str(estimate)}
 
@@ -98,9 +98,9 @@ def on_present_devices(solvers: Solvers, plan: Plan, report: Report) -> Plan:
 
 def measure(solvers: Solvers, plan: Plan) -> Report:
     speed = Table(
-        f"Manhattan worlds with seed 1, whose files hold {STARTS[plan.start]}. One run each, in a "
-        "new process, with default flags, to Helmert's own stop. The last column is the whole "
-        "solve's time over the flops of its iterations' factorizations.",
+        f"Manhattan worlds with seed 1, started from {STARTS[plan.start]}. One run each, in a new "
+        "process, to Helmert's own stop. The last column is the whole solve's time over the flops "
+        "of all its factorizations.",
         (
             *("Poses", "Device", "Termination", "chi2", "Truth's chi2", "Iterations", "Seconds"),
             *("Gflop per factorization", "ps per flop"),

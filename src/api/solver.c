@@ -239,6 +239,7 @@ static hlm_status open_solve(hlm_solver *solver, hlm_minimizer *run, hlm_opening
         hlm_now() - run->began - hlm_loading_seconds(solver) < solver->options.time_limit;
     if (init == HLM_INIT_CHORDAL) HLM_TRY(hlm_open_chordally(opening));
     if (init == HLM_INIT_AUTO && has_time) HLM_TRY(hlm_open_well(opening));
+    hlm_keep_levelling_for_steps(run->levelling);
     if (opening->name) summary->init = opening->name;
     run->factorizations = opening->chordal.factorizations;
     return engine->backend->linearize(engine->work);

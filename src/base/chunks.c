@@ -12,6 +12,7 @@ enum { SLOTS = 32, MOST_KEPT = 48 << 20, LARGEST_KEPT = MOST_KEPT / 3 };
 static hlm_chunk *_Atomic slots[SLOTS];
 static atomic_size_t slot_sizes[SLOTS]; /* hints, since another thread may change a slot */
 static atomic_size_t kept_bytes, next_victim;
+static atomic_int large_chunks; /* in use; a large problem gains little, and has no room to spare */
 static atomic_bool keeps_chunks = HLM_SHARE_CHUNKS;
 
 static bool is_mapped(size_t size) {
@@ -36,7 +37,9 @@ static hlm_chunk *allocate(size_t size) {
         memory = map_huge_pages(size);
     else if (posix_memalign(&memory, HLM_CACHE_LINE, size) != 0)
         return NULL;
-    if (memory) *(hlm_chunk *)memory = (hlm_chunk){.size = size};
+    if (!memory) return NULL;
+    *(hlm_chunk *)memory = (hlm_chunk){.size = size};
+    large_chunks += size > LARGEST_KEPT;
     return memory;
 }
 
@@ -68,6 +71,7 @@ hlm_chunk *hlm_chunk_take(size_t size) {
         if (chunk && chunk->size == size) return chunk;
         release(chunk);
     }
+    if (size > LARGEST_KEPT) release_all();
     hlm_chunk *chunk = allocate(size);
     if (chunk || kept_bytes == 0) return chunk;
     release_all();
@@ -76,7 +80,8 @@ hlm_chunk *hlm_chunk_take(size_t size) {
 
 void hlm_chunk_give_back(hlm_chunk *chunk) {
     const size_t size = chunk->size;
-    if (!keeps_chunks || size > LARGEST_KEPT) {
+    if (!keeps_chunks || large_chunks > 0) {
+        large_chunks -= size > LARGEST_KEPT;
         release(chunk);
         return;
     }

@@ -244,6 +244,16 @@ void hlm_level_positions(const hlm_levelling *l, double *state) {
 
 /* ---- A step ---- */
 
+void hlm_keep_levelling_for_steps(hlm_levelling *l) {
+    enum { MOST_PLANAR_NODES = 50000 };
+    const hlm_engine *engine = l->engine;
+    if (manifold_of(engine->problem) != HLM_SE2 ||
+        engine->layout.unknown_count <= MOST_PLANAR_NODES)
+        return;
+    hlm_arena_release(&l->arena);
+    *l = (hlm_levelling){.engine = engine, .is_prepared = true};
+}
+
 /* Undoes the turn of hlm_se3_retract. */
 HLM_INLINE void step_for(const double turn[4], double step[3]) {
     const double scale = 2 / turn[3];

@@ -31,6 +31,10 @@ hlm_status hlm_prepare_levelling(hlm_levelling *levelling);
 void hlm_level_orientations(const hlm_levelling *levelling, double *state);
 void hlm_level_positions(const hlm_levelling *levelling, double *state);
 
+/* After the start. A large planar graph's levelling is dropped, since it would add a third to the
+ * solve's memory, and save little more time than it takes. */
+void hlm_keep_levelling_for_steps(hlm_levelling *levelling);
+
 /* A step moves poses along tangents, where its turns should swing them along arcs. This moves
  * `trial` so that each edge changes from `state` as the step's linear model said that it would. */
 void hlm_level_step(void *levelling, const double *state, double *trial);
