@@ -28,9 +28,8 @@ static hlm_status refine_start(const hlm_chordal *chordal, hlm_laplacian *graph,
                                hlm_arena *scratch, double *state) {
     const hlm_problem *problem = graph->engine->problem;
     const size_t bytes = problem->value_count * sizeof *state;
-    double *refined = HLM_NEW(scratch, double, problem->value_count);
+    double *refined = hlm_arena_copy(scratch, state, problem->value_count, sizeof *state);
     if (!refined) return HLM_FAIL_MEMORY(graph->engine->context.error);
-    memcpy(refined, state, bytes);
     hlm_score best, last = {0};
     HLM_TRY(hlm_engine_load(graph->engine, state, &best));
     for (int32_t pass = 0; pass < JOINT_PASSES; pass++) {
@@ -62,7 +61,8 @@ static hlm_status relax(hlm_chordal *chordal, hlm_engine *engine, const double *
         HLM_TRY(hlm_relax_orientations(&graph, oriented));
         HLM_TRY(complete_start(chordal, &graph, oriented, scratch, state));
     }
-    const hlm_status status = is_doubtful(problem, state)
+    /* A levelled start comes here only when it is in doubt. */
+    const hlm_status status = is_levelled(chordal) || is_doubtful(problem, state)
                                   ? refine_start(chordal, &graph, oriented, scratch, state)
                                   : HLM_OK;
     chordal->factorizations = graph.factorizations;

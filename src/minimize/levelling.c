@@ -95,8 +95,7 @@ typedef struct pass {
     void (*run)(const struct pass *p, int64_t first, int64_t end);
     int64_t count;
     const hlm_batch *batch;
-    const hlm_tie *ties; /* the batch's, like its gaps */
-    double (*gaps)[3];
+    const hlm_tie *ties; /* the batch's */
 } pass;
 
 typedef void (*pass_function)(const pass *p, int64_t first, int64_t end);
@@ -123,7 +122,7 @@ HLM_INLINE void add_gaps(const pass *p, int32_t dimension, int32_t weight) {
         const double strength = p->ties[f].weights[weight];
         HLM_UNROLL
         for (int32_t i = 0; i < dimension; i++) {
-            const double pull = strength * p->gaps[f][i];
+            const double pull = strength * p->l->gaps[f][i];
             to[i] += pull;
             from[i] -= pull;
         }
@@ -162,7 +161,7 @@ static void level(pass p, int32_t weight, int32_t last_kind, pass_function find_
     const hlm_levelling *l = p.l;
     const int32_t stride = stride_for(dimension_of(l));
     memset(l->heights, 0, (size_t)(l->network.count + 1) * stride * sizeof *l->heights);
-    p.ties = l->ties, p.gaps = l->gaps;
+    p.ties = l->ties;
     for (int32_t kind = 0; kind <= last_kind; kind++, p.ties += p.batch->count) {
         p.batch = batch_of(l->engine->problem, l->manifold, kind);
         if (kind == SIGHTINGS && weight == BY_ROTATION) continue;
@@ -200,11 +199,11 @@ static void find_turn_gaps(const pass *p, int64_t first, int64_t end) {
         else
             hlm_orient_second(p->l->manifold, value_of(p, ends[0]), measurement, placed);
         if (p->l->manifold == HLM_SE2) {
-            p->gaps[f][0] = hlm_wrap_angle(placed[2] - pose[2]), p->gaps[f][1] = 0;
+            p->l->gaps[f][0] = hlm_wrap_angle(placed[2] - pose[2]), p->l->gaps[f][1] = 0;
             continue;
         }
         turn_between(pose + 3, placed + 3, turn);
-        for (int32_t i = 0; i < 3; i++) p->gaps[f][i] = turn[i] * copysign(2, turn[3]);
+        for (int32_t i = 0; i < 3; i++) p->l->gaps[f][i] = turn[i] * copysign(2, turn[3]);
     }
 }
 
@@ -234,7 +233,7 @@ static void find_position_gaps(const pass *p, int64_t first, int64_t end) {
             hlm_place_at_prior(batch->type, measurement, placed);
         else
             hlm_place_second(batch->type, value_of(p, ends[0]), measurement, placed);
-        for (int32_t i = 0; i < dimension_of(p->l); i++) p->gaps[f][i] = placed[i] - value[i];
+        for (int32_t i = 0; i < dimension_of(p->l); i++) p->l->gaps[f][i] = placed[i] - value[i];
     }
 }
 
@@ -293,7 +292,7 @@ static void find_swing_gaps(const pass *p, int64_t first, int64_t end) {
         for (int32_t i = 0; i < 3; i++) promised[i] = (to->step[i] - from->step[i]) / 2;
         hlm_quat_multiply(from->turn, promised, wanted);
         turn_between(to->turn, wanted, turn);
-        step_for(turn, p->gaps[f]);
+        step_for(turn, p->l->gaps[f]);
     }
 }
 
@@ -317,7 +316,7 @@ HLM_INLINE void find_arc_gap(const pass *p, int32_t dimension, int64_t f) {
         for (int32_t i = 0; i < 3; i++) seen[i] += after[i];
         hlm_quat_rotate(s->turn, seen, turned);
     }
-    for (int32_t i = 0; i < dimension; i++) p->gaps[f][i] = turned[i] - after[i];
+    for (int32_t i = 0; i < dimension; i++) p->l->gaps[f][i] = turned[i] - after[i];
 }
 
 static void find_arc_gaps(const pass *p, int64_t first, int64_t end) {
