@@ -34,8 +34,8 @@ static void enter(hlm_work *work, hlm_stage stage) {
 
 #define DOES_NOT_TOTAL(...) false,
 #define DOES_TOTAL(name) true,
-static const bool TOTALS[] = {
-    HLM_SCHUR_KERNELS(DOES_NOT_TOTAL, DOES_NOT_TOTAL, DOES_TOTAL, DOES_NOT_TOTAL)};
+static const bool TOTALS[] = {HLM_SCHUR_KERNELS(DOES_NOT_TOTAL, DOES_NOT_TOTAL, DOES_TOTAL,
+                                                DOES_NOT_TOTAL) HLM_SWEEP_KERNELS(DOES_NOT_TOTAL)};
 
 typedef struct {
     hlm_schur_range kernel;
@@ -55,9 +55,11 @@ static void run_chunk(void *context, int32_t index, int32_t thread) {
 
 static int64_t chunk_size(hlm_schur_kernel kernel) {
     switch (kernel) {
+    case HLM_KERNEL_sweep_stripe: return 1;
     case HLM_KERNEL_sum_columns:
     case HLM_KERNEL_multiply_segment: return 8;
     case HLM_KERNEL_factor_group:
+    case HLM_KERNEL_fold_stripes:
     case HLM_KERNEL_long_entry: return 64;
     default: return 8 * HLM_ITEMS_PER_PARTIAL_SUM;
     }

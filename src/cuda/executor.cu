@@ -76,7 +76,7 @@ const hlm_executor hlm_cuda_executor = {allocate, resident, upload, download,   
                                         run,      evaluate, solve,  sum_over_ranks};
 
 cudaError_t hlm_load_schur_kernels(hlm_precision precision) {
-    for (int32_t kernel = 0; kernel < HLM_KERNEL_COUNT; kernel++)
+    for (int32_t kernel = 0; kernel < HLM_COMMON_KERNEL_COUNT; kernel++)
         if (const cudaError_t result = hlm_load_kernel(LAUNCHES[precision][kernel].kernel))
             return result;
     return cudaSuccess;

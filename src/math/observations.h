@@ -222,11 +222,21 @@ HLM_INLINE void hlm_score_sums(const hlm_schur_data *d, int64_t o, double *sums)
     sums[HLM_SUM_CHI2] += chi2;
 }
 
+HLM_INLINE const double *hlm_pass_input(const hlm_schur_data *d) {
+    return d->pass == HLM_PASS_MULTIPLY ? d->direction : d->system.newton;
+}
+
+/* Entry c of E^T (u, v). */
+HLM_INLINE hlm_product hlm_point_share(const hlm_schur_data *d, int64_t o, int32_t c, hlm_product u,
+                                       hlm_product v) {
+    return (hlm_product)hlm_e_of(d, o)[c] * u + (hlm_product)hlm_e_of(d, o)[3 + c] * v;
+}
+
 /* F times the direction or the solution, and the point's share of that. */
 HLM_INLINE void hlm_apply_view(const hlm_schur_data *d, int64_t o) {
-    const double *x = d->pass == HLM_PASS_MULTIPLY ? d->direction : d->system.newton;
+    const double *x = hlm_pass_input(d);
     const int32_t columns = d->columns, *rows = d->view_rows + (int64_t)d->view_of[o] * columns;
-    const hlm_stored *f = hlm_f_of(d, o), *e = hlm_e_of(d, o);
+    const hlm_stored *f = hlm_f_of(d, o);
     hlm_product u = 0, v = 0;
     for (int32_t c = 0; c < columns; c += 3) {
         HLM_UNROLL
@@ -238,19 +248,23 @@ HLM_INLINE void hlm_apply_view(const hlm_schur_data *d, int64_t o) {
     d->residuals[2 * o] = (double)u, d->residuals[2 * o + 1] = (double)v;
     HLM_UNROLL
     for (int32_t c = 0; c < 3; c++)
-        ((hlm_product *)d->point_shares)[3 * o + c] =
-            (hlm_product)e[c] * u + (hlm_product)e[3 + c] * v;
+        ((hlm_product *)d->point_shares)[3 * o + c] = hlm_point_share(d, o, c, u, v);
 }
 
-/* The two numbers that a pass multiplies by F's transpose. Points hold V^-1 of something in x. */
-HLM_INLINE void hlm_pass_vector(const hlm_schur_data *d, int64_t o, double t[2]) {
-    const bool own = d->pass != HLM_PASS_REDUCE;
-    t[0] = own ? d->residuals[2 * o] : 0, t[1] = own ? d->residuals[2 * o + 1] : 0;
-    if (d->pass == HLM_PASS_GRADIENT || d->point_of[o] >= d->free_points) return;
-    const double *y = d->system.newton + d->order + 3 * (int64_t)d->point_of[o];
+/* Takes E times the point's part of x from t. That part holds V^-1 of something. */
+HLM_INLINE void hlm_subtract_point(const hlm_schur_data *d, int64_t o, int64_t point, double t[2]) {
+    if (point >= d->free_points) return;
+    const double *y = d->system.newton + d->order + 3 * point;
     const hlm_stored *e = hlm_e_of(d, o);
     HLM_UNROLL
     for (int32_t c = 0; c < 3; c++) t[0] -= (double)e[c] * y[c], t[1] -= (double)e[3 + c] * y[c];
+}
+
+/* The two numbers that a pass multiplies by F's transpose. */
+HLM_INLINE void hlm_pass_vector(const hlm_schur_data *d, int64_t o, double t[2]) {
+    const bool own = d->pass != HLM_PASS_REDUCE;
+    t[0] = own ? d->residuals[2 * o] : 0, t[1] = own ? d->residuals[2 * o + 1] : 0;
+    if (d->pass != HLM_PASS_GRADIENT) hlm_subtract_point(d, o, d->point_of[o], t);
 }
 
 /* The 2 x 2 matrix Q, by rows, for which F_one^T Q F_other is the pair's share of S. Going through
@@ -276,10 +290,14 @@ HLM_INLINE void hlm_pair_weights(const hlm_schur_data *d, hlm_observation_pair p
                              hlm_dot3(whitened[i / 2], whitened[2 + i % 2]));
 }
 
+HLM_INLINE bool hlm_lists_pairs(const hlm_schur_data *d, int64_t segment) {
+    return segment >= d->own_segments || d->stripes > 0;
+}
+
 HLM_INLINE hlm_observation_pair hlm_pair_of(const hlm_schur_data *d, int64_t segment,
                                             int32_t index) {
     const hlm_observation_pair itself = {index, index};
-    return segment < d->own_segments ? itself : d->pairs[index];
+    return hlm_lists_pairs(d, segment) ? d->pairs[index] : itself;
 }
 
 /* The observations' share of s^T H s along the steepest descent. */

@@ -6,7 +6,8 @@
  *
  * A view is the set of variables that the observations of one image share. The heavy kernels treat
  * each view as if its columns were its own, and light ones add up what views have in common. That
- * is all that shared intrinsics and rigs cost. Observations are sorted by view. */
+ * is all that shared intrinsics and rigs cost. Observations are sorted by view, unless the plan
+ * has stripes (plan/stripes.h). */
 #ifndef HLM_MATH_SCHUR_DATA_H
 #define HLM_MATH_SCHUR_DATA_H
 
@@ -70,8 +71,8 @@ enum { HLM_TOTAL_RZ, HLM_TOTAL_RZ_ODD, HLM_TOTAL_PQ, HLM_TOTAL_OTHER, HLM_TOTAL_
 
 /* What a pass over the observations is for. */
 typedef enum {
-    HLM_PASS_GRADIENT,  /* b */
-    HLM_PASS_DIAGONAL,  /* D */
+    HLM_PASS_GRADIENT,  /* b, and the points' V and D */
+    HLM_PASS_DIAGONAL,  /* the rest of D, straight after that */
     HLM_PASS_REDUCE,    /* the right-hand side of S */
     HLM_PASS_MULTIPLY,  /* S times the direction */
     HLM_PASS_SUBSTITUTE /* the points' part of x */
@@ -86,12 +87,13 @@ typedef struct hlm_schur_data {
     int32_t order;        /* of S. Point p has the three rows from order + 3 p of b, D and x */
     int32_t free_points;  /* the others come after them */
     int32_t own_segments; /* those of one view, which come first */
-    int32_t pair_count, largest_block;
+    int32_t stripes, view_count, observation_count, pair_count, largest_block;
     const hlm_view *views;
     const int32_t *view_rows;            /* per view and column; 0 for padding */
     const int32_t *view_of, *point_of;   /* per observation */
     const int32_t *point_value;          /* per point: in the state */
-    const int32_t *track_start, *tracks; /* per free point: its observations */
+    const int32_t *track_start, *tracks; /* per point: its observations */
+    const int32_t *first_point;          /* per stripe */
     const hlm_segment *segments;
     const hlm_observation_pair *pairs;
     const int32_t *row_start, *row_parts; /* per row of S: what of `column_sums` adds up to it */
@@ -116,7 +118,9 @@ typedef struct hlm_schur_data {
     hlm_camera_frame *frames; /* per view */
     void *f, *e;              /* per observation, by rows */
     double *residuals;        /* per observation: 2, negated; afterwards F times a vector */
-    void *point_shares;       /* per observation: 3, E^T times that */
+    void *point_shares;       /* without stripes, per observation: 3, E^T times that */
+    double *view_vectors;     /* with stripes, per view and column: the vector */
+    double *stripe_sums;      /* per stripe, view and column: 2 */
     double *point_blocks;     /* per free point: V's lower triangle by rows */
     double *point_inverses;   /* the same of the inverse of the damped V's Cholesky factor */
     double *column_sums;      /* per own segment and column */
@@ -142,18 +146,23 @@ typedef struct hlm_schur_data {
 // clang-format off
 #define HLM_SCHUR_KERNELS(EACH, TEAM, TOTAL, OWN)                                                  \
     EACH(place_view) EACH(linearize) EACH(invert_point) EACH(apply_view) EACH(add_own_entry)       \
-    EACH(linearize_results) EACH(locate_view) EACH(bend_point) EACH(factor_group) EACH(turn_direction)                                       \
+    EACH(linearize_results) EACH(locate_view) EACH(bend_point) EACH(factor_group)                  \
+    EACH(turn_direction)                                                                           \
     TEAM(point_block, 4, 9) TEAM(solve_point, 4, 3) TEAM(row, 32, 1)                               \
     TEAM(short_entry, 1, 1) TEAM(long_entry, 32, 1)                                                \
     TOTAL(score) TOTAL(descent) TOTAL(point_descent) TOTAL(curvature) TOTAL(advance)               \
     OWN(sum_columns) OWN(multiply_segment)
 // clang-format on
+/* Those for stripes, which only the CPU has. */
+#define HLM_SWEEP_KERNELS(EACH) EACH(spread_vector) EACH(sweep_stripe) EACH(fold_stripes)
 
 #define HLM_KERNEL_ID(name) HLM_KERNEL_##name,
 #define HLM_TEAM_ID(name, threads, sums) HLM_KERNEL_##name,
 typedef enum {
-    HLM_SCHUR_KERNELS(HLM_KERNEL_ID, HLM_TEAM_ID, HLM_KERNEL_ID, HLM_KERNEL_ID) HLM_KERNEL_COUNT
+    HLM_SCHUR_KERNELS(HLM_KERNEL_ID, HLM_TEAM_ID, HLM_KERNEL_ID, HLM_KERNEL_ID)
+        HLM_SWEEP_KERNELS(HLM_KERNEL_ID)
 } hlm_schur_kernel;
+enum { HLM_COMMON_KERNEL_COUNT = HLM_KERNEL_spread_vector };
 
 /* A kernel that totals has a row of partial sums for at most every so many items. */
 enum { HLM_ITEMS_PER_PARTIAL_SUM = 128 };

@@ -157,12 +157,13 @@ static void sequence_variables(builder *b, int32_t *sequence) {
         for (int32_t v = 0; v < variables; v++) {
             if (!(b->roles[v] & IS_POINT) || is_free(b, v) != wanted) continue;
             result->point_value[result->point_count] = b->problem->variables[v].offset;
+            result->track_start[2 + result->point_count] = b->track_length[v];
             b->point_number[v] = result->point_count++;
             if (!wanted) continue;
-            result->track_start[2 + result->free_points++] = b->track_length[v];
+            result->free_points++;
             sequence[count++] = v;
         }
-    hlm_open_buckets(result->track_start, result->free_points);
+    hlm_open_buckets(result->track_start, result->point_count);
     result->sequence = (hlm_sequence){sequence, count, result->free_points};
 }
 
@@ -226,7 +227,6 @@ static void list_tracks(const builder *b) {
         const hlm_batch *batch = &b->problem->batches[index];
         for (int64_t f = 0; result->observes[index] && f < batch->count; f++, place++) {
             const int32_t point = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
-            if (point >= result->free_points) continue;
             int32_t *end = &result->track_start[point + 1];
             result->tracks[(*end)++] = *place;
             if (observations_per_factor(batch) == 1) continue;

@@ -88,9 +88,8 @@ static hlm_status linearize(hlm_work *work) {
     hlm_schur_run(schur, HLM_KERNEL_linearize, schur->plan->views.observation_count);
     if (schur->value_at) hlm_schur_run(schur, HLM_KERNEL_locate_view, schur->plan->views.count);
     hlm_schur_enter(schur, HLM_STAGE_BLOCKS);
-    hlm_schur_run(schur, HLM_KERNEL_point_block, schur->data.free_points);
-    HLM_TRY(hlm_schur_sum_rows(schur, HLM_PASS_GRADIENT));
-    HLM_TRY(hlm_schur_sum_rows(schur, HLM_PASS_DIAGONAL));
+    HLM_TRY(hlm_schur_pass(schur, HLM_PASS_GRADIENT));
+    HLM_TRY(hlm_schur_pass(schur, HLM_PASS_DIAGONAL));
     hlm_schur_enter(schur, HLM_STAGE_OTHER);
     return HLM_OK;
 }

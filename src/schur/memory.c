@@ -18,8 +18,9 @@ static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, hlm_reque
     TABLE(view_of, views->observation_count, views->view_of);
     TABLE(point_of, views->observation_count, views->point_of);
     TABLE(point_value, views->point_count, views->point_value);
-    TABLE(track_start, d->free_points + 1, views->track_start);
-    TABLE(tracks, views->track_start[d->free_points], views->tracks);
+    if (d->stripes > 0) TABLE(first_point, d->stripes + 1, plan->stripes.first_point);
+    TABLE(track_start, views->point_count + 1, views->track_start);
+    TABLE(tracks, views->observation_count, views->tracks);
     TABLE(segments, plan->segments.count, plan->segments.segments);
     TABLE(pairs, plan->segments.pair_count, plan->segments.pairs);
     TABLE(row_start, d->order + 1, reduced->row_start);
@@ -52,8 +53,13 @@ static void list_work(const hlm_schur *schur, hlm_schur_data *d, hlm_request *li
     NUMBERS(f, 2 * columns * observations, stored, padded);
     NUMBERS(e, 6 * observations, stored, false);
     NUMBERS(residuals, 2 * observations, real, false);
-    NUMBERS(point_shares, 3 * observations, precision == HLM_PRECISION_SINGLE ? stored : real,
-            false);
+    if (d->stripes > 0) {
+        NUMBERS(view_vectors, columns * d->view_count, real, false);
+        NUMBERS(stripe_sums, 2 * columns * d->view_count * d->stripes, real, false);
+    } else {
+        NUMBERS(point_shares, 3 * observations, precision == HLM_PRECISION_SINGLE ? stored : real,
+                false);
+    }
     NUMBERS(point_blocks, 6 * points, real, false);
     NUMBERS(point_inverses, 6 * points, real, false);
     NUMBERS(column_sums, d->own_segments * columns, real, false);
@@ -70,33 +76,41 @@ static void list_work(const hlm_schur *schur, hlm_schur_data *d, hlm_request *li
     NUMBERS(totals, HLM_TOTAL_SLOTS * HLM_SUM_COUNT, real, true);
 }
 
-static void gather_view(void *context, int32_t view, int32_t thread) {
-    (void)thread;
-    const hlm_schur *schur = context;
+enum { OBSERVATIONS_PER_TASK = 4096 };
+
+static void gather_observation(const hlm_schur *schur, int64_t o) {
     const hlm_views *views = &schur->plan->views;
+    const int32_t view = views->view_of[o];
     const hlm_batch *batch = &schur->plan->problem->batches[views->origins[view].batch];
     const int32_t size = batch->measurement_size, triangle = HLM_TRIANGLE(batch->residual_size);
-    const int64_t stride = schur->data.measurement_size,
+    const int64_t f = views->factor_of[o], stride = schur->data.measurement_size,
                   information_stride = schur->data.information_size;
-    for (int64_t o = views->start[view]; o < views->start[view + 1]; o++) {
-        const int64_t f = views->factor_of[o];
-        for (int32_t i = 0; i < stride; i++)
-            schur->measurements[o * stride + i] = i < size ? batch->measurements[f * size + i] : 0;
-        for (int32_t i = 0; i < information_stride; i++)
-            schur->information[o * information_stride + i] =
-                i < triangle ? batch->information[f * triangle + i] : 0;
-        if (schur->losses) schur->losses[o] = batch->losses ? batch->losses[f] : 0;
-        if (!batch->program) continue;
-        const int64_t first = views->views[view].first_observation;
-        int32_t *at = schur->value_at + first * MOST_VARIABLES + (o - first) * batch->arity;
-        for (int32_t s = 0; s < batch->arity - 1; s++) at[s] = views->views[view].value[s];
-        at[batch->arity - 1] = views->point_value[views->point_of[o]];
-    }
+    for (int32_t i = 0; i < stride; i++)
+        schur->measurements[o * stride + i] = i < size ? batch->measurements[f * size + i] : 0;
+    for (int32_t i = 0; i < information_stride; i++)
+        schur->information[o * information_stride + i] =
+            i < triangle ? batch->information[f * triangle + i] : 0;
+    if (schur->losses) schur->losses[o] = batch->losses ? batch->losses[f] : 0;
+    if (!batch->program) return;
+    const int64_t first = views->views[view].first_observation;
+    int32_t *at = schur->value_at + first * MOST_VARIABLES + (o - first) * batch->arity;
+    for (int32_t s = 0; s < batch->arity - 1; s++) at[s] = views->views[view].value[s];
+    at[batch->arity - 1] = views->point_value[views->point_of[o]];
+}
+
+static void gather_task(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    const hlm_schur *schur = context;
+    const int32_t first = index * OBSERVATIONS_PER_TASK;
+    const int32_t end = HLM_MIN(first + OBSERVATIONS_PER_TASK, schur->data.observation_count);
+    for (int32_t o = first; o < end; o++) gather_observation(schur, o);
 }
 
 static void gather_numbers(hlm_schur *schur) {
     double mark = hlm_now();
-    hlm_pool_run(schur->context->pool, schur->plan->views.count, gather_view, schur);
+    hlm_pool_run(schur->context->pool,
+                 HLM_CEIL_DIV(schur->data.observation_count, OBSERVATIONS_PER_TASK), gather_task,
+                 schur);
     schur->context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
 }
 
@@ -107,6 +121,9 @@ hlm_status hlm_schur_allocate(hlm_schur *schur) {
                           .order = hlm_pattern_order(&plan->reduced.pattern),
                           .free_points = plan->views.free_points,
                           .own_segments = plan->segments.own_count,
+                          .stripes = plan->stripes.count,
+                          .view_count = plan->views.count,
+                          .observation_count = plan->views.observation_count,
                           .pair_count = plan->segments.pair_count,
                           .largest_block = plan->reduced.largest_block};
     bool weighted = false, own_losses = false;

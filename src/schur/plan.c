@@ -46,5 +46,11 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
     const hlm_reduced_sources from = {layout, &plan->views, &plan->segments, shape,
                                       context->company != NULL};
     HLM_TRY(hlm_reduced_rows_build(from, arena, &plan->reduced, error));
-    return hlm_reduced_blocks_build(from, arena, &plan->reduced, error);
+    HLM_TRY(hlm_reduced_blocks_build(from, arena, &plan->reduced, error));
+
+    plan->stripes = (hlm_stripes){0};
+    const bool has_formulas = plan->views.result_count > 0; /* which are evaluated by batch */
+    if (shape != HLM_REDUCED_DIAGONAL || style != HLM_FOR_PANELS || has_formulas) return HLM_OK;
+    return hlm_stripes_build(&plan->views, &plan->segments, context->pool, arena, &plan->stripes,
+                             error);
 }

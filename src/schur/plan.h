@@ -4,6 +4,7 @@
 
 #include "minimize/backend.h"
 #include "plan/reduced.h"
+#include "plan/stripes.h"
 
 typedef struct hlm_schur_plan {
     hlm_linear_solver route;
@@ -12,6 +13,7 @@ typedef struct hlm_schur_plan {
     hlm_views views;
     hlm_segments segments;
     hlm_reduced reduced;
+    hlm_stripes stripes; /* none where observations lie by view */
 } hlm_schur_plan;
 
 /* Also makes the layout, which is the remainder's. The options' solver is a Schur solver or auto.

@@ -6,38 +6,16 @@
 static const double LOOSE = 0.1, TIGHT = 0.02;
 enum { MOST_ITERATIONS = 500 };
 
-hlm_status hlm_schur_sum_rows(hlm_schur *schur, hlm_pass pass) {
-    hlm_schur_data *d = &schur->data;
-    d->pass = pass;
-    hlm_schur_run(schur, HLM_KERNEL_sum_columns, d->own_segments);
-    if (schur->context->company) {
-        d->half = HLM_BEFORE_EXCHANGE;
-        hlm_schur_run(schur, HLM_KERNEL_row, d->order);
-        HLM_TRY(schur->executor->sum_over_ranks(schur->inner, d->row_sums, d->order));
-        d->half = HLM_AFTER_EXCHANGE;
-    }
-    hlm_schur_run(schur, HLM_KERNEL_row, d->order);
-    return HLM_OK;
-}
-
 /* Ranks on unlike processors round differently, but must take the same turns. */
 static hlm_status follow_leader(hlm_schur *schur, void *bytes, size_t count) {
     return hlm_broadcast(schur->context->company, 0, bytes, count, schur->context->error);
-}
-
-static void solve_points(hlm_schur *schur, hlm_pass pass) {
-    schur->data.pass = pass;
-    if (pass != HLM_PASS_REDUCE)
-        hlm_schur_run(schur, HLM_KERNEL_apply_view, schur->plan->views.observation_count);
-    hlm_schur_run(schur, HLM_KERNEL_solve_point, schur->data.free_points);
 }
 
 static hlm_status reduce(hlm_schur *schur) {
     const hlm_reduced *reduced = &schur->plan->reduced;
     const int64_t entries = (int64_t)reduced->largest_block * reduced->largest_block;
     hlm_schur_run(schur, HLM_KERNEL_invert_point, schur->data.free_points);
-    solve_points(schur, HLM_PASS_REDUCE);
-    HLM_TRY(hlm_schur_sum_rows(schur, HLM_PASS_REDUCE));
+    HLM_TRY(hlm_schur_pass(schur, HLM_PASS_REDUCE));
     hlm_schur_run(schur, HLM_KERNEL_multiply_segment, schur->plan->segments.count);
     schur->data.first_item = 0;
     hlm_schur_run(schur, HLM_KERNEL_short_entry, reduced->short_count * entries);
@@ -56,8 +34,7 @@ static hlm_status queue_iteration(hlm_schur *schur, int32_t iteration) {
     d->iteration = iteration;
     if (iteration > 0) {
         hlm_schur_run(schur, HLM_KERNEL_turn_direction, d->order);
-        solve_points(schur, HLM_PASS_MULTIPLY);
-        HLM_TRY(hlm_schur_sum_rows(schur, HLM_PASS_MULTIPLY));
+        HLM_TRY(hlm_schur_pass(schur, HLM_PASS_MULTIPLY));
         hlm_schur_total(schur, HLM_KERNEL_curvature, d->order, HLM_TOTAL_PQ);
     }
     hlm_schur_total(schur, HLM_KERNEL_advance, schur->plan->reduced.pattern.columns, iteration % 2);
@@ -127,7 +104,7 @@ hlm_status hlm_schur_solve(hlm_schur *schur, const hlm_trial *trial, hlm_outcome
         HLM_TRY(schur->executor->solve(schur->inner, schur->data.reduced, 1, &outcome->failed_row));
     hlm_schur_enter(schur, HLM_STAGE_SUBSTITUTE);
     if (schur->context->company) HLM_TRY(take_leaders_step(schur, outcome));
-    if (outcome->failed_row == HLM_NONE) solve_points(schur, HLM_PASS_SUBSTITUTE);
+    if (outcome->failed_row == HLM_NONE) HLM_TRY(hlm_schur_pass(schur, HLM_PASS_SUBSTITUTE));
     hlm_schur_enter(schur, HLM_STAGE_OTHER);
     return HLM_OK;
 }

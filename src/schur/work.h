@@ -26,9 +26,10 @@ hlm_status hlm_schur_allocate(hlm_schur *schur);
 void hlm_schur_evaluate(hlm_schur *schur, bool with_jacobians);
 void hlm_schur_load_factors(hlm_schur *schur);
 
-/* solve.c: multiplies by F's transpose, into the rows of the reduced system. */
-hlm_status hlm_schur_sum_rows(hlm_schur *schur, hlm_pass pass);
-/* Leaves the solution of the damped normal equations in the back end's x. */
+/* passes.c */
+hlm_status hlm_schur_pass(hlm_schur *schur, hlm_pass pass);
+
+/* solve.c: leaves the solution of the damped normal equations in the back end's x. */
 hlm_status hlm_schur_solve(hlm_schur *schur, const hlm_trial *trial, hlm_outcome *outcome);
 
 static inline void hlm_schur_run(hlm_schur *schur, hlm_schur_kernel kernel, int64_t items) {

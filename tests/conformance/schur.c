@@ -72,6 +72,8 @@ static const variant VARIANTS[] = {
      .value = "soft-l1:2"},
     {"long lists", .bundle = {24, 48, .lenses = 1, .extras = CAMERA_EDGES}, .large = true},
     {"long views", .bundle = {3, 270, .model = HLM_CAMERA_BAL}, .large = true},
+    {"several stripes", .bundle = {6, 600, .lenses = 2, .extras = SOME_FIXED | POINT_PRIORS},
+     .large = true},
     {"landmarks in the plane", .dimension = 2, .scene = {6, 9, 3, 0.03, false}},
     {"landmarks in the plane, with priors", .dimension = 2, .scene = {6, 9, 3, 0.03, true}},
     {"landmarks in space", .dimension = 3, .scene = {5, 8, 2, 0.03, false}},
@@ -114,9 +116,12 @@ static trial_result try_a_step(session *s) {
     return result;
 }
 
+/* Conjugate gradients stop early, so their step has only its like to match. The CPU makes that
+ * point by point, and a GPU view by view. */
 static void check_step(const variant *v, const char *route, const char *precision, double share) {
     session s = open_variant(v), general = open_variant(v);
-    assert_int_equal(SOLVE_ON_HOST(&general, "solver", "cholesky", "max-iterations", "0", "init",
+    const char *reference = strcmp(route, "iterative-schur") == 0 ? route : "cholesky";
+    assert_int_equal(SOLVE_ON_HOST(&general, "solver", reference, "max-iterations", "0", "init",
                                    "file", v->option, v->value),
                      HLM_NOT_CONVERGED);
     assert_ends(&s, "max-iterations", "solver", route, "precision", precision, "max-iterations",
@@ -143,7 +148,9 @@ static void check_step(const variant *v, const char *route, const char *precisio
         assert_near(apart, 0, (1e-4 + 10 * share) * moved + curve);
     }
     const hlm_schur_plan *plan = &s.solver->engine.schur;
-    if (v->large)
+    if (reference == route)
+        assert_true(general.solver->engine.schur.stripes.count > (v->bundle.points > 500));
+    else if (v->large)
         assert_true(plan->reduced.block_count > plan->reduced.short_count ||
                     plan->segments.own_count > plan->views.count);
     session_close(&s);
@@ -155,6 +162,12 @@ static void schur_steps_match_the_general_path(void **unused) {
     for (int32_t i = 0; i < HLM_COUNT_OF(VARIANTS); i++)
         for (int32_t r = 0; r < DIRECT_ROUTE_COUNT; r++)
             if (!tested.small || r == i % 2) check_step(&VARIANTS[i], ROUTES[r], "double", 1e-8);
+}
+
+static void iterative_schur_steps_match_the_hosts(void **unused) {
+    (void)unused;
+    for (int32_t i = 0; i < HLM_COUNT_OF(VARIANTS); i++)
+        check_step(&VARIANTS[i], "iterative-schur", "double", 1e-8);
 }
 
 static void schur_steps_match_in_lower_precision(void **unused) {
@@ -230,6 +243,7 @@ static void schur_solvers_do_so_by_any_method_and_precision(void **unused) {
 int run_schur_cases(void) {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(schur_steps_match_the_general_path),
+        cmocka_unit_test(iterative_schur_steps_match_the_hosts),
         cmocka_unit_test(schur_steps_match_in_lower_precision),
         cmocka_unit_test(schur_solvers_reach_the_general_optimum),
         cmocka_unit_test(schur_solvers_do_so_by_any_method_and_precision),

@@ -1,36 +1,34 @@
 /* The Schur solvers' kernels as loops. It is included once per precision, which names the table. */
 #include "cpu/kernels.h"
-#include "math/schur.h"
+#include "cpu/simd/sweeps.h"
 
 enum { WIDTH = HLM_REGISTER_BYTES / sizeof(hlm_product) };
 typedef hlm_product vector __attribute__((vector_size(HLM_REGISTER_BYTES)));
 
-/* Calls function(columns, ...) with the usual numbers of columns as constants. */
-#define WITH_COLUMNS(columns, function, ...)                                                       \
-    ((columns) == 9    ? function(9, __VA_ARGS__)                                                  \
-     : (columns) == 12 ? function(12, __VA_ARGS__)                                                 \
-                       : function(columns, __VA_ARGS__))
-
-/* Observations lie by view, so their points are all over a memory that may be far larger than the
- * caches. Each loop asks for the point that it will need this many observations later. */
+/* Where observations lie by view, their points are all over a memory that may be far larger than
+ * the caches. Each loop asks for the point that it will need this many observations later. */
 enum { AHEAD = 24, MANY_POINTS = 30000 /* fewer stay in the caches */ };
 
+HLM_INLINE void prefetch_span(const void *first, size_t bytes) {
+    prefetch_lines(first, bytes);
+    __builtin_prefetch((const char *)first + bytes - 1);
+}
+
 HLM_INLINE void prefetch_point(const double *point) {
-    __builtin_prefetch(point);
-    __builtin_prefetch(point + 2);
+    prefetch_span(point, 3 * sizeof *point);
 }
 
 HLM_INLINE void prefetch_track(const hlm_schur_data *d, int64_t point) {
     for (int32_t i = d->track_start[point]; i < d->track_start[point + 1]; i++) {
         const int64_t o = d->tracks[i];
-        __builtin_prefetch(hlm_e_of(d, o)), __builtin_prefetch(hlm_e_of(d, o) + 5);
+        prefetch_span(hlm_e_of(d, o), 6 * sizeof(hlm_stored));
         __builtin_prefetch(d->residuals + 2 * o);
     }
 }
 
 HLM_INLINE void look_ahead(hlm_schur_kernel kernel, const hlm_schur_data *d, int64_t item,
                            int64_t end) {
-    if (d->free_points < MANY_POINTS || item + 2 * AHEAD >= end) return;
+    if (d->free_points < MANY_POINTS || d->stripes > 0 || item + 2 * AHEAD >= end) return;
     if (kernel == HLM_KERNEL_linearize || kernel == HLM_KERNEL_score) {
         __builtin_prefetch(d->point_value + d->point_of[item + 2 * AHEAD]);
         prefetch_point(d->state + d->point_value[d->point_of[item + AHEAD]]);
@@ -103,6 +101,17 @@ HLM_INLINE void prefetch_pair(const hlm_schur_data *d, hlm_observation_pair pair
     __builtin_prefetch(d->point_inverses + 6 * (int64_t)d->point_of[pair.one] + 3);
 }
 
+/* With stripes, a view's own observations are each in memory of their own, a batch's time away. */
+HLM_INLINE void prefetch_own(const hlm_schur_data *d, int32_t index) {
+    if (index + PAIRS_AT_ONCE >= d->pair_count) return;
+    const int32_t o = d->pairs[index].one;
+    __builtin_prefetch(d->point_of + d->pairs[index + PAIRS_AT_ONCE].one);
+    prefetch_span(hlm_f_of(d, o), 2 * (size_t)d->columns * sizeof(hlm_stored));
+    prefetch_span(hlm_e_of(d, o), 6 * sizeof(hlm_stored));
+    if (d->point_of[o] < d->free_points)
+        prefetch_span(d->point_inverses + 6 * (int64_t)d->point_of[o], 6 * sizeof(double));
+}
+
 /* In two loops, since each is a short chain that the processor can overlap with the next pair's. */
 HLM_INLINE void weigh_pairs(int32_t columns, const hlm_schur_data *d, int64_t segment,
                             int32_t first, int32_t count, const hlm_stored **left,
@@ -115,6 +124,7 @@ HLM_INLINE void weigh_pairs(int32_t columns, const hlm_schur_data *d, int64_t se
     }
     for (int32_t row = 0; row < 2 * count; row++) {
         const hlm_observation_pair pair = hlm_pair_of(d, segment, first + row / 2);
+        if (d->stripes > 0 && row % 2 == 0) prefetch_own(d, first + row / 2 + PAIRS_AT_ONCE);
         const hlm_stored *restrict other = hlm_f_of(d, pair.other);
         const hlm_product u = q[row / 2][row % 2 * 2], v = q[row / 2][row % 2 * 2 + 1];
         left[row] = hlm_f_of(d, pair.one) + row % 2 * columns;
@@ -169,7 +179,9 @@ HLM_INLINE void hlm_multiply_segment(const hlm_schur_data *d, int64_t index) {
           hlm_##name##_finish(d, item, own))
 #define TOTAL(name) RANGE(name, hlm_##name##_sums(d, item, sums))
 HLM_SCHUR_KERNELS(EACH, TEAM, TOTAL, EACH)
+HLM_SWEEP_KERNELS(EACH)
 
 #define ROW(name) name##_range,
 #define TEAM_ROW(name, threads, count) name##_range,
-const hlm_schur_range TABLE_NAME[] = {HLM_SCHUR_KERNELS(ROW, TEAM_ROW, ROW, ROW)};
+const hlm_schur_range TABLE_NAME[] = {HLM_SCHUR_KERNELS(ROW, TEAM_ROW, ROW, ROW)
+                                          HLM_SWEEP_KERNELS(ROW)};
