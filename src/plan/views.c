@@ -3,23 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { IS_POINT = 1, IS_OTHER = 2 };
+#include "plan/view_builder.h"
 
-typedef struct {
-    const hlm_problem *problem;
-    const hlm_hold *holds;
-    const int32_t *partners;
-    hlm_views *result;
-    hlm_view_origin *origins; /* from malloc, while their number is not known */
-    int64_t origins_capacity;
-    /* Per variable, and the first also one more for views without a pose. */
-    int32_t *first_view, *view_count, *track_length, *point_number;
-    uint8_t *roles;
-    int32_t *view_of_factor; /* over all batches of observations */
-    int32_t stripes,
-        *stripe_places; /* each thread sorts a stripe of every batch; per stripe and view */
-    bool placing;
-} builder;
+enum { IS_POINT = 1, IS_OTHER = 2 };
+enum { PIECE_LENGTH = 2048 };
+
+typedef hlm_view_builder builder;
 
 static bool can_observe(const hlm_batch *batch) {
     const hlm_factor_type type = batch->type;
@@ -39,7 +28,7 @@ static bool is_like_a_camera(const hlm_batch *batch, uint8_t *roles) {
     int64_t points = 0, firsts = 0;
     for (int64_t f = 0; f < batch->count; f++) {
         uint8_t *first = &roles[batch->variables[f * batch->arity]],
-                *last = &roles[batch->variables[(f + 1) * batch->arity - 1]];
+                *last = &roles[hlm_observed_variable(batch, f)];
         firsts += !(*first & IS_OTHER), points += !(*last & IS_POINT);
         *first |= IS_OTHER, *last |= IS_POINT;
     }
@@ -74,56 +63,104 @@ static void choose_observations(const builder *b) {
     for (int32_t index = 0; index < problem->batch_count; index++) {
         const hlm_batch *batch = &problem->batches[index];
         for (int64_t f = 0; f < batch->count && batch->program && observes[index]; f++)
-            observes[index] = !b->roles[batch->variables[(f + 1) * batch->arity - 1]];
+            observes[index] = !b->roles[hlm_observed_variable(batch, f)];
     }
 }
 
-static int32_t observations_per_factor(const hlm_batch *batch) {
-    return HLM_CEIL_DIV(batch->residual_size, 2);
+static hlm_view_origin origin_of(const builder *b, int32_t batch_index, int64_t factor) {
+    const hlm_batch *batch = &b->problem->batches[batch_index];
+    hlm_view_origin origin = {.batch = batch_index};
+    for (int32_t s = 0; s < HLM_VIEW_SLOTS; s++)
+        origin.variables[s] =
+            s < batch->arity - 1 ? batch->variables[factor * batch->arity + s] : HLM_NONE;
+    return origin;
 }
 
-/* The first of the factor's views, which is made if it is new. HLM_NONE if memory ran out. */
-static int32_t find_view(builder *b, int32_t batch_index, const int32_t *variables) {
-    const hlm_batch *batch = &b->problem->batches[batch_index];
-    hlm_view_origin wanted = {.batch = batch_index};
-    for (int32_t s = 0; s < HLM_VIEW_SLOTS; s++)
-        wanted.variables[s] = s < batch->arity - 1 ? variables[s] : HLM_NONE;
-    int32_t *first = &b->first_view[wanted.variables[0] + 1];
-    for (int32_t v = *first; v != HLM_NONE && b->origins; v = b->origins[v].next)
-        if (b->origins[v].batch == batch_index &&
+/* The first of a factor's views, or HLM_NONE if they are new. */
+static int32_t known_view(const builder *b, hlm_view_origin wanted) {
+    int32_t v = b->first_view[wanted.variables[0] + 1];
+    for (; v != HLM_NONE && b->origins; v = b->origins[v].next)
+        if (b->origins[v].batch == wanted.batch &&
             b->origins[v].variables[1] == wanted.variables[1] &&
             b->origins[v].variables[2] == wanted.variables[2])
-            return v;
+            break;
+    return v;
+}
 
-    const int32_t view = b->result->count, parts = observations_per_factor(batch);
+/* The same, but new views are made. HLM_NONE if memory ran out. */
+static int32_t find_view(builder *b, hlm_view_origin wanted) {
+    const int32_t known = known_view(b, wanted);
+    if (known != HLM_NONE) return known;
+    const hlm_batch *batch = &b->problem->batches[wanted.batch];
+    const int32_t view = b->result->count, parts = hlm_observations_per_factor(batch);
     if (!hlm_reserve(&b->origins, &b->origins_capacity, view + parts, sizeof wanted))
         return HLM_NONE;
+    int32_t *first = &b->first_view[wanted.variables[0] + 1];
     wanted.next = *first;
     for (int32_t part = 0; part < parts; part++) b->origins[b->result->count++] = wanted;
     for (int32_t s = 0; s < batch->arity - 1; s++) {
-        b->view_count[variables[s]] += parts;
-        b->roles[variables[s]] |= IS_OTHER;
+        b->view_count[wanted.variables[s]] += parts;
+        b->roles[wanted.variables[s]] |= IS_OTHER;
     }
     return *first = view;
 }
 
+static void look_up_piece(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    const builder *b = context;
+    hlm_view_piece piece = b->pieces[b->first_piece + index];
+    for (int32_t f = piece.first; f < piece.end; f++) {
+        const int32_t point = hlm_observed_variable(&b->problem->batches[piece.batch], f);
+        piece.least_point = HLM_MIN(piece.least_point, point);
+        piece.most_point = HLM_MAX(piece.most_point, point);
+        piece.view_of_factor[f] = known_view(b, origin_of(b, piece.batch, f));
+        piece.has_new_views |= piece.view_of_factor[f] == HLM_NONE;
+    }
+    b->pieces[b->first_piece + index] = piece;
+}
+
+/* All threads look up ever more pieces, and one makes the views that are new, in their order. */
 static bool find_views(builder *b) {
-    int32_t *next = b->view_of_factor;
-    for (int32_t index = 0; index < b->problem->batch_count; index++) {
-        const hlm_batch *batch = &b->problem->batches[index];
-        const int32_t arity = batch->arity, *variables = batch->variables;
-        const int32_t parts = observations_per_factor(batch);
-        for (int32_t f = 0; f < batch->count; f++, variables += arity) {
-            if (!b->result->observes[index]) {
-                for (int32_t s = 0; s < arity; s++) b->roles[variables[s]] |= IS_OTHER;
-                continue;
+    while (b->first_piece < b->piece_count) {
+        const int32_t count = HLM_MIN(b->first_piece + 1, b->piece_count - b->first_piece);
+        hlm_pool_run(b->pool, count, look_up_piece, b);
+        for (int32_t i = 0; i < count; i++) {
+            const hlm_view_piece piece = b->pieces[b->first_piece++];
+            for (int32_t f = piece.first; f < piece.end && piece.has_new_views; f++) {
+                int32_t *view = &piece.view_of_factor[f];
+                if (*view == HLM_NONE) *view = find_view(b, origin_of(b, piece.batch, f));
+                if (*view == HLM_NONE) return false;
             }
-            b->roles[variables[arity - 1]] |= IS_POINT;
-            b->track_length[variables[arity - 1]] += parts;
-            if ((*next++ = find_view(b, index, variables)) == HLM_NONE) return false;
         }
     }
     return true;
+}
+
+/* Also gives the variables of all other factors their role. */
+static void cut_pieces(builder *b, hlm_arena *scratch) {
+    const hlm_problem *problem = b->problem;
+    b->pieces = HLM_NEW(scratch, hlm_view_piece,
+                        b->result->observation_count / PIECE_LENGTH + problem->batch_count);
+    for (int32_t index = 0; index < problem->batch_count && b->pieces; index++) {
+        const hlm_batch *batch = &problem->batches[index];
+        if (!b->result->observes[index]) {
+            for (int64_t i = 0; i < (int64_t)batch->count * batch->arity; i++)
+                b->roles[batch->variables[i]] |= IS_OTHER;
+            continue;
+        }
+        int32_t *view_of_factor = HLM_NEW(scratch, int32_t, batch->count);
+        for (int32_t f = 0; f < batch->count; f += PIECE_LENGTH)
+            b->pieces[b->piece_count++] =
+                (hlm_view_piece){.batch = index,
+                                 .first = f,
+                                 .end = HLM_MIN(f + PIECE_LENGTH, batch->count),
+                                 .least_point = INT32_MAX,
+                                 .view_of_factor = view_of_factor};
+    }
+}
+
+static bool is_point(const builder *b, int32_t variable) {
+    return b->track_length[variable] > 0;
 }
 
 static bool is_free(const builder *b, int32_t variable) {
@@ -147,7 +184,7 @@ static void sequence_variables(builder *b, int32_t *sequence) {
     for (int32_t v = 0; v < variables; v++)
         if (private_intrinsics(b, v) != HLM_NONE) taken[private_intrinsics(b, v)] = 1;
     for (int32_t v = 0; v < variables; v++) {
-        if (!is_free(b, v) || b->roles[v] & IS_POINT || taken[v]) continue;
+        if (!is_free(b, v) || is_point(b, v) || taken[v]) continue;
         sequence[count++] = v;
         if (private_intrinsics(b, v) == HLM_NONE) continue;
         result->joins_previous[count] = true;
@@ -155,7 +192,7 @@ static void sequence_variables(builder *b, int32_t *sequence) {
     }
     for (int32_t wanted = 1; wanted >= 0; wanted--) /* the free points, and then the held ones */
         for (int32_t v = 0; v < variables; v++) {
-            if (!(b->roles[v] & IS_POINT) || is_free(b, v) != wanted) continue;
+            if (!is_point(b, v) || is_free(b, v) != wanted) continue;
             result->point_value[result->point_count] = b->problem->variables[v].offset;
             result->track_start[2 + result->point_count] = b->track_length[v];
             b->point_number[v] = result->point_count++;
@@ -175,7 +212,7 @@ static void describe_views(builder *b) {
         const hlm_batch *batch = &b->problem->batches[origin->batch];
         hlm_view *view = &result->views[v];
         *view = (hlm_view){.type = batch->type, .first_residual = 2 * part};
-        part = (part + 1) % observations_per_factor(batch);
+        part = (part + 1) % hlm_observations_per_factor(batch);
         for (int32_t s = 0; s < HLM_VIEW_SLOTS; s++) {
             const int32_t variable = origin->variables[s];
             view->value[s] =
@@ -185,72 +222,6 @@ static void describe_views(builder *b) {
         }
         result->columns = HLM_MAX(result->columns, HLM_ROUND_UP(origin->columns, 3));
     }
-}
-
-/* Counts a stripe's observations of each view, or once those have become places, puts them there.
- * The place of a factor's first observation then replaces its view. */
-static void sort_stripe(void *context, int32_t stripe, int32_t thread) {
-    (void)thread;
-    const builder *b = context;
-    hlm_views *result = b->result;
-    int32_t *next = b->stripe_places + (int64_t)stripe * result->count,
-            *of_factor = b->view_of_factor;
-    for (int32_t index = 0; index < b->problem->batch_count; index++) {
-        const hlm_batch *batch = &b->problem->batches[index];
-        if (!result->observes[index]) continue;
-        const int32_t parts = observations_per_factor(batch);
-        const int64_t count = batch->count, end = count * (stripe + 1) / b->stripes;
-        for (int64_t f = count * stripe / b->stripes; f < end; f++)
-            for (int32_t first = of_factor[f], view = first + parts - 1; view >= first; view--) {
-                const int32_t o = next[view]++;
-                if (!b->placing) continue;
-                result->factor_of[o] = (int32_t)f;
-                result->point_of[o] = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
-                of_factor[f] = o;
-            }
-        of_factor += count;
-    }
-}
-
-static void label_view(void *context, int32_t view, int32_t thread) {
-    (void)thread;
-    hlm_views *result = context;
-    for (int32_t o = result->start[view]; o < result->start[view + 1]; o++)
-        result->view_of[o] = view;
-}
-
-/* In the order of the factors, which is usually that of the points too. */
-static void list_tracks(const builder *b) {
-    hlm_views *result = b->result;
-    const int32_t *place = b->view_of_factor;
-    for (int32_t index = 0; index < b->problem->batch_count; index++) {
-        const hlm_batch *batch = &b->problem->batches[index];
-        for (int64_t f = 0; result->observes[index] && f < batch->count; f++, place++) {
-            const int32_t point = b->point_number[batch->variables[(f + 1) * batch->arity - 1]];
-            int32_t *end = &result->track_start[point + 1];
-            result->tracks[(*end)++] = *place;
-            if (observations_per_factor(batch) == 1) continue;
-            const int32_t *start = result->start + result->view_of[*place];
-            result->tracks[(*end)++] =
-                *place + start[1] - start[0]; /* the same place in the next view */
-        }
-    }
-}
-
-/* A stable counting sort, so the number of stripes leaves no trace. */
-static void sort_observations(builder *b, hlm_pool *pool) {
-    hlm_views *result = b->result;
-    hlm_pool_run(pool, b->stripes, sort_stripe, b);
-    for (int32_t v = 0, next = 0; v < result->count; result->start[++v] = next)
-        for (int64_t stripe = 0; stripe < b->stripes; stripe++) {
-            int32_t *place = &b->stripe_places[stripe * result->count + v];
-            next += *place;
-            *place = next - *place;
-        }
-    b->placing = true;
-    hlm_pool_run(pool, b->stripes, sort_stripe, b);
-    hlm_pool_run(pool, result->count, label_view, result);
-    list_tracks(b);
 }
 
 /* The views of one batch follow each other, and so do its observations. */
@@ -276,8 +247,7 @@ static void place_results(const builder *b) {
     }
 }
 
-static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena *scratch,
-                        hlm_error *error) {
+static hlm_status build(builder *b, hlm_arena *arena, hlm_arena *scratch, hlm_error *error) {
     const int32_t variables = b->problem->variable_count;
     hlm_views *result = b->result;
     choose_observations(b);
@@ -285,14 +255,15 @@ static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena 
     for (int32_t index = 0; index < b->problem->batch_count; index++) {
         const hlm_batch *batch = &b->problem->batches[index];
         observations +=
-            result->observes[index] * (int64_t)batch->count * observations_per_factor(batch);
+            result->observes[index] * (int64_t)batch->count * hlm_observations_per_factor(batch);
     }
     if (observations > INT32_MAX / 2) return HLM_FAIL_TOO_LARGE(error, "the observations");
     result->observation_count = (int32_t)observations;
-    b->view_of_factor = HLM_NEW(scratch, int32_t, observations);
+    cut_pieces(b, scratch);
     if (scratch->failed || !find_views(b)) return HLM_FAIL_MEMORY(error);
+    hlm_measure_tracks(b);
     for (int32_t v = 0; v < variables; v++)
-        if (b->roles[v] == (IS_POINT | IS_OTHER) && is_free(b, v))
+        if (is_point(b, v) && b->roles[v] == IS_OTHER && is_free(b, v))
             return HLM_FAIL(error, HLM_BAD_INPUT,
                             "a Schur solver cannot eliminate point %" PRIu64 ", which has a factor "
                             "other than observations and priors; use solver cholesky",
@@ -308,13 +279,12 @@ static hlm_status build(builder *b, hlm_pool *pool, hlm_arena *arena, hlm_arena 
     int32_t **lists[] = {&result->factor_of, &result->view_of, &result->point_of, &result->tracks};
     for (int32_t i = 0; i < HLM_COUNT_OF(lists); i++)
         *lists[i] = HLM_NEW(arena, int32_t, result->observation_count);
-    b->stripes = hlm_pool_size(pool);
-    b->stripe_places = HLM_NEW_ZEROED(scratch, int32_t, ((int64_t)b->stripes * result->count));
+    b->places = HLM_NEW_ZEROED(scratch, int32_t, ((int64_t)hlm_pool_size(b->pool) * result->count));
     if (arena->failed || scratch->failed) return HLM_FAIL_MEMORY(error);
 
     sequence_variables(b, sequence);
     describe_views(b);
-    sort_observations(b, pool);
+    hlm_sort_observations(b);
     place_results(b);
     return HLM_OK;
 }
@@ -328,15 +298,15 @@ hlm_status hlm_views_build(const hlm_problem *problem, const hlm_hold *holds,
     builder b = {.problem = problem,
                  .holds = holds,
                  .partners = partners,
+                 .pool = pool,
                  .result = views,
                  .first_view = HLM_NEW_UNSET(&scratch, variables + 1),
                  .view_count = HLM_NEW_ZEROED(&scratch, int32_t, variables),
                  .track_length = HLM_NEW_ZEROED(&scratch, int32_t, variables),
                  .point_number = HLM_NEW_ZEROED(&scratch, int32_t, variables),
                  .roles = HLM_NEW_ZEROED(&scratch, uint8_t, variables)};
-    const hlm_status status = scratch.failed || arena->failed
-                                  ? HLM_FAIL_MEMORY(error)
-                                  : build(&b, pool, arena, &scratch, error);
+    const hlm_status status = scratch.failed || arena->failed ? HLM_FAIL_MEMORY(error)
+                                                              : build(&b, arena, &scratch, error);
     free(b.origins);
     hlm_arena_release(&scratch);
     return status;
