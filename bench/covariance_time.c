@@ -17,7 +17,7 @@ static void require(hlm_status status, const char *message) {
     exit(EXIT_FAILURE);
 }
 
-static double factorization_seconds(const hlm_solver *solver) {
+static double factorization_seconds(hlm_solver *solver) {
     hlm_summary summary = {.size = sizeof summary};
     const char *name = NULL;
     double seconds = 0;

@@ -79,8 +79,7 @@ static void warm_up(const hlm_options *options, bool with_bundle) {
     hlm_options_destroy(size);
 }
 
-static trial_outcome outcome_of(const hlm_solver *solver, hlm_status status,
-                                const progress *so_far) {
+static trial_outcome outcome_of(hlm_solver *solver, hlm_status status, const progress *so_far) {
     hlm_summary summary = {
         .size = sizeof summary, .termination = "failed", .final_chi2 = (double)NAN};
     hlm_solver_get_summary(solver, &summary);

@@ -113,9 +113,9 @@ static hlm_status add_factor(const replay *r, int32_t b, int64_t f) {
     uint64_t ids[HLM_MAX_ARITY];
     for (int32_t i = 0; i < batch->arity; i++)
         ids[i] = r->problem->variables[variables_of(batch, f)[i]].id;
-    HLM_TRY(hlm_incremental_add_factors(
-        solver, batch->type, 1, ids, batch->measurements + f * batch->measurement_size,
-        batch->information + f * HLM_TRIANGLE(batch->residual_size), NULL, NULL));
+    HLM_TRY(hlm_incremental_add_factors(solver, batch->type, 1, ids, hlm_measurement_of(batch, f),
+                                        batch->information + f * HLM_TRIANGLE(batch->residual_size),
+                                        NULL, NULL));
     hlm_edge *edge = solver->new_edges.items[solver->new_edges.count - 1];
     edge->loss = loss_of(r->problem, batch, f), edge->has_loss = true;
     return HLM_OK;

@@ -270,6 +270,7 @@ static hlm_status solve(hlm_solver *solver, hlm_minimizer *run) {
     hlm_opening opening = {
         .chordal = {.engine = engine, .holds = solver->holds, .levelling = run->levelling},
         .state = solver->state,
+        .state_is_tree = strcmp(summary->init, "tree") == 0,
         .score = &run->score};
     hlm_status status = open_solve(solver, run, &opening);
     hlm_arena_release(&opening.arena);
@@ -383,9 +384,14 @@ hlm_status hlm_solver_solve(hlm_solver *solver, const hlm_options *options) {
     return status;
 }
 
-hlm_status hlm_solver_get_summary(const hlm_solver *solver, hlm_summary *summary) {
-    if (!solver || !solver->solved) return HLM_BAD_INPUT;
-    return hlm_export_struct(summary, &solver->summary, sizeof solver->summary);
+hlm_status hlm_solver_get_summary(hlm_solver *solver, hlm_summary *summary) {
+    if (!solver) return HLM_BAD_INPUT;
+    if (!solver->solved)
+        return HLM_FAIL(&solver->error, HLM_BAD_INPUT, "there is no summary yet; solve first");
+    if (hlm_export_struct(summary, &solver->summary, sizeof solver->summary) == HLM_OK)
+        return HLM_OK;
+    return HLM_FAIL(&solver->error, HLM_BAD_INPUT,
+                    "`summary` has no size; set it to sizeof *summary");
 }
 
 hlm_status hlm_solver_get_stage(const hlm_solver *solver, int32_t index, const char **name,

@@ -253,8 +253,7 @@ static hlm_status settle(g2o_reader *reader, const reference *wanted) {
         return hlm_problem_set_fixed(problem, 1, &wanted->id, true);
     if (!is_fix) {
         const hlm_batch *batch = &problem->batches[record->kind];
-        double *offset = batch->measurements + (int64_t)wanted->factor * batch->measurement_size +
-                         record->value_count;
+        double *offset = hlm_measurement_of(batch, wanted->factor) + record->value_count;
         const bool found = hlm_g2o_find_offset(reader->notes, wanted->id, offset);
         hlm_quat_normalise(offset + 3);
         if (found) return HLM_OK;

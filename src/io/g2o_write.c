@@ -181,7 +181,7 @@ static hlm_status put_edge(g2o_writer *writer, const hlm_g2o_record *edge) {
     static const double unused_offset[HLM_G2O_OFFSET_SIZE] = {0, 0, 0, 0, 0, 0, 1};
     const hlm_batch *batch = &writer->problem->batches[edge->kind];
     const int64_t factor = writer->factors_written[edge->kind]++;
-    const double *measurement = batch->measurements + factor * batch->measurement_size;
+    const double *measurement = hlm_measurement_of(batch, factor);
     uint64_t ids[HLM_G2O_MAX_IDS] = {0};
     for (int32_t i = 0; i < batch->arity; i++)
         ids[i] = writer->problem->variables[batch->variables[factor * batch->arity + i]].id;
@@ -264,8 +264,7 @@ static bool edge_is_current(const g2o_writer *writer, const hlm_g2o_record *edge
     double *information = fields->numbers + edge->value_count;
     if (!hlm_information_is_semidefinite(batch->residual_size, information, scratch))
         hlm_information_repair(batch->residual_size, information);
-    return same_bits(measurement, batch->measurements + factor * batch->measurement_size,
-                     batch->measurement_size) &&
+    return same_bits(measurement, hlm_measurement_of(batch, factor), batch->measurement_size) &&
            same_bits(information, batch->information + factor * edge->information_count,
                      edge->information_count);
 }

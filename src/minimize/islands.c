@@ -40,7 +40,7 @@ static void list_ties(const archipelago *a, const hlm_batch *batch, const int32_
     tie *ties = HLM_NEW_ZEROED(a->scratch, tie, batch->count);
     for (int64_t f = 0; f < batch->count && ties; f++) {
         const int32_t *ends = batch->variables + f * batch->arity;
-        const double *z = batch->measurements + f * batch->measurement_size;
+        const double *z = hlm_measurement_of(batch, f);
         island *own = &a->islands[island_of[ends[0]]];
         tie *t = ties + f;
         t->next = own->ties, own->ties = t;
@@ -121,8 +121,7 @@ static void know_from_priors(const archipelago *a, const hlm_batch *priors) {
     for (int64_t f = 0; f < priors->count; f++) {
         const int32_t v = priors->variables[f];
         if (a->is_known[v]) continue;
-        hlm_place_at_prior(priors->type, priors->measurements + f * priors->measurement_size,
-                           value_of(a, v));
+        hlm_place_at_prior(priors->type, hlm_measurement_of(priors, f), value_of(a, v));
         a->is_known[v] = true;
     }
 }

@@ -191,7 +191,7 @@ static void find_turn_gaps(const pass *p, int64_t first, int64_t end) {
     const hlm_batch *batch = p->batch;
     for (int64_t f = first; f < end; f++) {
         const int32_t *ends = batch->variables + f * batch->arity;
-        const double *measurement = batch->measurements + f * batch->measurement_size;
+        const double *measurement = hlm_measurement_of(batch, f);
         const double *pose = value_of(p, ends[batch->arity - 1]);
         double placed[HLM_MAX_POSE_VALUES] = {0}, turn[4] = {0};
         if (batch->arity == 1)
@@ -226,7 +226,7 @@ static void find_position_gaps(const pass *p, int64_t first, int64_t end) {
     const hlm_batch *batch = p->batch;
     for (int64_t f = first; f < end; f++) {
         const int32_t *ends = batch->variables + f * batch->arity;
-        const double *measurement = batch->measurements + f * batch->measurement_size;
+        const double *measurement = hlm_measurement_of(batch, f);
         const double *value = value_of(p, ends[batch->arity - 1]);
         double placed[HLM_MAX_POSE_VALUES];
         if (batch->arity == 1)

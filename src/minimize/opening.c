@@ -19,7 +19,10 @@ static hlm_status grow_tree(hlm_opening *opening, hlm_error *error) {
     if (opening->tree) return HLM_OK;
     double *tree = HLM_NEW(&opening->arena, double, engine->problem->value_count);
     if (!tree) return HLM_FAIL_MEMORY(error);
-    HLM_TRY(hlm_start(engine->problem, HLM_INIT_TREE, tree, error));
+    if (opening->state_is_tree)
+        memcpy(tree, opening->state, engine->problem->value_count * sizeof *tree);
+    else
+        HLM_TRY(hlm_start(engine->problem, HLM_INIT_TREE, tree, error));
     opening->tree = tree;
     if (hlm_suits_levelling(engine->problem, &engine->layout) &&
         hlm_edges_turn_little(engine->problem, tree, HLM_DOUBTFUL_TURN) &&

@@ -4,10 +4,11 @@
 
 #include "minimize/chordal.h"
 
-/* The first three fields are given, and the rest start zeroed. */
+/* The first four fields are given, and the rest start zeroed. */
 typedef struct {
     hlm_chordal chordal;
     double *state; /* loaded into the engine, before the calls below and after they succeed */
+    bool state_is_tree;
     hlm_score *score;
     const char *name; /* of the start that replaced `state`, or NULL */
 

@@ -11,10 +11,6 @@
 
 enum { AXES = 2 }; /* the third is their cross product; in the plane one will do */
 
-static const double *measurement_of(const hlm_batch *batch, int64_t factor) {
-    return batch->measurements + factor * batch->measurement_size;
-}
-
 /* ---- Orientations ---- */
 
 static void inverse_rotation(hlm_manifold manifold, const double *pose, double matrix[9]) {
@@ -58,7 +54,8 @@ static hlm_node axes_of(hlm_manifold manifold, const double *pose, axis_choice a
 
 static hlm_coupling link_of(const hlm_batch *batch, int64_t factor, axis_choice axes) {
     const int32_t n = dimension_of(batch->spaces[0].manifold);
-    const double weight = hlm_rotation_weight(batch, factor), *z = measurement_of(batch, factor);
+    const double weight = hlm_rotation_weight(batch, factor),
+                 *z = hlm_measurement_of(batch, factor);
     hlm_coupling link = {.weights = {weight, weight, weight}};
     double turn[9];
     inverse_rotation(batch->spaces[0].manifold, z, turn);
@@ -79,7 +76,7 @@ static void add_rotations(hlm_laplacian *graph, hlm_manifold manifold, axis_choi
     }
     for (int64_t f = 0; f < priors->count; f++) {
         double placed[HLM_MAX_POSE_VALUES];
-        hlm_place_at_prior(priors->type, measurement_of(priors, f), placed);
+        hlm_place_at_prior(priors->type, hlm_measurement_of(priors, f), placed);
         const hlm_node target = axes_of(manifold, placed, axes);
         const hlm_coupling link = link_of(priors, f, axes);
         hlm_laplacian_pull(graph, priors->variables[f], target.x, link.weights);
@@ -98,7 +95,7 @@ static void add_sightings(hlm_laplacian *graph, const hlm_batch *batch, const do
         node->dimension = node->rows = 1;
         node->x[0] = state[variables[landmark].offset + axis];
         hlm_coupling link = {.weights = {hlm_position_weight(batch, f)}};
-        hlm_place_second(batch->type, origin, measurement_of(batch, f), link.map[0]);
+        hlm_place_second(batch->type, origin, hlm_measurement_of(batch, f), link.map[0]);
         link.map[0][n] = 1;
         hlm_laplacian_link(graph, batch, f, &link);
     }
@@ -197,11 +194,11 @@ static void add_positions(hlm_laplacian *graph, const hlm_batch *batch, const do
         hlm_coupling link = {{{1}, {0, 1}, {0, 0, 1}}, .weights = {weight, weight, weight}};
         double placed[HLM_MAX_POSE_VALUES] = {0};
         if (batch->arity == 1) {
-            hlm_place_at_prior(batch->type, measurement_of(batch, f), placed);
+            hlm_place_at_prior(batch->type, hlm_measurement_of(batch, f), placed);
             hlm_laplacian_pull(graph, v, placed, link.weights);
             continue;
         }
-        hlm_place_second(batch->type, pose, measurement_of(batch, f), placed);
+        hlm_place_second(batch->type, pose, hlm_measurement_of(batch, f), placed);
         for (int32_t i = 0; i < n; i++) link.shift[i] = placed[i] - pose[i];
         hlm_laplacian_link(graph, batch, f, &link);
     }

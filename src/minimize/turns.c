@@ -19,8 +19,7 @@ static bool sightings_turn_little(const hlm_problem *problem, const hlm_batch *b
         const double *pose = state + problem->variables[batch->variables[2 * f]].offset;
         const double *landmark = state + problem->variables[batch->variables[2 * f + 1]].offset;
         double placed[3], gap = 0;
-        hlm_place_second(batch->type, pose, batch->measurements + f * batch->measurement_size,
-                         placed);
+        hlm_place_second(batch->type, pose, hlm_measurement_of(batch, f), placed);
         for (int32_t i = 0; i < batch->residual_size; i++) {
             ranges += (placed[i] - pose[i]) * (placed[i] - pose[i]);
             gap += (placed[i] - landmark[i]) * (placed[i] - landmark[i]);
@@ -44,7 +43,7 @@ bool hlm_edges_turn_little(const hlm_problem *problem, const double *state, doub
             const int32_t *ends = edges->variables + 2 * f;
             double placed[HLM_MAX_POSE_VALUES];
             hlm_orient_second(manifold, state + problem->variables[ends[0]].offset,
-                              edges->measurements + f * edges->measurement_size, placed);
+                              hlm_measurement_of(edges, f), placed);
             if (!are_within(manifold, placed, state + problem->variables[ends[1]].offset, angle))
                 return false;
         }
@@ -58,8 +57,7 @@ bool hlm_priors_turn_little(const hlm_problem *problem, const double *state, dou
         for (int64_t f = 0; f < priors->count && hlm_can_relax(manifold); f++) {
             const double *pose = state + problem->variables[priors->variables[f]].offset;
             double placed[HLM_MAX_POSE_VALUES];
-            hlm_place_at_prior(priors->type, priors->measurements + f * priors->measurement_size,
-                               placed);
+            hlm_place_at_prior(priors->type, hlm_measurement_of(priors, f), placed);
             if (hlm_rotation_weight(priors, f) > 0 && !are_within(manifold, placed, pose, angle))
                 return false;
         }

@@ -90,7 +90,7 @@ static void jitter_axes(direction_set *turns, int32_t factor) {
 /* Weights that couple position and rotation are taken as restraining each of the two. */
 static restraint restraint_of_prior(const hlm_batch *batch, int32_t factor, int32_t dimension) {
     const int32_t n = batch->residual_size;
-    const double *z = batch->measurements + (int64_t)factor * batch->measurement_size;
+    const double *z = hlm_measurement_of(batch, factor);
     const double *information = batch->information + (int64_t)factor * HLM_TRIANGLE(n);
     restraint prior = {.point = (uint64_t)batch->variables[factor]};
     double frame[4] = {0, 0, 0, 1};
@@ -124,9 +124,7 @@ static restraint restraint_of_edge(const hlm_problem *problem, const hlm_batch *
         memcpy(value, problem->values + pose->offset, (size_t)pose->value_size * sizeof(double));
         if (pose->manifold == HLM_SE3) hlm_quat_normalise(value + 3);
         edge.measured = pose->has_value;
-        hlm_place_second(batch->type, value,
-                         batch->measurements + (int64_t)factor * batch->measurement_size,
-                         edge.position);
+        hlm_place_second(batch->type, value, hlm_measurement_of(batch, factor), edge.position);
     }
     return edge;
 }
@@ -266,7 +264,7 @@ static unsigned free_log_motions(const hlm_problem *problem, hlm_manifold manifo
         const hlm_batch *batch = &problem->batches[anchor->type];
         if (batch->arity == 2) return 0;
         const int32_t n = batch->residual_size;
-        const double *z = batch->measurements + (int64_t)anchor->factor * batch->measurement_size;
+        const double *z = hlm_measurement_of(batch, anchor->factor);
         const double *information = batch->information + (int64_t)anchor->factor * HLM_TRIANGLE(n);
         restraint prior = {.turns = weighted_directions(information, n, 0, HLM_MIN(n, 3),
                                                         at == HLM_NONE ? identity : z + at)};

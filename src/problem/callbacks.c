@@ -61,8 +61,7 @@ hlm_status hlm_evaluate_run(const hlm_problem *problem, const hlm_batch *batch,
     const hlm_evaluation evaluation = {.count = count,
                                        .first = first,
                                        .values = (const double *const *)ours->values,
-                                       .measurements =
-                                           batch->measurements + first * batch->measurement_size,
+                                       .measurements = hlm_measurement_of(batch, first),
                                        .residuals = ours->residuals,
                                        .jacobians = with_jacobians ? ours->jacobians : NULL};
     return hlm_call_back(batch, evaluation, ours->scratch, error);

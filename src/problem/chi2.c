@@ -8,7 +8,7 @@
 
 double hlm_chi2_at(const hlm_batch *batch, int64_t factor, const double *values) {
     double e[HLM_MAX_RESIDUALS] = {0}, j[HLM_MAX_RESIDUALS * HLM_MAX_STEPS];
-    hlm_evaluate(batch->type, values, batch->measurements + factor * batch->measurement_size, e, j);
+    hlm_evaluate(batch->type, values, hlm_measurement_of(batch, factor), e, j);
     const int32_t n = HLM_MIN(batch->residual_size, HLM_MAX_RESIDUALS);
     return hlm_chi2(n, batch->information + factor * HLM_TRIANGLE(n), e, j);
 }

@@ -101,6 +101,10 @@ hlm_batch *hlm_problem_add_batch(hlm_problem *problem, hlm_factor_type type, int
 /* Makes sure that the batch has an entry for each factor's loss. False if memory ran out. */
 bool hlm_batch_list_losses(hlm_batch *batch);
 
+static inline double *hlm_measurement_of(const hlm_batch *batch, int64_t factor) {
+    return batch->measurements + factor * batch->measurement_size;
+}
+
 /* A batch's losses, for code on the host. */
 static inline hlm_batch_losses hlm_losses_of(const hlm_problem *problem, const hlm_batch *batch) {
     const bool any = batch->losses || problem->losses[0].kind != HLM_LOSS_NONE;

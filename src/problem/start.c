@@ -40,10 +40,6 @@ static double *value_of(const walk *w, int32_t v) {
     return w->state + w->problem->variables[v].offset;
 }
 
-static const double *measurement_of(const hlm_batch *batch, int32_t factor) {
-    return batch->measurements + (int64_t)factor * batch->measurement_size;
-}
-
 static const hlm_batch *edges_of(const walk *w, int32_t pose) {
     return &w->problem->batches[hlm_between_type(w->problem->variables[pose].manifold)];
 }
@@ -82,7 +78,7 @@ static void mark_placed(walk *w, int32_t v) {
 
 static void follow_link(walk *w, const hlm_batch *edges, int32_t from, int32_t link) {
     const int32_t to = edges->variables[link];
-    const double *measurement = measurement_of(edges, link / 2);
+    const double *measurement = hlm_measurement_of(edges, link / 2);
     if (link % 2)
         hlm_place_second(edges->type, value_of(w, from), measurement, value_of(w, to));
     else
@@ -152,7 +148,7 @@ static void apply_priors(walk *w, const hlm_batch *priors) {
     for (int32_t f = 0; f < priors->count; f++) {
         const int32_t v = priors->variables[f];
         if (w->origins[v] >= offered) continue;
-        hlm_place_at_prior(priors->type, measurement_of(priors, f), value_of(w, v));
+        hlm_place_at_prior(priors->type, hlm_measurement_of(priors, f), value_of(w, v));
         w->origins[v] = (uint8_t)offered;
     }
 }
@@ -161,8 +157,8 @@ static void place_landmarks(walk *w, const hlm_batch *observations) {
     for (int32_t f = 0; f < observations->count; f++) {
         const int32_t *ends = observations->variables + 2 * (int64_t)f;
         if (w->origins[ends[1]] == PLACED) continue;
-        hlm_place_second(observations->type, value_of(w, ends[0]), measurement_of(observations, f),
-                         value_of(w, ends[1]));
+        hlm_place_second(observations->type, value_of(w, ends[0]),
+                         hlm_measurement_of(observations, f), value_of(w, ends[1]));
         mark_placed(w, ends[1]);
     }
 }
