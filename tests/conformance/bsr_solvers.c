@@ -49,7 +49,7 @@ static void bsr_gives_the_solver_its_blocks(void **state) {
         assert_int_equal(s.summary.blocks, sizes[i][1]);
         a.block_order = HLM_COLUMN_MAJOR;
         assert_linear(&s, hlm_linear_factor(s.linear, &a), HLM_BAD_INPUT);
-        assert_contains(hlm_linear_message(s.linear), "pattern has changed");
+        assert_says(&s, "pattern has changed");
     }
     system_close(&s);
 }

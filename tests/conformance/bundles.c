@@ -18,15 +18,14 @@ static void an_exact_bundle_returns_to_zero(void **unused) {
 /* The general path keeps such points on straight steps, so it only bounds the optimum. */
 static void points_at_tiny_parallax_do_no_harm(void **unused) {
     (void)unused;
-    static const char *const precisions[] = {"double", "mixed", "single"};
     const bundle_recipe recipe = {4, 35, .lenses = 1, .extras = FAR_POINTS};
     session general = session_open(bundle_problem(2, recipe));
     assert_in_range(SOLVE_ON_HOST(&general, "solver", "cholesky", "max-iterations", "10"), HLM_OK,
                     HLM_NOT_CONVERGED);
-    for (int32_t i = 0; i < ROUTE_COUNT * HLM_COUNT_OF(precisions); i += tested.small ? 5 : 1) {
+    for (int32_t i = 0; i < 3 * ROUTE_COUNT; i += tested.small ? 5 : 1) {
         session s = session_open(bundle_problem(2, recipe));
         assert_ends(&s, "converged", "solver", ROUTES[i % ROUTE_COUNT], "precision",
-                    precisions[i / ROUTE_COUNT]);
+                    HLM_PRECISION_NAMES[i / ROUTE_COUNT]);
         assert_near(s.summary.final_chi2, reference_chi2(s.problem, s.problem->values),
                     1e-9 * s.summary.final_chi2);
         assert_near(s.summary.final_chi2, 0, 1.03 * general.summary.final_chi2);

@@ -159,14 +159,13 @@ static session open_partly_fixed_bundle(uint32_t extras) {
 
 static void fixed_components_of_a_bundle_stay_on_every_route(void **unused) {
     (void)unused;
-    static const char *const precisions[] = {"double", "mixed", "single"};
     for (int32_t i = 0; i < 3 * ROUTE_COUNT; i += tested.small ? 4 : 1) {
         const uint32_t extras = i % 2 ? CAMERA_PRIORS : 0;
         session general = open_partly_fixed_bundle(extras), s = open_partly_fixed_bundle(extras);
         const double *start = copy_of_values(&s);
         assert_int_equal(SOLVE_ON_HOST(&general, "solver", "qr", "tolerance", "1e-10"), HLM_OK);
         assert_ends(&s, "converged", "solver", ROUTES[i % ROUTE_COUNT], "precision",
-                    precisions[i / ROUTE_COUNT], "tolerance", "1e-9");
+                    HLM_PRECISION_NAMES[i / ROUTE_COUNT], "tolerance", "1e-9");
         assert_fixed_bits_are(&s, start);
         assert_near(s.summary.final_chi2, reference_chi2(general.problem, general.problem->values),
                     1e-6 * s.summary.final_chi2);

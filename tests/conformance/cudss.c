@@ -26,14 +26,13 @@ static test_system definite(uint64_t seed) {
 static void cudss_solves_in_each_precision_and_mode(void **state) {
     (void)state;
     need_cudss();
-    static const char *const precisions[] = {"double", "mixed", "single"};
     for (int32_t i = 0; i < 6; i++) {
         test_system s = definite(i);
         const double tolerance = i % 3 == 2 ? 1e-5 : 1e-14;
-        assert_linear(
-            &s,
-            CUDSS(&s, "precision", precisions[i % 3], "cudss-mode", i < 3 ? "factor" : "refactor"),
-            HLM_OK);
+        assert_linear(&s,
+                      CUDSS(&s, "precision", HLM_PRECISION_NAMES[i % 3], "cudss-mode",
+                            i < 3 ? "factor" : "refactor"),
+                      HLM_OK);
         assert_true(system_backward_error(&s) <= tolerance);
         assert_true(s.summary.factor_nonzeros >= 2 * s.rows && !s.summary.promoted);
         assert_true(i % 3 != 1 || s.summary.refinements > 0);
@@ -106,7 +105,7 @@ static void cudss_takes_threads(void **state) {
     assert_linear(&s, CUDSS(&s, "cudss-threads", "3", "cudss-threading-library", library), HLM_OK);
     assert_true(system_backward_error(&s) <= 1e-14);
     assert_linear(&s, CUDSS(&s, "cudss-threading-library", "/missing/layer.so"), HLM_UNAVAILABLE);
-    assert_contains(hlm_linear_message(s.linear), "/missing/layer.so");
+    assert_says(&s, "/missing/layer.so");
     system_close(&s);
 }
 
@@ -116,10 +115,10 @@ static void a_missing_cudss_says_how_to_get_it(void **state) {
     assert_linear(&s, LINSOLVE(&s, "solver", "cudss", "cudss-library", "/missing/libcudss.so"),
                   HLM_UNAVAILABLE);
     if (strcmp(tested.device, "cuda") == 0) {
-        assert_contains(hlm_linear_message(s.linear), "pip install nvidia-cudss-cu13");
-        assert_contains(hlm_linear_message(s.linear), "conda-forge libcudss");
+        assert_says(&s, "pip install nvidia-cudss-cu13");
+        assert_says(&s, "conda-forge libcudss");
     } else {
-        assert_contains(hlm_linear_message(s.linear), "device cuda");
+        assert_says(&s, "device cuda");
     }
     system_close(&s);
 }

@@ -41,12 +41,13 @@ double *session_numbers(session *s, int64_t count);
 double *copy_of_values(session *s);
 
 /* `settings` holds options' names and values in turn, and ends with NULL. */
+#define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 hlm_options *tested_options(const char *const *settings);
 hlm_status session_solve(session *s, const char *const *settings);
-#define SOLVE(s, ...) session_solve((s), (const char *const[]){__VA_ARGS__, NULL})
+#define SOLVE(s, ...) session_solve((s), SETTINGS(__VA_ARGS__))
 /* On the scalar CPU back end, whichever is under test: for answers to compare with. */
 hlm_status session_solve_on_host(session *s, const char *const *settings);
-#define SOLVE_ON_HOST(s, ...) session_solve_on_host((s), (const char *const[]){__VA_ARGS__, NULL})
+#define SOLVE_ON_HOST(s, ...) session_solve_on_host((s), SETTINGS(__VA_ARGS__))
 
 #define assert_ends(s, expected, ...)                                                              \
     do {                                                                                           \

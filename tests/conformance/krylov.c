@@ -132,11 +132,10 @@ static void krylov_refuses_what_does_not_fit(void **state) {
     (void)state;
     test_system s = system_definite(4, 3, 2, 1);
     assert_linear(&s, PCG(&s, "tiles", "3x3,1x2"), HLM_BAD_INPUT);
-    assert_non_null(
-        strstr(hlm_linear_message(s.linear), "cover 11 columns, and the matrix has 12"));
+    assert_says(&s, "cover 11 columns, and the matrix has 12");
     assert_linear(&s, CGLS(&s, "tiles", "2000000000x2000000000"), HLM_BAD_INPUT);
     assert_linear(&s, CGLS(&s, "preconditioner", "incomplete-cholesky"), HLM_BAD_INPUT);
-    assert_non_null(strstr(hlm_linear_message(s.linear), "which cgls never forms"));
+    assert_says(&s, "which cgls never forms");
     system_close(&s);
 }
 
@@ -327,7 +326,7 @@ static void krylov_calls_neither_a_cap_nor_a_breakdown_a_success(void **state) {
     for (int32_t p = 0; p < 4; p++) {
         const hlm_status status = PCG(&s, "preconditioner", PRECONDITIONERS[p]);
         assert_true(status != HLM_OK && status != HLM_NOT_CONVERGED);
-        assert_non_null(strstr(hlm_linear_message(s.linear), "definite"));
+        assert_says(&s, "definite");
     }
     system_close(&s);
 }

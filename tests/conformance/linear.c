@@ -1,12 +1,6 @@
 /* The public linear solver's forms of input and its calls, with Cholesky as the method. */
 #include "systems.h"
 
-#define assert_says(s, words)                                                                      \
-    do {                                                                                           \
-        if (!strstr(hlm_linear_message((s)->linear), (words)))                                     \
-            fail_msg("\"%s\" lacks \"%s\"", hlm_linear_message((s)->linear), (words));             \
-    } while (0)
-
 static hlm_status solve_with(test_system *s, const hlm_matrix *a) {
     const hlm_vectors b = system_vector(s->b, s->rows), x = system_vector(s->x, s->columns);
     memset(s->x, 0, (size_t)s->columns * sizeof *s->x);
@@ -50,10 +44,9 @@ static void linear_adds_up_repeated_entries_in_any_order(void **state) {
 static void linear_solves_in_every_order_and_precision(void **state) {
     (void)state;
     static const char *const orderings[] = {"amd", "colamd", "dissection", "rcm", "natural"};
-    static const char *const precisions[] = {"double", "mixed", "single"};
     for (int32_t i = 0; i < (tested.small ? 5 : 15); i++) {
         test_system s = system_definite(tested.small ? 40 : 150, 1 + i % 4, 40, 10 + i);
-        const char *ordering = orderings[i % 5], *precision = precisions[i % 3];
+        const char *ordering = orderings[i % 5], *precision = HLM_PRECISION_NAMES[i % 3];
         const double tolerance = i % 3 == 2 ? 1e-5 : 1e-14;
         assert_linear(&s, LINSOLVE(&s, "ordering", ordering, "precision", precision), HLM_OK);
         assert_string_equal(s.summary.solver, "cholesky");

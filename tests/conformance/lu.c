@@ -141,7 +141,7 @@ static void lu_refuses_singular_matrices(void **state) {
         }
         assert_linear(&s, LINSOLVE(&s, "precision", i % 4 == 3 ? "mixed" : "double"),
                       HLM_NUMERICAL_FAILURE);
-        assert_contains(hlm_linear_message(s.linear), "singular");
+        assert_says(&s, "singular");
         if (i % 4 == 0) assert_int_equal(s.summary.failed_row, 9);
         system_close(&s);
     }

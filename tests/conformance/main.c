@@ -55,7 +55,7 @@ static bool read_arguments(int argc, char **argv) {
 /* Asks with an empty problem, so that a fault in the kernels does not pass for their absence. */
 static bool is_available(void) {
     session s = session_open(new_problem());
-    hlm_options *options = tested_options((const char *const[]){NULL});
+    hlm_options *options = tested_options(SETTINGS(NULL));
     const bool available = hlm_solver_solve(s.solver, options) != HLM_UNAVAILABLE;
     hlm_summary summary = {.size = sizeof summary};
     hlm_solver_get_summary(s.solver, &summary);
@@ -73,7 +73,7 @@ int main(int argc, char **argv) {
         fputs(USAGE, stderr);
         return EXIT_USAGE;
     }
-    /* Every build with tests has the emulator, so its absence is a failure. */
+    /* The emulator needs no hardware, so its absence is a failure. */
     if (!is_available()) return tested.emulated ? EXIT_FAILURE : EXIT_SKIPPED;
     int (*const groups[])(void) = {run_linear_cases,      run_dense_cases,
                                    run_stream_cases,      run_step_cases,

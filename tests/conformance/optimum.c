@@ -59,14 +59,8 @@ static void check_exact_scene(int32_t trial, double centre, double displacement)
     session s = session_open(w.problem);
     assert_ends(&s, "converged", "method", method_of(trial));
     assert_in_range(s.summary.iterations, 0, displacement > 0 ? 10 : 2);
-    for (int32_t v = 0; v < w.problem->variable_count; v++) {
-        const hlm_space space = world_space(&w, v);
-        const transform found =
-            transform_of(space, w.problem->values + w.problem->variables[v].offset);
-        const transform truth = transform_of(space, w.truth[v]);
-        for (int i = 0; i < 12; i++)
-            assert_near(found.m[i / 4][i % 4], truth.m[i / 4][i % 4], 1e-13 * (10 + centre));
-    }
+    for (int32_t v = 0; v < w.problem->variable_count; v++)
+        assert_variable_is(&w, v, w.truth[v], 1e-13 * (10 + centre));
     session_close(&s);
 }
 

@@ -110,12 +110,11 @@ static void qr_matches_a_dense_solve(void **state) {
 static void qr_solves_in_every_order_and_precision(void **state) {
     (void)state;
     static const char *const orderings[] = {"colamd", "dissection", "amd", "rcm", "natural"};
-    static const char *const precisions[] = {"double", "mixed", "single"};
     test_system s = graph_system(tested.small ? 12 : 80, 3, tested.small ? 5 : 40, 9);
     const answer expected = solve_densely(&s);
     for (int32_t i = 0; i < HLM_COUNT_OF(orderings); i++) {
-        const char *const *settings =
-            SETTINGS("solver", "qr", "ordering", orderings[i], "precision", precisions[i % 3]);
+        const char *const *settings = SETTINGS("solver", "qr", "ordering", orderings[i],
+                                               "precision", HLM_PRECISION_NAMES[i % 3]);
         assert_linear(&s, system_solve(&s, settings), HLM_OK);
         assert_x_near(&s, expected.x, i % 3 == 2 ? 1e-3 : 1e-12);
         assert_linear(&s, system_solve_apart(&s), HLM_OK);

@@ -39,9 +39,9 @@ static void steps_agree_between_solvers(void **state) {
     double cost = 0;
     for (int32_t i = 0; i < HLM_COUNT_OF(solvers); i++) {
         session s = session_open(bundle_problem(8, recipe));
-        hlm_options *options = tested_options(
-            (const char *const[]){"solver", solvers[i], "loss", "cauchy:9", "init", "file",
-                                  "max-iterations", "1", "measure-steps", "true", NULL});
+        hlm_options *options =
+            tested_options(SETTINGS("solver", solvers[i], "loss", "cauchy:9", "init", "file",
+                                    "max-iterations", "1", "measure-steps", "true"));
         double residual = 1;
         hlm_solver_on_iteration(s.solver, keep_residual, &residual);
         assert_int_equal(hlm_solver_solve(s.solver, options), HLM_NOT_CONVERGED);

@@ -64,10 +64,10 @@ static void streams_carry_a_solve_in_device_memory(void **state) {
     hlm_vectors misplaced = c.b;
     misplaced.values = s->b;
     assert_linear(s, hlm_linear_solve(s->linear, &misplaced, &c.x), HLM_BAD_INPUT);
-    assert_contains(hlm_linear_message(s->linear), "not in the memory of cuda:0");
+    assert_says(s, "not in the memory of cuda:0");
     card_copy((int32_t *)c.a.column_indices + 4, &(int32_t){1}, sizeof(int32_t));
     assert_linear(s, hlm_linear_factor(s->linear, &c.a), HLM_BAD_INPUT);
-    assert_contains(hlm_linear_message(s->linear), "pattern has changed");
+    assert_says(s, "pattern has changed");
     close_case(&c);
 }
 

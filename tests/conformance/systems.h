@@ -39,7 +39,6 @@ hlm_vectors system_vector(double *values, int32_t length);
 hlm_status system_analyse(test_system *s, const hlm_matrix *a, const char *const *settings);
 /* Analyses all of the matrix as CSR, and factors and solves for x in one call. */
 hlm_status system_solve(test_system *s, const char *const *settings);
-#define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define LINSOLVE(s, ...) system_solve((s), SETTINGS(__VA_ARGS__))
 /* Factors, and then solves, with the solver that is there. */
 hlm_status system_solve_apart(test_system *s);
@@ -50,6 +49,7 @@ hlm_status system_solve_apart(test_system *s);
         if (got != (expected))                                                                     \
             fail_msg("%s gave %d: %s", #status, got, hlm_linear_message((s)->linear));             \
     } while (0)
+#define assert_says(s, words) assert_contains(hlm_linear_message((s)->linear), (words))
 
 /* These are worked out from the dense matrix, in long double. */
 double system_backward_error(const test_system *s); /* componentwise */

@@ -173,7 +173,7 @@ static void twins_on_the_device_are_refused_where_the_host_must_evaluate(void **
 /* ---- The check ---- */
 
 static hlm_status check_twin(hlm_problem *problem, const twin *t, hlm_jacobian_check *check) {
-    hlm_options *options = tested_options((const char *const[]){NULL});
+    hlm_options *options = tested_options(SETTINGS(NULL));
     *check = (hlm_jacobian_check){.size = sizeof *check};
     const hlm_status status = hlm_problem_check_jacobians(problem, t->own, 0, options, check);
     hlm_options_destroy(options);

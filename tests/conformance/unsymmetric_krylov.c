@@ -47,14 +47,13 @@ static test_system cyclic_shift(int32_t order) {
 
 static void unsymmetric_krylov_agrees_with_a_dense_solve(void **state) {
     (void)state;
-    static const char *const precisions[] = {"double", "mixed", "single"};
     for (int32_t i = 0; i < sized(8, 48); i++) {
         test_system s = coupled(sized(4, 24), 1 + i % 7, sized(2, 20), sized(20, 4), 100 + i);
         const bool single = i % 3 == 2;
         const char *preconditioner = PRECONDITIONERS[i / 2 % 4];
         assert_linear(&s,
                       LINSOLVE(&s, "solver", SOLVERS[i % 2], "preconditioner", preconditioner,
-                               "precision", precisions[i % 3]),
+                               "precision", HLM_PRECISION_NAMES[i % 3]),
                       HLM_OK);
         assert_string_equal(s.summary.preconditioner, preconditioner);
         assert_false(s.summary.promoted);
@@ -193,7 +192,7 @@ static void unsymmetric_krylov_restarts_as_asked(void **state) {
     assert_int_equal(s.summary.iterations, s.rows);
     assert_near(relative_error(&s), 0, 1e-15);
     assert_linear(&s, FGMRES(&s, "preconditioner", "none", "restart", "2"), HLM_NUMERICAL_FAILURE);
-    assert_contains(hlm_linear_message(s.linear), "a larger restart");
+    assert_says(&s, "a larger restart");
     system_close(&s);
 
     s = coupled(sized(6, 50), 2, 4, sized(6, 3), 1);
@@ -246,7 +245,7 @@ static void unsymmetric_krylov_fails_on_a_singular_system(void **state) {
             LINSOLVE(&s, "solver", SOLVERS[i % 2], "preconditioner", PRECONDITIONERS[i / 2 % 4],
                      "precision", i / 8 % 2 ? "mixed" : "double");
         assert_linear(&s, status, HLM_NUMERICAL_FAILURE);
-        assert_contains(hlm_linear_message(s.linear), "singular");
+        assert_says(&s, "singular");
         make_consistent(&s, i);
         assert_linear(&s, system_solve_apart(&s), HLM_OK);
         assert_near(relative_residual(&s), 0, 1e-6);
@@ -320,7 +319,7 @@ static void unsymmetric_krylov_is_chosen_and_refused_with_reason(void **state) {
     for (int32_t i = 0; i < HLM_COUNT_OF(refused); i++) {
         assert_linear(&s, LINSOLVE(&s, "solver", refused[i][0], refused[i][1], refused[i][2]),
                       HLM_BAD_INPUT);
-        assert_contains(hlm_linear_message(s.linear), refused[i][3]);
+        assert_says(&s, refused[i][3]);
     }
     assert_linear(&s, LINSOLVE(&s, "preconditioner", "ilu"), HLM_OK);
     assert_string_equal(s.summary.solver, "fgmres");
