@@ -1,11 +1,8 @@
 #include "cuda/cudss_library.cuh"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cuda/libraries.cuh"
 

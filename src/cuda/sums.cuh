@@ -25,8 +25,7 @@ static inline int64_t hlm_blocks_for(int64_t threads) {
 }
 
 /* All threads call this once. Only the first `count` sums can be other than zero. */
-static __device__ __forceinline__ void hlm_block_sum(const hlm_sums &own, int count,
-                                                     hlm_sums *row) {
+HLM_DEVICE void hlm_block_sum(const hlm_sums &own, int count, hlm_sums *row) {
     struct per_warp {
         hlm_sums sums[HLM_SUM_THREADS / HLM_WARP];
     };

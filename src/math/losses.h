@@ -59,7 +59,8 @@ HLM_INLINE hlm_robust hlm_apply_loss(hlm_loss loss, double s) {
 }
 
 /* Unless told otherwise, gnc keeps the 99% of true factors that fit best, if their noise is as
- * their information says. These are the quantiles of the chi-squared distribution. */
+ * their information says. These are the quantiles of the chi-squared distribution, for the
+ * sizes that built-in residuals have: 1, 2, 3, 6 and 7. No other factor may have this loss. */
 HLM_INLINE double hlm_gnc_threshold(hlm_loss loss, int32_t residual_size) {
     const int32_t n = residual_size;
     if (loss.scale > 0) return loss.scale;

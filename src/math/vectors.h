@@ -280,8 +280,8 @@ HLM_INLINE void hlm_apply_scales_finish(const hlm_operands *o, int32_t row, cons
     (void)o, (void)row, (void)sums, (void)totals;
 }
 
-/* Blames a row with an entry that differs from its mirror, at `map`, by more than alpha of their
- * size or their diagonal entries', which are at `map_start`. */
+/* Whether an entry and its mirror, at `map`, agree to alpha of their size or of their diagonal
+ * entries', which are at `map_start`. */
 HLM_INLINE bool hlm_is_mirrored(const hlm_operands *o, int32_t row, int64_t entry) {
     const double *values = o->a.values, one = values[entry], other = values[o->map[entry]];
     if (one == other) return true;
@@ -290,6 +290,7 @@ HLM_INLINE bool hlm_is_mirrored(const hlm_operands *o, int32_t row, int64_t entr
     return fabs(one - other) <= o->alpha * fmax(fabs(one), diagonal);
 }
 
+/* Blames a row with an entry that is not mirrored. */
 HLM_INLINE void hlm_compare_mirror_share(const hlm_operands *o, hlm_team team, double sums[3]) {
     HLM_FOR_ENTRIES(e, o->a, team) {
         if (o->a.column[e] >= team.row) break;
