@@ -226,8 +226,9 @@ static void linear_scales_what_a_float_cannot_hold(void **state) {
 static void linear_solves_at_any_scale(void **state) {
     (void)state;
     static const int32_t powers[][2] = {{0, 660}, {0, -660}, {660, 660}, {-660, -660}, {-660, 0}};
-    for (int32_t i = 15 * HLM_SOLVER_CHOLESKY; i < 15 * HLM_SOLVER_CUDSS;
+    for (int32_t i = 15 * HLM_SOLVER_CHOLESKY; i < 15 * HLM_SOLVER_DENSE_SCHUR;
          i += tested.small ? 7 : 1) {
+        if (i / 15 == HLM_SOLVER_CUDSS) continue; /* which may not be installed */
         const char *solver = HLM_SOLVER_NAMES[i / 15], *precision = HLM_PRECISION_NAMES[i % 3];
         const int32_t of_a = powers[i % 5][0], of_b = powers[i % 5][1];
         test_system s = hlm_is_least_squares(i / 15) ? system_general(6 + i % 2 * 3, 6, 2, i)
@@ -450,7 +451,8 @@ static void linear_dense_solvers_state_their_need(void **state) {
 
 static void linear_solves_nothing_and_zeros(void **state) {
     (void)state;
-    for (int32_t i = 0; i < HLM_SOLVER_CUDSS * 2; i++) {
+    for (int32_t i = 0; i < 2 * HLM_SOLVER_DENSE_SCHUR; i++) {
+        if (i / 2 == HLM_SOLVER_CUDSS) continue; /* which may not be installed */
         test_system s = system_definite(i % 2 * 3, 2, 0, 16);
         for (int32_t r = 0; r < s.rows; r++) s.b[r] = 0, s.x[r] = 1;
         assert_linear(&s, LINSOLVE(&s, "solver", HLM_SOLVER_NAMES[i / 2]), HLM_OK);
