@@ -35,7 +35,7 @@ static void steps_agree_between_solvers(void **state) {
     (void)state;
     static const char *const solvers[] = {"cholesky", "sparse-schur", "dense-cholesky", "qr"};
     const bundle_recipe recipe = {3, tested.small ? 6 : 20, .lenses = 1,
-                                  .extras = WEIGHTS | SOME_FIXED | CAMERA_PRIORS};
+                                  .extras = CALLBACKS | WEIGHTS | SOME_FIXED | CAMERA_PRIORS};
     double cost = 0;
     for (int32_t i = 0; i < HLM_COUNT_OF(solvers); i++) {
         session s = session_open(bundle_problem(8, recipe));
