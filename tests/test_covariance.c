@@ -46,10 +46,6 @@ static void get_block(hlm_covariance *covariance, uint64_t id, uint64_t other, d
 /* Planar and spatial poses with points, and then each of the other groups. */
 enum { WORLD_KINDS = 2 + GROUP_COUNT };
 
-static world world_of_kind(uint64_t *seed, int32_t kind) {
-    return kind < 2 ? world_create(seed, 2 + kind) : group_world(seed, GROUPS[kind - 2]);
-}
-
 static void regular_graphs_match_a_dense_inverse(void **unused) {
     (void)unused;
     for (int32_t trial = 0; trial < 4 * WORLD_KINDS; trial++) {

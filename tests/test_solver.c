@@ -165,6 +165,18 @@ static void callbacks_cannot_change_a_problem_under_its_solver(void **unused) {
     close_job(&j);
 }
 
+static void a_summary_that_cannot_be_given_says_why(void **unused) {
+    (void)unused;
+    job j = open_job(generated_problem("manhattan", "100"), NULL);
+    hlm_summary summary = {.size = sizeof summary};
+    assert_int_equal(hlm_solver_get_summary(j.solver, &summary), HLM_BAD_INPUT);
+    assert_contains(hlm_solver_message(j.solver), "solve first");
+    run_job(&j);
+    assert_int_equal(hlm_solver_get_summary(j.solver, &(hlm_summary){0}), HLM_BAD_INPUT);
+    assert_contains(hlm_solver_message(j.solver), "no size");
+    close_job(&j);
+}
+
 int main(void) {
     alarm(SECONDS_UNTIL_HUNG);
     const struct CMUnitTest tests[] = {
@@ -172,6 +184,7 @@ int main(void) {
         cmocka_unit_test(a_solver_works_after_fork),
         cmocka_unit_test(a_threaded_analysis_gives_the_same_bits),
         cmocka_unit_test(callbacks_cannot_change_a_problem_under_its_solver),
+        cmocka_unit_test(a_summary_that_cannot_be_given_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,8 +27,8 @@ __global__ void __launch_bounds__(HLM_SUM_THREADS) terms_kernel(hlm_weighing at,
     const int64_t group = hlm_thread_number() / HLM_PACK,
                   factor = group / at.steps * HLM_PACK + hlm_thread_number() % HLM_PACK;
     if (factor >= at.count) return;
-    const int32_t n = at.losses.residual_size, row = (int32_t)(group % at.steps),
-                  stride = at.steps * HLM_PACK;
+    const int32_t n = at.losses.residual_size, row = (int32_t)(group % at.steps);
+    const int64_t stride = at.steps * HLM_PACK;
     const double *w = information_of(at, factor),
                  *e = at.results + hlm_first_result(factor, n * (1 + at.steps)),
                  *j = e + n * HLM_PACK;

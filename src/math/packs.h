@@ -29,7 +29,7 @@ HLM_INLINE int64_t hlm_results_size(int64_t count, int32_t result_count) {
 
 /* Entry `row` of W v, where the entries of v are `stride` apart. */
 HLM_INLINE double hlm_weighted_entry(int32_t n, const double *w, int32_t row, const double *v,
-                                     int32_t stride) {
+                                     int64_t stride) {
     double sum = 0;
     for (int32_t c = 0; c < n; c++) sum += w[hlm_information_index(n, row, c)] * v[c * stride];
     return sum;

@@ -17,8 +17,7 @@ static void add_false_edge(world *w, int32_t a, int32_t b) {
 /* Trials go through the kinds of pose. The false edges come last, and change nothing else. */
 static world graph_of(uint64_t *seed, int32_t trial, int32_t false_edges) {
     *seed = 100 + (uint64_t)trial;
-    world w = trial % 5 < 2 ? world_create(seed, 2 + trial % 5)
-                            : group_world(seed, GROUPS[trial % 5 - 2]);
+    world w = world_of_kind(seed, trial % 5);
     scene_add(&w, (scene_recipe){POSES, 0, 12, 0.02, false});
     world_fix(&w, 0);
     scene_displace(&w, 0.1);

@@ -25,7 +25,7 @@ static void assert_same_steps(hlm_problem *built_in, hlm_problem *twin, const ch
 /* The edges fill more than one pack. */
 static hlm_problem *scene_of(int32_t kind) {
     uint64_t seed = 1 + (uint64_t)kind;
-    world w = kind < 2 ? world_create(&seed, 2 + kind) : group_world(&seed, GROUPS[kind - 2]);
+    world w = world_of_kind(&seed, kind);
     scene_add(&w, (scene_recipe){6, kind < 2 ? 5 : 0, 70, 0.02, true});
     world_fix(&w, 2);
     scene_displace(&w, 0.1);

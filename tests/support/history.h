@@ -61,7 +61,7 @@ static inline double chi2_of(hlm_incremental *solver) {
 
 /* In the plane, in space, and then in each other group. */
 static inline world scene_of_kind(uint64_t *seed, int32_t kind, scene_recipe recipe) {
-    world w = kind < 2 ? world_create(seed, 2 + kind) : group_world(seed, GROUPS[kind - 2]);
+    world w = world_of_kind(seed, kind);
     if (w.group) recipe.points = 0;
     scene_add(&w, recipe);
     return w;

@@ -34,6 +34,11 @@ static inline world group_world(uint64_t *seed, hlm_manifold group) {
     return w;
 }
 
+/* The plane, space, and then each of the groups. */
+static inline world world_of_kind(uint64_t *seed, int32_t kind) {
+    return kind < 2 ? world_create(seed, 2 + kind) : group_world(seed, GROUPS[kind - 2]);
+}
+
 static inline hlm_space world_space(const world *w, int32_t v) {
     return (hlm_space){w->problem->variables[v].manifold, w->problem->variables[v].value_size};
 }

@@ -445,8 +445,8 @@ typedef struct {
     double compile_seconds;      /* of formulas, for the GPU; not part of `seconds` */
 } hlm_summary;
 
-/* Of the last solve. Before the first, or without the summary's size, it returns HLM_BAD_INPUT. */
-HLM_API hlm_status hlm_solver_get_summary(const hlm_solver *solver, hlm_summary *summary);
+/* Of the last solve, even if that failed. Set the summary's size first. */
+HLM_API hlm_status hlm_solver_get_summary(hlm_solver *solver, hlm_summary *summary);
 
 /* The time of stage `index` in the last solve. Past the last stage it returns HLM_BAD_INPUT. */
 HLM_API hlm_status hlm_solver_get_stage(const hlm_solver *solver, int32_t index, const char **name,
