@@ -31,7 +31,7 @@ typedef struct {
     int64_t first_result;
 } hlm_view;
 
-/* Up to HLM_SEGMENT_LENGTH observations of one view, or pairs of observations of two. */
+/* Up to HLM_SEGMENT_LENGTH observations of one view, or pairs: see hlm_pair_of. */
 typedef struct {
     int32_t first, count;
     int32_t view, other_view;
@@ -117,15 +117,15 @@ typedef struct hlm_schur_data {
     double *trial;
     hlm_camera_frame *frames; /* per view */
     void *f, *e;              /* per observation, by rows */
-    double *residuals;        /* per observation: 2, negated; afterwards F times a vector */
-    void *point_shares;       /* without stripes, per observation: 3, E^T times that */
-    double *view_vectors;     /* with stripes, per view and column: the vector */
-    double *stripe_sums;      /* per stripe, view and column: 2 */
-    double *point_blocks;     /* per free point: V's lower triangle by rows */
-    double *point_inverses;   /* the same of the inverse of the damped V's Cholesky factor */
-    double *column_sums;      /* per own segment and column */
-    double *row_sums;         /* per row of S, between its halves */
-    double *products;         /* per segment: columns x columns, by rows */
+    double *residuals;      /* per observation: 2, negated; afterwards room for F times a vector */
+    void *point_shares;     /* without stripes, per observation: 3, E^T times that */
+    double *view_vectors;   /* with stripes, per view and column: the vector */
+    double *stripe_sums;    /* per stripe, view and column: 2 */
+    double *point_blocks;   /* per free point: V's lower triangle by rows */
+    double *point_inverses; /* the same of the inverse of the damped V's Cholesky factor */
+    double *column_sums;    /* per own segment and column */
+    double *row_sums;       /* per row of S, between its halves */
+    double *products;       /* per segment: columns x columns, by rows */
     hlm_normal_system system;
     hlm_normal_system reduced; /* S, or its diagonal blocks; its scale is the whole damping term */
     double *direction, *product, *preconditioned; /* of conjugate gradients */

@@ -1,5 +1,6 @@
 /* The pieces of work that make the reduced matrix: first each view's own observations, and then,
- * for an explicit matrix, the pairs of observations that two views have of the same points. */
+ * for an explicit matrix, the pairs of observations that two views have of the same points.
+ * With stripes, a view's own observations are listed as pairs too. */
 #ifndef HLM_PLAN_SEGMENTS_H
 #define HLM_PLAN_SEGMENTS_H
 

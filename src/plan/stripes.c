@@ -1,6 +1,6 @@
 #include "plan/stripes.h"
 
-enum { LEAST_MEAN_OBSERVATIONS = 1024 };
+enum { LEAST_MEAN_STRIPE = 1024, LEAST_MEAN_VIEW = 64 }; /* in observations */
 
 typedef struct {
     const hlm_stripes *stripes;
@@ -9,11 +9,16 @@ typedef struct {
     hlm_observation_pair *pairs;
 } renumbering;
 
-/* Every stripe has sums for every view, which must stay few beside its observations. */
+bool hlm_stripes_pay(const hlm_views *views) {
+    return views->observation_count > (int64_t)LEAST_MEAN_VIEW * views->count;
+}
+
+/* Every stripe has sums for every view. By the root, longer views give both more stripes and
+ * fewer sums to an observation. */
 static int32_t count_stripes(const hlm_views *views) {
     const double observations = views->observation_count;
-    return 1 + (int32_t)fmin(observations / LEAST_MEAN_OBSERVATIONS,
-                             2 * sqrt(observations / HLM_MAX(views->count, 1)));
+    return 1 +
+           (int32_t)fmin(observations / LEAST_MEAN_STRIPE, 2 * sqrt(observations / views->count));
 }
 
 /* Later stripes are shorter, so that the threads end together. */

@@ -10,6 +10,9 @@ typedef struct {
     int32_t *first_point; /* per stripe, and one more */
 } hlm_stripes;
 
+/* False where views are so short that they would make too few stripes for the threads. */
+bool hlm_stripes_pay(const hlm_views *views);
+
 /* Numbers the observations as the tracks list them. The segments, which have no pairs yet, then
  * find each view's observations as pairs with themselves. The pool leaves no trace. */
 hlm_status hlm_stripes_build(hlm_views *views, hlm_segments *segments, hlm_pool *pool,

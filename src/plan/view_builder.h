@@ -25,9 +25,9 @@ typedef struct {
     int32_t *first_view, *view_count, *track_length, *point_number;
     uint8_t *roles;
     hlm_view_piece *pieces;
-    int32_t piece_count, first_piece;
-    int32_t *places; /* per thread and view */
-    bool placing;
+    int32_t piece_count, first_piece; /* the latter is the next to be looked up */
+    int32_t *places;                  /* per thread and view */
+    bool placing;                     /* a sort counts first, and then places */
 } hlm_view_builder;
 
 static inline int32_t hlm_observations_per_factor(const hlm_batch *batch) {

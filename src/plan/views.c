@@ -5,7 +5,7 @@
 
 #include "plan/view_builder.h"
 
-enum { IS_POINT = 1, IS_OTHER = 2 };
+enum { IS_LAST = 1, IS_OTHER = 2 }; /* in some factor: a would-be point, or not */
 enum { PIECE_LENGTH = 2048 };
 
 typedef hlm_view_builder builder;
@@ -29,8 +29,8 @@ static bool is_like_a_camera(const hlm_batch *batch, uint8_t *roles) {
     for (int64_t f = 0; f < batch->count; f++) {
         uint8_t *first = &roles[batch->variables[f * batch->arity]],
                 *last = &roles[hlm_observed_variable(batch, f)];
-        firsts += !(*first & IS_OTHER), points += !(*last & IS_POINT);
-        *first |= IS_OTHER, *last |= IS_POINT;
+        firsts += !(*first & IS_OTHER), points += !(*last & IS_LAST);
+        *first |= IS_OTHER, *last |= IS_LAST;
     }
     return points > 4 * firsts;
 }

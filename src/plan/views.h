@@ -20,7 +20,7 @@ typedef struct {
     int32_t count, columns;
     hlm_view *views;
     hlm_view_origin *origins;
-    int32_t *start; /* per view, and one more: its first observation */
+    int32_t *start; /* per view, and one more: its first observation, or with stripes its pair */
 
     int32_t observation_count;
     int32_t *factor_of, *view_of, *point_of;

@@ -49,8 +49,9 @@ hlm_status hlm_schur_plan_build(const hlm_context *context, const hlm_hold *hold
     HLM_TRY(hlm_reduced_blocks_build(from, arena, &plan->reduced, error));
 
     plan->stripes = (hlm_stripes){0};
+    const bool iterates_on_cpu = shape == HLM_REDUCED_DIAGONAL && style == HLM_FOR_PANELS;
     const bool has_formulas = plan->views.result_count > 0; /* which are evaluated by batch */
-    if (shape != HLM_REDUCED_DIAGONAL || style != HLM_FOR_PANELS || has_formulas) return HLM_OK;
+    if (!iterates_on_cpu || has_formulas || !hlm_stripes_pay(&plan->views)) return HLM_OK;
     return hlm_stripes_build(&plan->views, &plan->segments, context->pool, arena, &plan->stripes,
                              error);
 }

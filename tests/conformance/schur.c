@@ -7,7 +7,8 @@ typedef struct {
     bundle_recipe bundle;
     int32_t dimension; /* of a landmark graph, in the bundle's place */
     scene_recipe scene;
-    bool large; /* too much for whole solves at the small sizes */
+    bool large;    /* too much for whole solves at the small sizes */
+    uint64_t seed; /* of one that is not in the table */
 } variant;
 
 #define MODEL(label)                                                                               \
@@ -72,8 +73,6 @@ static const variant VARIANTS[] = {
      .value = "soft-l1:2"},
     {"long lists", .bundle = {24, 48, .lenses = 1, .extras = CAMERA_EDGES}, .large = true},
     {"long views", .bundle = {3, 270, .model = HLM_CAMERA_BAL}, .large = true},
-    {"several stripes", .bundle = {6, 600, .lenses = 2, .extras = SOME_FIXED | POINT_PRIORS},
-     .large = true},
     {"landmarks in the plane", .dimension = 2, .scene = {6, 9, 3, 0.03, false}},
     {"landmarks in the plane, with priors", .dimension = 2, .scene = {6, 9, 3, 0.03, true}},
     {"landmarks in space", .dimension = 3, .scene = {5, 8, 2, 0.03, false}},
@@ -81,8 +80,15 @@ static const variant VARIANTS[] = {
      .dimension = 3, .scene = {5, 8, 2, 0.03, true}},
     {"poses alone", .dimension = 3, .scene = {5, 0, 2, 0.03, false}}};
 
+/* The CPU's conjugate gradients take such a bundle in stripes. */
+static variant with_long_views(int32_t index) {
+    variant v = VARIANTS[index];
+    v.bundle.points = 400, v.seed = 1000 + (uint64_t)index;
+    return v;
+}
+
 static session open_variant(const variant *v) {
-    const uint64_t seed = (uint64_t)(v - VARIANTS);
+    const uint64_t seed = v->seed ? v->seed : (uint64_t)(v - VARIANTS);
     return session_open(v->dimension ? scene_problem(seed, v->dimension, v->scene)
                                      : bundle_problem(seed, v->bundle));
 }
@@ -116,11 +122,12 @@ static trial_result try_a_step(session *s) {
     return result;
 }
 
-/* Conjugate gradients stop early, so their step has only its like to match. The CPU makes that
- * point by point, and a GPU view by view. */
+/* Conjugate gradients stop early, so their step has only its like to match: on a GPU, that is the
+ * kernels by view against the host's stripes. */
 static void check_step(const variant *v, const char *route, const char *precision, double share) {
+    const bool iterative = strcmp(route, "iterative-schur") == 0;
     session s = open_variant(v), general = open_variant(v);
-    const char *reference = strcmp(route, "iterative-schur") == 0 ? route : "cholesky";
+    const char *reference = iterative ? route : "cholesky";
     assert_int_equal(SOLVE_ON_HOST(&general, "solver", reference, "max-iterations", "0", "init",
                                    "file", v->option, v->value),
                      HLM_NOT_CONVERGED);
@@ -148,8 +155,8 @@ static void check_step(const variant *v, const char *route, const char *precisio
         assert_near(apart, 0, (1e-4 + 10 * share) * moved + curve);
     }
     const hlm_schur_plan *plan = &s.solver->engine.schur;
-    if (reference == route)
-        assert_true(general.solver->engine.schur.stripes.count > (v->bundle.points > 500));
+    if (iterative)
+        assert_true(v->dimension || general.solver->engine.schur.stripes.count > 1);
     else if (v->large)
         assert_true(plan->reduced.block_count > plan->reduced.short_count ||
                     plan->segments.own_count > plan->views.count);
@@ -166,8 +173,10 @@ static void schur_steps_match_the_general_path(void **unused) {
 
 static void iterative_schur_steps_match_the_hosts(void **unused) {
     (void)unused;
-    for (int32_t i = 0; i < HLM_COUNT_OF(VARIANTS); i++)
-        check_step(&VARIANTS[i], "iterative-schur", "double", 1e-8);
+    for (int32_t i = 0; i < HLM_COUNT_OF(VARIANTS); i++) {
+        const variant v = with_long_views(i);
+        if (!tested.small || !v.large) check_step(&v, "iterative-schur", "double", 1e-8);
+    }
 }
 
 static void schur_steps_match_in_lower_precision(void **unused) {
@@ -230,6 +239,14 @@ static void schur_solvers_reach_the_general_optimum(void **unused) {
                 check_optimum(&VARIANTS[i], r, "lm", "double");
 }
 
+static void iterative_schur_does_so_with_long_views(void **unused) {
+    (void)unused;
+    for (int32_t i = 0; i < HLM_COUNT_OF(VARIANTS); i += tested.small ? 100 : 1) {
+        const variant v = with_long_views(i);
+        check_optimum(&v, DIRECT_ROUTE_COUNT, "lm", HLM_PRECISION_NAMES[i % 3]);
+    }
+}
+
 static void schur_solvers_do_so_by_any_method_and_precision(void **unused) {
     (void)unused;
     static const char *const ways[][2] = {
@@ -246,6 +263,7 @@ int run_schur_cases(void) {
         cmocka_unit_test(iterative_schur_steps_match_the_hosts),
         cmocka_unit_test(schur_steps_match_in_lower_precision),
         cmocka_unit_test(schur_solvers_reach_the_general_optimum),
+        cmocka_unit_test(iterative_schur_does_so_with_long_views),
         cmocka_unit_test(schur_solvers_do_so_by_any_method_and_precision),
     };
     return cmocka_run_group_tests_name("schur", cases, NULL, NULL);

@@ -101,7 +101,7 @@ HLM_INLINE void prefetch_pair(const hlm_schur_data *d, hlm_observation_pair pair
     __builtin_prefetch(d->point_inverses + 6 * (int64_t)d->point_of[pair.one] + 3);
 }
 
-/* With stripes, a view's own observations are each in memory of their own, a batch's time away. */
+/* With stripes, a view's own observations are far apart, and are asked for a whole round ahead. */
 HLM_INLINE void prefetch_own(const hlm_schur_data *d, int32_t index) {
     if (index + PAIRS_AT_ONCE >= d->pair_count) return;
     const int32_t o = d->pairs[index].one;

@@ -78,7 +78,7 @@ typedef struct {
     int32_t first_point, end_point;
     int64_t first, end;
     double *sums;       /* the stripe's */
-    double (*moved)[2]; /* room for F times the vector */
+    double (*moved)[2]; /* room for F times the vector: the stripe's first residuals, now spent */
 } point_group;
 
 HLM_INLINE void sum_group(int32_t columns, const hlm_schur_data *d, point_group g) {
