@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/chunks.h"
 #include "base/pool.h"
 #include "support/near.h"
 
@@ -149,6 +150,21 @@ static void an_unused_pool_closes(void **unused) {
     for (int i = 0; i < 50; i++) check_jobs(0, record);
 }
 
+static void a_copy_takes_all_of_its_bytes_and_no_more(void **unused) {
+    (void)unused;
+    enum { ROOM = 2 * HLM_HUGE_PAGE + 10 };
+    static const size_t sizes[] = {0, 1, HLM_HUGE_PAGE, ROOM - 1};
+    static uint8_t from[ROOM], to[ROOM];
+    for (int32_t i = 0; i < ROOM; i++) from[i] = (uint8_t)(1 + i % 251);
+    hlm_pool *pool = hlm_pool_create(3);
+    for (int32_t i = 0; i < HLM_COUNT_OF(sizes); i++) {
+        hlm_pool_copy(pool, to, from, sizes[i]);
+        assert_memory_equal(to, from, sizes[i]);
+        assert_int_equal(to[sizes[i]], 0);
+    }
+    hlm_pool_destroy(pool);
+}
+
 int main(void) {
     alarm(SECONDS_UNTIL_HUNG);
     const struct CMUnitTest tests[] = {
@@ -158,6 +174,7 @@ int main(void) {
         cmocka_unit_test(a_job_may_use_the_pool_while_another_runs_aside),
         cmocka_unit_test(threads_never_get_the_same_chunk),
         cmocka_unit_test(an_unused_pool_closes),
+        cmocka_unit_test(a_copy_takes_all_of_its_bytes_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

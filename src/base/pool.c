@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/chunks.h"
 #include "base/clock.h"
 
 /* Gaps between the stages of an iteration are far shorter than a sleep and a wake. */
@@ -172,4 +174,31 @@ void hlm_pool_run_both(hlm_pool *pool, void (*job)(void *), void (*aside)(void *
     job(context);
     run_aside(pool);
     for (uint32_t turns = 0; atomic_load(&pool->aside_state) != ASIDE_NONE;) hlm_pause(&turns);
+}
+
+static void touch_page(void *array, int32_t index, int32_t thread) {
+    (void)thread;
+    ((char *)array)[(size_t)index * HLM_HUGE_PAGE] = 0;
+}
+
+void hlm_pool_touch(hlm_pool *pool, void *array, size_t bytes) {
+    if (pool) hlm_pool_run(pool, (int32_t)(bytes / HLM_HUGE_PAGE), touch_page, array);
+}
+
+typedef struct {
+    char *to;
+    const char *from;
+    size_t bytes;
+} copy;
+
+static void copy_page(void *context, int32_t index, int32_t thread) {
+    (void)thread;
+    const copy *c = context;
+    const size_t first = (size_t)index * HLM_HUGE_PAGE;
+    memcpy(c->to + first, c->from + first, HLM_MIN(c->bytes - first, HLM_HUGE_PAGE));
+}
+
+void hlm_pool_copy(hlm_pool *pool, void *to, const void *from, size_t bytes) {
+    hlm_pool_run(pool, (int32_t)HLM_CEIL_DIV(bytes, HLM_HUGE_PAGE), copy_page,
+                 &(copy){to, from, bytes});
 }

@@ -28,6 +28,13 @@ void hlm_pool_run(hlm_pool *pool, int32_t count, hlm_task task, void *context);
  * where it may not. Without a free thread, `aside` runs afterwards. */
 void hlm_pool_run_both(hlm_pool *pool, void (*job)(void *), void (*aside)(void *), void *context);
 
+/* For a fresh array that tasks are about to fill side by side. Threads that meet on a new huge page
+ * would each have the system clear one, so here every page gets a thread to itself. */
+void hlm_pool_touch(hlm_pool *pool, void *array, size_t bytes);
+
+/* Like memcpy. */
+void hlm_pool_copy(hlm_pool *pool, void *to, const void *from, size_t bytes);
+
 /* One turn of a loop that waits for another thread. `turns` starts at 0. */
 void hlm_pause(uint32_t *turns);
 

@@ -210,8 +210,8 @@ static size_t state_bytes(const hlm_work *work) {
 
 static hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
     double mark = hlm_now();
-    memcpy(work->state, state, state_bytes(work));
-    memcpy(work->trial, state, state_bytes(work));
+    hlm_pool_copy(work->context->pool, work->state, state, state_bytes(work));
+    hlm_pool_copy(work->context->pool, work->trial, state, state_bytes(work));
     if (work->system.scale_remembers)
         memset(work->system.scale, 0, (size_t)work->context->layout->rows * sizeof(hlm_real));
     charge(work, HLM_STAGE_TRANSFER, &mark);
@@ -222,7 +222,7 @@ static hlm_status load(hlm_work *work, const double *state, hlm_score *score) {
 
 static hlm_status store(hlm_work *work, double *state) {
     double mark = hlm_now();
-    memcpy(state, work->state, state_bytes(work));
+    hlm_pool_copy(work->context->pool, state, work->state, state_bytes(work));
     charge(work, HLM_STAGE_TRANSFER, &mark);
     return HLM_OK;
 }

@@ -58,6 +58,7 @@ hlm_status hlm_stripes_build(hlm_views *views, hlm_segments *segments, hlm_pool 
     views->factor_of = HLM_NEW(arena, int32_t, observations);
     views->view_of = HLM_NEW(arena, int32_t, observations);
     if (arena->failed) return HLM_FAIL_MEMORY(error);
+    hlm_pool_touch(pool, segments->pairs, (size_t)observations * sizeof *segments->pairs);
     cut_stripes(views, stripes);
     hlm_pool_run(pool, stripes->count, renumber_stripe, &r);
     return HLM_OK;

@@ -149,6 +149,8 @@ static void cut_pieces(builder *b, hlm_arena *scratch) {
             continue;
         }
         int32_t *view_of_factor = HLM_NEW(scratch, int32_t, batch->count);
+        if (!view_of_factor) return;
+        hlm_pool_touch(b->pool, view_of_factor, (size_t)batch->count * sizeof *view_of_factor);
         for (int32_t f = 0; f < batch->count; f += PIECE_LENGTH)
             b->pieces[b->piece_count++] =
                 (hlm_view_piece){.batch = index,
@@ -281,6 +283,8 @@ static hlm_status build(builder *b, hlm_arena *arena, hlm_arena *scratch, hlm_er
         *lists[i] = HLM_NEW(arena, int32_t, result->observation_count);
     b->places = HLM_NEW_ZEROED(scratch, int32_t, ((int64_t)hlm_pool_size(b->pool) * result->count));
     if (arena->failed || scratch->failed) return HLM_FAIL_MEMORY(error);
+    for (int32_t i = 0; i < HLM_COUNT_OF(lists); i++)
+        hlm_pool_touch(b->pool, *lists[i], (size_t)observations * sizeof(int32_t));
 
     sequence_variables(b, sequence);
     describe_views(b);

@@ -109,9 +109,11 @@ static hlm_hold unrefined_intrinsics(hlm_camera_model model, const hlm_options *
 void hlm_hold_in_bundle(const hlm_problem *problem, const hlm_options *options, hlm_hold *holds) {
     const hlm_batch *end = problem->batches + problem->batch_count;
     for (int32_t v = 0; v < problem->variable_count; v++) holds[v] = HLM_HOLD_ALL;
-    for (const hlm_batch *batch = problem->batches; batch < end; batch++)
-        for (int64_t i = 0; i < (int64_t)batch->count * batch->arity; i++)
-            holds[batch->variables[i]] = 0;
+    for (const hlm_batch *batch = problem->batches; batch < end; batch++) {
+        const int32_t *variables = batch->variables;
+        for (int64_t i = 0, count = (int64_t)batch->count * batch->arity; i < count; i++)
+            holds[variables[i]] = 0;
+    }
     for (int32_t v = 0; v < problem->variable_count; v++)
         if (problem->variables[v].fixed) holds[v] = HLM_HOLD_ALL;
     for (const hlm_batch *batch = problem->batches; batch < end; batch++) {

@@ -34,11 +34,15 @@ static void list_tables(const hlm_schur_plan *plan, hlm_schur_data *d, hlm_reque
     TABLE(own_by_row, reduced->own_start[d->order], reduced->own_by_row);
 }
 
+static size_t stored_size(const hlm_schur *schur) {
+    return schur->context->options->precision == HLM_PRECISION_DOUBLE ? sizeof(double)
+                                                                      : sizeof(float);
+}
+
 static void list_work(const hlm_schur *schur, hlm_schur_data *d, hlm_request *list) {
     const hlm_schur_plan *plan = schur->plan;
     const hlm_precision precision = schur->context->options->precision;
-    const size_t real = sizeof(double),
-                 stored = precision == HLM_PRECISION_DOUBLE ? real : sizeof(float);
+    const size_t real = sizeof(double), stored = stored_size(schur);
     const int64_t observations = plan->views.observation_count, points = d->free_points;
     const int64_t columns = d->columns, most_items = HLM_MAX(observations, 3 * points + d->order);
     bool padded = false;
@@ -114,6 +118,16 @@ static void gather_numbers(hlm_schur *schur) {
     schur->context->stage_seconds[HLM_STAGE_TRANSFER] += hlm_lap(&mark);
 }
 
+static void touch_jacobians(const hlm_schur *schur) {
+    const hlm_schur_data *d = &schur->data;
+    const size_t rows = 2 * (size_t)d->observation_count, stored = stored_size(schur);
+    double mark = hlm_now();
+    hlm_pool_touch(schur->context->pool, d->f, rows * (size_t)d->columns * stored);
+    hlm_pool_touch(schur->context->pool, d->e, rows * 3 * stored);
+    hlm_pool_touch(schur->context->pool, d->residuals, rows * sizeof(double));
+    schur->context->stage_seconds[HLM_STAGE_ALLOCATION] += hlm_lap(&mark);
+}
+
 hlm_status hlm_schur_allocate(hlm_schur *schur) {
     const hlm_schur_plan *plan = schur->plan;
     hlm_schur_data *d = &schur->data;
@@ -143,12 +157,16 @@ hlm_status hlm_schur_allocate(hlm_schur *schur) {
     if (plan->views.result_count > 0)
         schur->value_at = HLM_NEW(&schur->arena, int32_t, (observations * MOST_VARIABLES));
     if (schur->arena.failed) return HLM_FAIL_MEMORY(schur->context->error);
+    const size_t each = (size_t)observations * sizeof(double);
+    hlm_pool_touch(schur->context->pool, schur->measurements, each * (size_t)d->measurement_size);
+    hlm_pool_touch(schur->context->pool, schur->information, each * (size_t)d->information_size);
     gather_numbers(schur);
 
     hlm_request list = {0};
     list_tables(plan, d, &list);
     list_work(schur, d, &list);
     HLM_TRY(schur->executor->allocate(schur->inner, list.arrays, list.count));
+    if (schur->context->device->style == HLM_FOR_PANELS) touch_jacobians(schur);
     d->system = schur->executor->resident(schur->inner).system;
     d->reduced.newton = d->system.newton;
     return HLM_OK;
