@@ -33,10 +33,15 @@ CERES_SCHUR_SOLVERS: list[Settings] = [
 ]
 
 
-def ceres_choices(graph: Graph) -> list[list[Settings]]:
+def blas_choices() -> list[Settings]:
+    """OpenBLAS's own choice of kernel, which is slow on a processor newer than it, and the rest."""
     features = Path("/proc/cpuinfo").read_text().split()
     kernels = [name for name, feature in BLAS_KERNEL_NEEDS.items() if feature in features]
-    blas: list[Settings] = [(), *((BLAS_KERNEL + name,) for name in kernels)]
+    return [(), *((BLAS_KERNEL + name,) for name in kernels)]
+
+
+def ceres_choices(graph: Graph) -> list[list[Settings]]:
+    blas = blas_choices()
     if graph.is_bundle:
         return [
             combinations(

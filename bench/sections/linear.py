@@ -9,7 +9,7 @@ from bench.data import POSE_SET
 from bench.processes import BenchError, Json, note, run
 from bench.report import Report, Table, figure, mean_ratio, ms, ratio, times
 from bench.sections import Plan
-from bench.solvers import ONE_THREAD, Solvers
+from bench.solvers import ONE_THREAD, Solvers, blas_choices
 from bench.timing import Series, interleave, on_one_processor
 
 JACOBIANS = ("M3500", "sphere2500")
@@ -46,6 +46,15 @@ def runner(solvers: Solvers, program: str, *arguments: str | Path) -> Json:
     return run([solvers.tools.build / program, *arguments], ONE_THREAD).json()
 
 
+def suitesparse(program: Path, key: str, *arguments: Path) -> Json:
+    """The run with the least `key`, over OpenBLAS's kernels."""
+    if "libopenblas" not in run(["ldd", program]).output:
+        raise BenchError("it would be slowed by a BLAS other than OpenBLAS; install that")
+    kernels = (dict(word.split("=") for word in choice) for choice in blas_choices())
+    runs = (run([program, *arguments], ONE_THREAD | kernel).json() | kernel for kernel in kernels)
+    return min(runs, key=lambda result: result[key])
+
+
 def helmert(solvers: Solvers, *arguments: str | Path) -> Json:
     result = runner(solvers, "linear_time", *arguments)
     if not 0 <= result["backward_error"] <= LARGEST_ERROR:
@@ -65,6 +74,7 @@ def cholesky_table(solvers: Solvers, plan: Plan, report: Report) -> Table:
         "brackets of analyses. The ratio is against the faster peer.",
         ("Matrix", "Helmert", "CHOLMOD", "Eigen", "Ratio"),
     )
+    cholmod = solvers.tools.build / "cholmod_time"
     poses = {name: export(solvers, name, "normal")[0] for name in plan.files or POSE_SET}
     for group in (poses, definite_matrices(solvers)):
         ratios = []
@@ -72,7 +82,7 @@ def cholesky_table(solvers: Solvers, plan: Plan, report: Report) -> Table:
             note(f"{name}: timing Cholesky")
             contenders = {
                 "Helmert": partial(helmert, solvers, path, "solver=cholesky", *ON_CPU),
-                "CHOLMOD": partial(runner, solvers, "cholmod_time", path),
+                "CHOLMOD": partial(suitesparse, cholmod, "factor_seconds", path),
                 "Eigen": partial(runner, solvers, "eigen_time", path),
             }
             results = interleave(contenders, plan.rounds)
@@ -99,12 +109,13 @@ def qr_table(solvers: Solvers, plan: Plan, report: Report) -> Table:
         "brackets with the analysis. Helmert's includes its checks and refinement.",
         ("Jacobian", "Helmert", "SuiteSparseQR", "Ratio", "MB", "Of Cholesky's memory"),
     )
+    spqr = solvers.tools.build / "spqr_time"
     for name in plan.files or JACOBIANS:
         note(f"{name}: timing QR")
         jacobian, normal = export(solvers, name, "jacobian"), export(solvers, name, "normal")
         contenders = {
             "Helmert": partial(helmert, solvers, *jacobian, "solver=qr", *ON_CPU),
-            "SuiteSparseQR": partial(runner, solvers, "spqr_time", *jacobian),
+            "SuiteSparseQR": partial(suitesparse, spqr, "seconds", *jacobian),
             "Cholesky": partial(helmert, solvers, *normal, "solver=cholesky", *ON_CPU),
         }
         results = interleave(contenders, plan.rounds)

@@ -8,7 +8,7 @@ import pytest
 from bench.__main__ import SECTIONS, expand_groups
 from bench.data import Graph
 from bench.processes import BenchError
-from bench.sections import again, auto, compare, floors, large
+from bench.sections import again, auto, compare, floors, large, linear
 from bench.timing import Series
 from bench.worlds import World
 
@@ -88,3 +88,31 @@ def test_floors_follow_the_counts_and_the_device():
     assert seconds["substitute"] == 3 * (5000 + 3069)
     assert seconds["analysis"] == 2 * 4 * (4000 + 1024) / 4
     assert floors.count_work(PLANAR, result)["linearize"].passes == 2
+
+
+@pytest.fixture
+def peer_on(tmp_path, monkeypatch):
+    """Makes a peer that is fastest with one kernel, and an ldd that names its BLAS."""
+
+    def make(library):
+        seconds = '$([ "$OPENBLAS_CORETYPE" = Quick ] && echo 1 || echo 5)'
+        scripts = {"ldd": f"echo {library}", "peer": f'echo "{{\\"seconds\\": {seconds}}}"'}
+        for name, line in scripts.items():
+            (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+            (tmp_path / name).chmod(0o755)
+        return tmp_path / "peer"
+
+    kernels = [(), ("OPENBLAS_CORETYPE=Quick",), ("OPENBLAS_CORETYPE=Slow",)]
+    monkeypatch.setattr(linear, "blas_choices", lambda: kernels)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    return make
+
+
+def test_suitesparse_gets_its_fastest_kernel(peer_on):
+    result = linear.suitesparse(peer_on("libopenblas.so.0"), "seconds")
+    assert result == {"seconds": 1, "OPENBLAS_CORETYPE": "Quick"}
+
+
+def test_suitesparse_is_not_timed_on_the_reference_blas(peer_on):
+    with pytest.raises(BenchError, match="OpenBLAS"):
+        linear.suitesparse(peer_on("libblas.so.3"), "seconds")
